@@ -16,10 +16,10 @@ from credal_networks import chain, network, polytree, questions
 import credal_exact
 from _exact_core.budget import time_limit
 from _exact_core.commands import format_table
-from credal_exact.algebra.pruning import Pruning
-from credal_exact.algorithms.elimination import Eliminator
-from credal_exact.algorithms.plans import forecast
-from credal_exact.algorithms.problems import Problem
+from credal_exact.engine.elimination import Eliminator
+from credal_exact.engine.plans import forecast
+from credal_exact.engine.problems import Problem
+from credal_exact.engine.pruning import Pruning
 
 SETTINGS = {
     "Pareto": {"method": "pareto"},

@@ -17,10 +17,16 @@ from _exact_core.errors import (
     RoundingWarning,
     UnknownNameError,
 )
-from credal_exact.algebra.nodes import Node, tables
-from credal_exact.algebra.polytopes import Constraint, Polytope
-from credal_exact.algebra.potentials import CredalSet, Potential, epsilon_pareto_set, pareto_set
-from credal_exact.algebra.rows import (
+from credal_exact.answers import Answer, Bracket, Interval, UnfinishedError, Witness
+from credal_exact.engine.methods import METHODS
+from credal_exact.engine.plans import Plan
+from credal_exact.examples import EXAMPLES, example
+from credal_exact.explanations import Explanation
+from credal_exact.formats import read, read_evidence
+from credal_exact.model.nodes import Node, tables
+from credal_exact.model.polytopes import Constraint, Polytope
+from credal_exact.model.potentials import CredalSet, Potential, epsilon_pareto_set, pareto_set
+from credal_exact.model.rows import (
     RowSet,
     constraints,
     contaminated,
@@ -29,12 +35,6 @@ from credal_exact.algebra.rows import (
     vacuous,
     vertices,
 )
-from credal_exact.algorithms.methods import METHODS
-from credal_exact.algorithms.plans import Plan
-from credal_exact.answers import Answer, Bracket, Interval, UnfinishedError, Witness
-from credal_exact.examples import EXAMPLES, example
-from credal_exact.explanations import Explanation
-from credal_exact.formats import read, read_evidence
 from credal_exact.network import CredalNetwork
 
 __all__ = [

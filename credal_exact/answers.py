@@ -12,9 +12,9 @@ from _exact_core.display import Displayed, Plotted, Results
 from _exact_core.errors import BudgetExceededError
 from _exact_core.names import ByName, Name, resolve
 from _exact_core.rationals import rounded_decimal, to_rational
-from credal_exact.algebra.arrays import Row, exact
-from credal_exact.algebra.nodes import Node
-from credal_exact.algorithms.plans import Plan
+from credal_exact.engine.plans import Plan
+from credal_exact.model.arrays import Row, exact
+from credal_exact.model.nodes import Node
 
 if TYPE_CHECKING:
     from credal_exact.network import CredalNetwork

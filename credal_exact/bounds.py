@@ -13,12 +13,12 @@ import numpy as np
 from _exact_core.budget import time_limit
 from _exact_core.errors import BudgetExceededError, QueryError
 from _exact_core.names import Name, resolve
-from credal_exact.algebra.arrays import Array, exact, integer_array
-from credal_exact.algebra.effort import steps_allowed, work_limit
-from credal_exact.algorithms.brackets import guarantees, salvage
-from credal_exact.algorithms.methods import METHODS, Run
-from credal_exact.algorithms.problems import Objective, Problem
 from credal_exact.answers import Bracket, Interval, UnfinishedError, Witness
+from credal_exact.engine.brackets import guarantees, salvage
+from credal_exact.engine.methods import METHODS, Run
+from credal_exact.engine.problems import Objective, Problem
+from credal_exact.model.arrays import Array, exact, integer_array
+from credal_exact.model.effort import steps_allowed, work_limit
 
 T = TypeVar("T")
 Bounds = Interval | Bracket

@@ -17,8 +17,8 @@ from _exact_core.names import Name
 from _exact_core.rationals import to_rational
 from _exact_core.subcommands import Reader, add_check, add_convert
 from _exact_core.testing.subcommands import add_suite_commands
-from credal_exact.algorithms.methods import METHODS
 from credal_exact.answers import Answer, Bracket, UnfinishedError, decimal
+from credal_exact.engine.methods import METHODS
 from credal_exact.examples import EXAMPLES, example
 from credal_exact.formats import FORMATS, read, read_evidence
 from credal_exact.network import CredalNetwork

@@ -10,12 +10,12 @@ from typing import Any
 from _exact_core.budget import time_limit
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, resolve
-from credal_exact.algebra.arrays import Array
-from credal_exact.algebra.nodes import Node
-from credal_exact.algorithms.games import solve_game
-from credal_exact.algorithms.problems import Problem
 from credal_exact.answers import UnfinishedError, Witness
 from credal_exact.bounds import Bounds, Options, bound_gambles
+from credal_exact.engine.games import solve_game
+from credal_exact.engine.problems import Problem
+from credal_exact.model.arrays import Array
+from credal_exact.model.nodes import Node
 from credal_exact.questions import Nodes, on_targets
 
 

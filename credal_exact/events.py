@@ -10,9 +10,9 @@ from functools import reduce
 import numpy as np
 
 from _exact_core.names import Name
-from credal_exact.algebra.arrays import Array
-from credal_exact.algebra.nodes import Node
-from credal_exact.algorithms.problems import Problem
+from credal_exact.engine.problems import Problem
+from credal_exact.model.arrays import Array
+from credal_exact.model.nodes import Node
 from credal_exact.questions import Nodes, indicator, on_targets
 
 _MAX_TABLE = 64

@@ -12,15 +12,15 @@ from _exact_core.budget import check_size, time_limit
 from _exact_core.display import Displayed, Drawn, Plotted
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, resolve
-from credal_exact.algebra.arrays import Array
-from credal_exact.algebra.factors import FactorSet, Scope
-from credal_exact.algebra.nodes import Node
-from credal_exact.algebra.potentials import Potential
-from credal_exact.algebra.pruning import SIDE, ParetoPruning
-from credal_exact.algorithms.elimination import Eliminator
-from credal_exact.algorithms.pareto import pareto_bound, pareto_factors
-from credal_exact.algorithms.problems import Objective, Problem
 from credal_exact.bounds import Options, make_run
+from credal_exact.engine.elimination import Eliminator
+from credal_exact.engine.factors import FactorSet, Scope
+from credal_exact.engine.pareto import pareto_bound, pareto_factors
+from credal_exact.engine.problems import Objective, Problem
+from credal_exact.engine.pruning import SIDE, ParetoPruning
+from credal_exact.model.arrays import Array
+from credal_exact.model.nodes import Node
+from credal_exact.model.potentials import Potential
 from credal_exact.questions import Nodes, state_number
 
 MAX_RECORDED_ENTRIES = 300_000

@@ -16,16 +16,16 @@ from _exact_core.graphs import topological_order
 from _exact_core.names import Name, resolve
 from _exact_core.rows import Adjustment, largest
 from credal_exact import decisions
-from credal_exact.algebra.nodes import Node, build_node, checked_names
-from credal_exact.algebra.potentials import CredalSet, Potential
-from credal_exact.algebra.rows import contamination
-from credal_exact.algorithms.marginal_sets import marginal_set
-from credal_exact.algorithms.plans import Plan
-from credal_exact.algorithms.problems import Problem
 from credal_exact.answers import Answer, Answers, UnfinishedError
 from credal_exact.bounds import Bounds, Options, bound_gambles, make_run
+from credal_exact.engine.marginal_sets import marginal_set
+from credal_exact.engine.plans import Plan
+from credal_exact.engine.problems import Problem
 from credal_exact.events import event_problem
 from credal_exact.explanations import Explanation, explain
+from credal_exact.model.nodes import Node, build_node, checked_names
+from credal_exact.model.potentials import CredalSet, Potential
+from credal_exact.model.rows import contamination
 from credal_exact.questions import (
     Evidence,
     Gamble,

@@ -13,10 +13,10 @@ import numpy as np
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, resolve
-from credal_exact.algebra.arrays import Array, exact
-from credal_exact.algebra.nodes import Node
-from credal_exact.algebra.rows import RowReader
-from credal_exact.algorithms.problems import Problem
+from credal_exact.engine.problems import Problem
+from credal_exact.model.arrays import Array, exact
+from credal_exact.model.nodes import Node
+from credal_exact.model.rows import RowReader
 
 Nodes = Mapping[Name, Node]
 Evidence = Mapping[Any, Any] | None

@@ -26,7 +26,7 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.equality import equal
 from symmte.examples import EXAMPLES, example
 from symmte.formats import read, read_evidence, write_evidence
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
 from symmte.network import Explanation, Network
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 

@@ -17,15 +17,15 @@ from flint import fmpq
 from _exact_core.errors import ModelError
 from _exact_core.rationals import parse_rational
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE, is_symbolic
-from symmte.algebra.decisions import decimal, to_float
-from symmte.algebra.domains import BALLS, EXACT
 from symmte.algebra.enclosures import halves, lowest_below_zero
 from symmte.algebra.intervals import AFTER, Span, cut
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Continuous, to_exact
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.constants import ONE, is_symbolic
+from symmte.numbers.domains import BALLS, EXACT
+from symmte.numbers.signs import decimal, to_float
 from symmte.posteriors import present
 
 __all__ = [

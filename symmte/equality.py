@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from symmte.algebra.decisions import is_zero
 from symmte.algebra.variables import is_sympy, to_exact
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.signs import is_zero
 from symmte.posteriors import Posterior, present
 
 

@@ -9,14 +9,14 @@ from _exact_core.commands import format_table
 from _exact_core.display import Displayed, Drawn
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, counted
-from symmte.algebra.constants import is_symbolic
-from symmte.algebra.domains import EXACT
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Variable
-from symmte.mixed_tree import MixedTree
-from symmte.propagation.join_tree import JoinTree
-from symmte.propagation.problem import Findings, Model
-from symmte.propagation.shenoy_shafer import ShenoyShafer
+from symmte.engine.join_tree import JoinTree
+from symmte.engine.shenoy_shafer import ShenoyShafer
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.problem import Findings, Model
+from symmte.numbers.constants import is_symbolic
+from symmte.numbers.domains import EXACT
 from symmte.queries import check_in_range, check_possible
 
 _SHOWN = 20

@@ -13,25 +13,25 @@ from _exact_core.graphs import topological_order
 from _exact_core.names import ByName, Name
 from _exact_core.rows import Adjustment, largest
 from symmte import queries
-from symmte.algebra.constants import ZERO, Exact, is_symbolic
-from symmte.algebra.decisions import is_zero, sign
-from symmte.algebra.domains import EXACT
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
-from symmte.builder import make_conditional, tree_from_definition
-from symmte.cases import by_cases, cases, symbolic_points
-from symmte.conditionals import Conditional
-from symmte.evidence import jointly, read_findings
+from symmte.engine.join_tree import JoinTree
+from symmte.engine.lazy import DEFAULT_BUDGET, Lazy, most_probable_states
+from symmte.engine.reports import PlanReport
+from symmte.engine.shenoy_shafer import lookahead_join_tree
+from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
 from symmte.messages import Propagation, explain
-from symmte.mixed_tree import MixedTree
+from symmte.model.builder import make_conditional, tree_from_definition
+from symmte.model.conditionals import Conditional
+from symmte.model.evidence import jointly, read_findings
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.problem import Findings, Model
+from symmte.model.validation import Dip
+from symmte.model.values import find, parameters_of
+from symmte.numbers.constants import ZERO, Exact, is_symbolic
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import is_zero, sign
 from symmte.posteriors import posterior, present
-from symmte.propagation.join_tree import JoinTree
-from symmte.propagation.lazy import DEFAULT_BUDGET, Lazy, most_probable_states
-from symmte.propagation.problem import Findings, Model
-from symmte.propagation.reports import PlanReport
-from symmte.propagation.shenoy_shafer import lookahead_join_tree
-from symmte.validation import Dip
-from symmte.values import find, parameters_of
 
 if TYPE_CHECKING:
     from _exact_core.files import File

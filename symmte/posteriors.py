@@ -23,20 +23,20 @@ from _exact_core.display import Plotted
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, resolve
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE, ZERO, Exact
-from symmte.algebra.decisions import decimal, first_largest, is_zero, sign, to_float
-from symmte.algebra.domains import EXACT
 from symmte.algebra.intervals import HIGHEST, LOWEST, Span
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, Potential
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, to_exact
-from symmte.cases import by_cases, point_cases, symbolic_cells
-from symmte.distribution import Distribution
-from symmte.evidence import read_findings
-from symmte.mixed_tree import MixedTree
-from symmte.propagation.problem import Findings
-from symmte.values import find, is_event, parameters_of, to_tree, to_value
+from symmte.engine.distribution import Distribution
+from symmte.engine.symbolic_points import by_cases, point_cases, symbolic_cells
+from symmte.model.evidence import read_findings
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.problem import Findings
+from symmte.model.values import find, is_event, parameters_of, to_tree, to_value
+from symmte.numbers.constants import ONE, ZERO, Exact
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import decimal, first_largest, is_zero, sign, to_float
 
 # A distribution for each piece of the symbolic observations, with the sympy condition of the
 # piece. Without such observations there is one case, and its condition is None.
@@ -216,7 +216,7 @@ class Posterior(Plotted):
 
     def sample(self, size: int, seed: Any = None) -> Any:
         """Draw `size` values, as an array for each variable. The same `seed` repeats them."""
-        from symmte.sampling import sample
+        from symmte.engine.sampling import sample
 
         columns = sample(self.distribution, size, np.random.default_rng(seed))
         return columns if type(self) is Posterior else columns[self.variables[0].name]

@@ -8,18 +8,18 @@ from functools import partial
 from typing import Any, TypeVar
 
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
-from symmte.algebra.constants import ONE, ZERO, Exact, is_symbolic
-from symmte.algebra.decisions import is_zero, sign
-from symmte.algebra.domains import Domain
 from symmte.algebra.trees import Tree, product
 from symmte.algebra.variables import Variable
-from symmte.cases import cases
-from symmte.distribution import Distribution
-from symmte.evidence import out_of_range
+from symmte.engine.distribution import Distribution
+from symmte.engine.lazy import Lazy
+from symmte.engine.shenoy_shafer import ShenoyShafer
+from symmte.engine.symbolic_points import cases
+from symmte.model.evidence import out_of_range
+from symmte.model.problem import Engine, Findings, Model, Target
+from symmte.numbers.constants import ONE, ZERO, Exact, is_symbolic
+from symmte.numbers.domains import Domain
+from symmte.numbers.signs import is_zero, sign
 from symmte.posteriors import Cases
-from symmte.propagation.lazy import Lazy
-from symmte.propagation.problem import Engine, Findings, Model, Target
-from symmte.propagation.shenoy_shafer import ShenoyShafer
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from _exact_core.display.plotting import axes, finish, next_colour
 from _exact_core.display.text import listed, plot_text, shortened
-from credal_exact.algebra.arrays import Row
-from credal_exact.algebra.potentials import Potential
+from credal_exact.model.arrays import Row
+from credal_exact.model.potentials import Potential
 
 _HEIGHT = math.sqrt(3) / 2
 _GREY = "#8a8f98"

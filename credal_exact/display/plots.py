@@ -12,14 +12,14 @@ from _exact_core.display.plotting import axes, finish, next_colour
 from _exact_core.display.text import assignments, decimal_text, plot_text
 from _exact_core.errors import QueryError
 from _exact_core.names import resolve
-from credal_exact.algebra.arrays import exact
-from credal_exact.algebra.nodes import Node
-from credal_exact.algebra.polytopes import Polytope
-from credal_exact.algebra.potentials import CredalSet, epsilon_pareto_set, pareto_set
 from credal_exact.answers import Answer, Answers, Bracket, Interval
 from credal_exact.display.diagrams import diagram, structure
 from credal_exact.display.geometry import draw_front, draw_simplex, draw_staircase
 from credal_exact.explanations import Pruned
+from credal_exact.model.arrays import exact
+from credal_exact.model.nodes import Node
+from credal_exact.model.polytopes import Polytope
+from credal_exact.model.potentials import CredalSet, epsilon_pareto_set, pareto_set
 from credal_exact.network import CredalNetwork
 
 MAX_SETS = 10

@@ -12,10 +12,6 @@ from _exact_core.display import markup
 from _exact_core.display.markup import Bundle, Html, folded, page, paragraph, table
 from _exact_core.display.text import assignments, decimal_text, fraction_text, listed
 from _exact_core.names import Name, counted
-from credal_exact.algebra.nodes import Node
-from credal_exact.algebra.polytopes import Polytope
-from credal_exact.algebra.potentials import CredalSet, Potential
-from credal_exact.algorithms.plans import Plan
 from credal_exact.answers import Answer, Answers, Bracket, Interval, Witness
 from credal_exact.display.diagrams import (
     MAX_BUCKETS,
@@ -26,7 +22,11 @@ from credal_exact.display.diagrams import (
     set_name,
     structure,
 )
+from credal_exact.engine.plans import Plan
 from credal_exact.explanations import Bucket, Explanation, Pruned
+from credal_exact.model.nodes import Node
+from credal_exact.model.polytopes import Polytope
+from credal_exact.model.potentials import CredalSet, Potential
 from credal_exact.network import CredalNetwork
 
 _MAX_PRUNINGS = 4

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from _exact_core.names import Name, resolve
-from credal_exact.algebra.nodes import tables
-from credal_exact.algebra.rows import (
+from credal_exact.model.nodes import tables
+from credal_exact.model.rows import (
     RowSet,
     constraints,
     contaminated,

@@ -15,11 +15,11 @@ from _exact_core.formats.writing import decimal_rows
 from _exact_core.graphs import topological_order
 from _exact_core.rationals import to_rational
 from _exact_core.rows import Adjustment, largest
-from credal_exact.algebra.arrays import Row, exact, over_common_denominator
-from credal_exact.algebra.nodes import MAX_ROWS, Node
-from credal_exact.algebra.polytopes import Polytope
-from credal_exact.algebra.rows import RowReader, constraints
 from credal_exact.formats.precise import vertex_table
+from credal_exact.model.arrays import Row, exact, over_common_denominator
+from credal_exact.model.nodes import MAX_ROWS, Node
+from credal_exact.model.polytopes import Polytope
+from credal_exact.model.rows import RowReader, constraints
 from credal_exact.network import CredalNetwork
 
 # A row without constraints costs an H-CREDAL file no bytes, so its size does not limit them.

@@ -10,9 +10,9 @@ from _exact_core.formats.native import Field, parse_document, render_document
 from _exact_core.graphs import topological_order
 from _exact_core.names import Name, suggest
 from _exact_core.rows import Adjustment, largest
-from credal_exact.algebra.arrays import Row
-from credal_exact.algebra.nodes import Node, checked_names
-from credal_exact.algebra.rows import RowReader
+from credal_exact.model.arrays import Row
+from credal_exact.model.nodes import Node, checked_names
+from credal_exact.model.rows import RowReader
 from credal_exact.network import CredalNetwork
 
 FORMAT, VERSION = "credal-exact", 1

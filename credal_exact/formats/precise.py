@@ -5,7 +5,7 @@ from __future__ import annotations
 from _exact_core.errors import FormatError
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from _exact_core.rationals import to_fraction, to_rational
-from credal_exact.algebra.nodes import Node
+from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 
 

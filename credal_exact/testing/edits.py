@@ -10,8 +10,8 @@ from typing import Any
 
 from _exact_core.names import Name
 from _exact_core.testing.shrinking import in_tenths
-from credal_exact.algebra.arrays import Row
-from credal_exact.algebra.nodes import Node
+from credal_exact.model.arrays import Row
+from credal_exact.model.nodes import Node
 
 
 def _without(items: tuple[Any, ...], position: int) -> tuple[Any, ...]:

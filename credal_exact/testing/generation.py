@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from _exact_core.names import Name
 from _exact_core.testing.recipes import Limits, Recipe, Sketch, sketches
-from credal_exact.algebra.nodes import Node
+from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 
 # Few enough tables that an engine can be checked against enumeration.

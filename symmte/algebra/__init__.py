@@ -1,1 +1,1 @@
-"""Constants, leaves and mixed trees, written once for any type of coefficient."""
+"""Regions, leaves and mixed trees, written once for any type of coefficient."""

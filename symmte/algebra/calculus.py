@@ -8,10 +8,10 @@ from flint import fmpq
 
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
-from symmte.algebra.constants import Constant, Exact, Value
-from symmte.algebra.decisions import sign
-from symmte.algebra.domains import Domain
 from symmte.algebra.leaves import Leaf, Monomial, raised
+from symmte.numbers.constants import Constant, Exact, Value
+from symmte.numbers.domains import Domain
+from symmte.numbers.signs import sign
 
 
 def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, domain: Domain) -> Leaf:

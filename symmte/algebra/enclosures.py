@@ -13,10 +13,10 @@ from flint import arb, fmpq
 
 from _exact_core.budget import check_time
 from symmte.algebra.calculus import derivative
-from symmte.algebra.constants import Exact
-from symmte.algebra.domains import Balls
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import Leaf, factor_at
+from symmte.numbers.constants import Exact
+from symmte.numbers.domains import Balls
 
 Box = dict[str, Span]
 

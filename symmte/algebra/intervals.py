@@ -15,9 +15,9 @@ from typing import NamedTuple
 from flint import fmpq
 
 from _exact_core.rationals import exact_decimal
-from symmte.algebra.constants import ZERO, Constant, Exact, Value
-from symmte.algebra.decisions import sign, to_float
-from symmte.algebra.domains import Domain
+from symmte.numbers.constants import ZERO, Constant, Exact, Value
+from symmte.numbers.domains import Domain
+from symmte.numbers.signs import sign, to_float
 
 BEFORE, AFTER = 0, 1
 

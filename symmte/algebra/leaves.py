@@ -14,8 +14,8 @@ from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
 from _exact_core.display import Displayed
-from symmte.algebra.constants import ONE, ZERO, Exact, Value
-from symmte.algebra.domains import Domain
+from symmte.numbers.constants import ONE, ZERO, Exact, Value
+from symmte.numbers.domains import Domain
 
 MAX_TERMS = 500_000
 

@@ -10,11 +10,11 @@ import numpy as np
 from flint import fmpq
 
 from symmte.algebra import trees
-from symmte.algebra.constants import Deferred, Exact, Value, is_symbolic, size_of
-from symmte.algebra.domains import EXACT, Domain
 from symmte.algebra.intervals import Cut
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Variable
+from symmte.numbers.constants import Deferred, Exact, Value, is_symbolic, size_of
+from symmte.numbers.domains import EXACT, Domain
 
 Array = np.ndarray[Any, Any]
 

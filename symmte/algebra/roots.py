@@ -11,12 +11,12 @@ from flint import arb, fmpq, fmpq_poly
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError
 from symmte.algebra.calculus import derivative
-from symmte.algebra.constants import ONE, Atom, Exact
-from symmte.algebra.decisions import endpoints, is_zero, rational_candidate, sign, simplest_between
-from symmte.algebra.domains import EXACT, START_PRECISION, Balls, Domain, ball, balls
 from symmte.algebra.enclosures import Bounds, halves
 from symmte.algebra.intervals import HIGHEST, LOWEST, Span, piece_of
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
+from symmte.numbers.constants import ONE, Atom, Exact
+from symmte.numbers.domains import EXACT, START_PRECISION, Balls, Domain, ball, balls
+from symmte.numbers.signs import endpoints, is_zero, rational_candidate, sign, simplest_between
 
 _MAX_BOXES = 20_000
 _MAX_PRECISION = 2**13

@@ -12,12 +12,12 @@ from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 from symmte.algebra.calculus import integrate
-from symmte.algebra.constants import ONE, ZERO, Constant, Exact, Value
-from symmte.algebra.decisions import is_zero
-from symmte.algebra.domains import EXACT, Domain
 from symmte.algebra.intervals import Cut, Span, piece_of, spans
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, check_terms
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value
+from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.signs import is_zero
 
 Tree: TypeAlias = "Leaf | Split"
 Arc: TypeAlias = int | Span  # the position of a state, or an interval

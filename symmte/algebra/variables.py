@@ -13,8 +13,8 @@ from flint import fmpq
 from _exact_core.errors import ModelError
 from _exact_core.names import Name, resolve
 from _exact_core.rationals import to_rational
-from symmte.algebra.constants import Constant, Exact
 from symmte.algebra.intervals import Span
+from symmte.numbers.constants import Constant, Exact
 
 
 def is_sympy(value: object) -> bool:

@@ -4,9 +4,9 @@ They work in floats. Their posteriors have the methods of the exact ones, and sa
 approximate.
 """
 
+from symmte.approx.accuracy import divergence, total_variation
 from symmte.approx.diagnostics import effective_sample_size, r_hat
 from symmte.approx.discretization import disc, discretize
-from symmte.approx.errors import divergence, total_variation
 from symmte.approx.fitting import fit_density
 from symmte.approx.importance import (
     forward_sample,

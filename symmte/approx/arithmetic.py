@@ -18,12 +18,12 @@ from flint import arb, fmpq
 from _exact_core.errors import BudgetExceededError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
-from symmte.algebra.constants import Exact, Value
-from symmte.algebra.decisions import accurate_ball, endpoints, to_float
-from symmte.algebra.domains import Floats, balls
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Split, Tree
 from symmte.approx.boxes import Geometry
+from symmte.numbers.constants import Exact, Value
+from symmte.numbers.domains import Floats, balls
+from symmte.numbers.signs import accurate_ball, endpoints, to_float
 
 T = TypeVar("T")
 

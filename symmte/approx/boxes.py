@@ -15,13 +15,13 @@ from flint import arb
 
 from symmte.algebra import trees
 from symmte.algebra.calculus import integrate
-from symmte.algebra.constants import ZERO, Value
-from symmte.algebra.decisions import accurate_ball
-from symmte.algebra.domains import Domain
 from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Factor, Leaf, Monomial, factor_at
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.numbers.constants import ZERO, Value
+from symmte.numbers.domains import Domain
+from symmte.numbers.signs import accurate_ball
 
 
 def estimate(value: Value) -> Any:

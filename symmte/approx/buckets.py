@@ -15,7 +15,6 @@ import numpy as np
 
 from _exact_core.budget import check_size, check_time
 from _exact_core.errors import ModelError, QueryError
-from symmte.algebra.decisions import to_float
 from symmte.algebra.intervals import Cut
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Array
@@ -23,7 +22,8 @@ from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.approx.arithmetic import sign_and_log
 from symmte.approx.mixtures import Terms, log_sum, sample_pieces
-from symmte.propagation.tables import Cells
+from symmte.engine.tables import Cells
+from symmte.numbers.signs import to_float
 
 MAX_CELLS = 20_000_000
 MAX_TERMS = 100_000  # in the conditional of one variable, over all its cells

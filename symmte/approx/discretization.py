@@ -8,9 +8,6 @@ from _exact_core.budget import check_size, time_limit
 from _exact_core.errors import QueryError
 from _exact_core.rationals import parse_rational
 from symmte.algebra import trees
-from symmte.algebra.constants import Constant, Exact
-from symmte.algebra.decisions import decimal, is_zero
-from symmte.algebra.domains import EXACT
 from symmte.algebra.leaves import MAX_TERMS, Leaf
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Continuous
@@ -20,8 +17,11 @@ from symmte.approx.fitting import evenly
 from symmte.approx.propagation import Propagated, propagate
 from symmte.approx.pruning import Setting
 from symmte.approx.questions import Question
-from symmte.conditionals import Conditional
+from symmte.model.conditionals import Conditional
 from symmte.network import Network
+from symmte.numbers.constants import Constant, Exact
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import decimal, is_zero
 
 _DIGITS = 17
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from _exact_core.names import Name, resolve
 from symmte.algebra.variables import Continuous
+from symmte.approx.accuracy import distances
 from symmte.approx.checks import check_count
 from symmte.approx.discretization import disc
-from symmte.approx.errors import distances
 from symmte.approx.fitting import fit_density
 from symmte.approx.importance import importance_sampling, likelihood_weighting
 from symmte.approx.mcmc import gibbs

@@ -12,15 +12,15 @@ import numpy as np
 from _exact_core.errors import QueryError
 from _exact_core.rationals import parse_rational, to_rational
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE
-from symmte.algebra.domains import EXACT
 from symmte.algebra.intervals import AFTER, Cut, Span, cut, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
 from symmte.approx.checks import check_count
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.constants import ONE
+from symmte.numbers.domains import EXACT
 
 MAX_PIECES = 10_000
 _FEWEST_FOR_A_SLOPE = 8  # effective values in a piece

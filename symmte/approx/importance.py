@@ -20,8 +20,8 @@ from symmte.approx.mixtures import log_sum
 from symmte.approx.proposals import DEFAULT_MAX_CELLS, Proposal, Space
 from symmte.approx.pruning import Setting
 from symmte.approx.questions import Question
-from symmte.conditionals import Conditional
-from symmte.mixed_tree import MixedTree
+from symmte.model.conditionals import Conditional
+from symmte.model.mixed_tree import MixedTree
 from symmte.network import Network
 
 

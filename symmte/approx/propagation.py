@@ -10,18 +10,18 @@ from _exact_core.budget import check_time, time_limit
 from _exact_core.errors import ImpossibleEvidenceError
 from _exact_core.names import ByName
 from symmte.algebra import trees
-from symmte.algebra.constants import Value
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.approx.arithmetic import in_floating_point, require_accuracy, to_exact_tree
 from symmte.approx.boxes import Geometry
 from symmte.approx.pruning import Pruner, Setting
 from symmte.approx.questions import Approximation, Question
+from symmte.engine.join_tree import JoinTree
+from symmte.engine.lazy import Lazy
+from symmte.engine.plans import Plan, Step
+from symmte.engine.shenoy_shafer import Mailboxes, lookahead_join_tree
 from symmte.network import Network
-from symmte.propagation.join_tree import JoinTree
-from symmte.propagation.lazy import Lazy
-from symmte.propagation.plans import Plan, Step
-from symmte.propagation.shenoy_shafer import Mailboxes, lookahead_join_tree
+from symmte.numbers.constants import Value
 
 Marginals = dict[Variable, tuple[Tree, int]]  # each with the size of the tree that it came from
 

@@ -16,8 +16,6 @@ from flint import arb
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError, QueryError
 from symmte.algebra import trees
-from symmte.algebra.constants import Value
-from symmte.algebra.domains import BALLS, EXACT
 from symmte.algebra.enclosures import lowest_below_zero
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import UNIT, Leaf
@@ -26,7 +24,9 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.approx.boxes import Box, Geometry, estimate, leaf_mean, term_profiles, term_range
 from symmte.approx.checks import check_count
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.constants import Value
+from symmte.numbers.domains import BALLS, EXACT
 
 
 @dataclass(frozen=True)

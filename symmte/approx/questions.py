@@ -10,18 +10,18 @@ from _exact_core.errors import QueryError
 from _exact_core.names import Name
 from symmte import queries
 from symmte.algebra import trees
-from symmte.algebra.constants import Constant, is_symbolic
-from symmte.algebra.decisions import is_zero
-from symmte.algebra.domains import EXACT
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, Potential, tree_weight
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Variable
-from symmte.distribution import Distribution
+from symmte.engine.distribution import Distribution
+from symmte.engine.lazy import DEFAULT_BUDGET
+from symmte.model.problem import refined
 from symmte.network import Network, Posteriors
+from symmte.numbers.constants import Constant, is_symbolic
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import is_zero
 from symmte.posteriors import posterior
-from symmte.propagation.lazy import DEFAULT_BUDGET
-from symmte.propagation.problem import refined
 
 
 class Approximation(Posteriors):

@@ -14,14 +14,14 @@ from _exact_core.errors import QueryError
 from _exact_core.names import Name
 from _exact_core.rationals import parse_rational, to_fraction
 from symmte.algebra import trees
-from symmte.algebra.domains import FLOATS
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.approx.checks import check_count, seeded
 from symmte.approx.fitting import evenly
-from symmte.builder import make_conditional
+from symmte.model.builder import make_conditional
 from symmte.network import Network
+from symmte.numbers.domains import FLOATS
 
 MEAN_PARENTS = 0.8
 STATES = {2: 1 / 3, 3: 1 / 3, 4: 1 / 3}

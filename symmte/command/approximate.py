@@ -7,8 +7,8 @@ from typing import Any
 
 from _exact_core.commands import note
 from _exact_core.errors import QueryError
+from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.network import Network
-from symmte.propagation.lazy import DEFAULT_BUDGET
 
 _PRUNING = ("setting", "alpha", "eps_join", "eps_dis")
 _SAMPLING = ("samples", "seed", "pieces")

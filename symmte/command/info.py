@@ -11,7 +11,7 @@ from _exact_core.display.plotting import add_plot_option
 from _exact_core.subcommands import Reader
 from symmte.algebra import trees
 from symmte.algebra.variables import Continuous, Discrete
-from symmte.conditionals import Conditional, ConditionalTable
+from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
 
 

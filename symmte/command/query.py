@@ -16,16 +16,16 @@ from _exact_core.errors import QueryError
 from _exact_core.names import Name
 from _exact_core.rationals import parse_rational
 from _exact_core.subcommands import Reader
-from symmte.algebra.constants import Exact
-from symmte.algebra.decisions import decimal
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point
 from symmte.command.approximate import APPROXIMATE_METHODS, add_options, approximate, given_options
 from symmte.command.observations import SYNTAX, parse_observations
+from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.formats import read_evidence
 from symmte.network import Network
+from symmte.numbers.constants import Exact
+from symmte.numbers.signs import decimal
 from symmte.posteriors import DiscretePosterior, Posterior
-from symmte.propagation.lazy import DEFAULT_BUDGET
 from symmte.queries import METHODS
 
 

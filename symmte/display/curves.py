@@ -12,12 +12,12 @@ from flint import fmpq
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
-from symmte.algebra.decisions import to_float
-from symmte.algebra.domains import BALLS, EXACT, ball
 from symmte.algebra.intervals import AFTER, BEFORE, Span
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
+from symmte.numbers.domains import BALLS, EXACT, ball
+from symmte.numbers.signs import to_float
 
 Window = tuple[float, float]
 

@@ -14,20 +14,20 @@ from _exact_core.display.text import listed, shortened
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, counted
 from symmte.algebra import trees
-from symmte.algebra.decisions import decimal, to_float
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Arc, Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display.curves import trace, window_of
 from symmte.display.formulas import TEXT, number_text, terms
+from symmte.engine.join_tree import JoinTree
+from symmte.engine.reports import PlanReport
 from symmte.messages import Propagation
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.problem import Findings
 from symmte.network import Network
+from symmte.numbers.signs import decimal, to_float
 from symmte.posteriors import DiscretePosterior, Posterior
-from symmte.propagation.join_tree import JoinTree
-from symmte.propagation.problem import Findings
-from symmte.propagation.reports import PlanReport
 
 _MAX_LEAVES = 32
 _MAX_TERMS = 4

@@ -12,11 +12,11 @@ from sympy.printing.latex import LatexPrinter
 
 from _exact_core.display.text import latex_text, shortened
 from _exact_core.errors import QueryError
-from symmte.algebra.constants import Exact
-from symmte.algebra.decisions import decimal
 from symmte.algebra.leaves import Leaf
 from symmte.display.curves import Piece, grid, plot_range
 from symmte.display.formulas import cases_latex, environment, name_latex, rounded_latex, tree_latex
+from symmte.numbers.constants import Exact
+from symmte.numbers.signs import decimal
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 from symmte.symbolic.atoms import constant_from_sympy
 from symmte.symbolic.numbers import ExactNumber, to_sympy

@@ -16,13 +16,13 @@ from _exact_core.display.markup import Bundle
 from _exact_core.display.text import latex_text, shortened
 from _exact_core.rationals import parse_rational, rounded_decimal
 from symmte.algebra import trees
-from symmte.algebra.constants import Exact, is_symbolic, size_of
-from symmte.algebra.decisions import decimal, to_float
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.trees import Arc
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.constants import Exact, is_symbolic, size_of
+from symmte.numbers.signs import decimal, to_float
 
 MAX_TERMS = 9
 MAX_PIECES = 12

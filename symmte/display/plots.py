@@ -17,19 +17,19 @@ from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative
-from symmte.algebra.decisions import to_float
-from symmte.algebra.domains import EXACT
 from symmte.algebra.intervals import spans
 from symmte.algebra.trees import Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display.curves import Piece, Window, grid, heights, plot_range, trace, window_of
 from symmte.display.diagrams import diagram, structure
 from symmte.display.formulas import number_text
-from symmte.distribution import Distribution
-from symmte.mixed_tree import MixedTree
+from symmte.engine.distribution import Distribution
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.values import find
 from symmte.network import Network, Posteriors
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import to_float
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
-from symmte.values import find
 
 MAX_CURVES = 10
 _MAX_MARKED_PIECES = 12

@@ -16,18 +16,18 @@ from _exact_core.display.markup import Bundle, Html, page, paragraph, table
 from _exact_core.display.text import fraction_text, listed
 from _exact_core.names import counted
 from symmte.algebra import trees
-from symmte.algebra.constants import Exact, is_symbolic, size_of
-from symmte.algebra.decisions import decimal, to_float
-from symmte.algebra.domains import EXACT
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.variables import Discrete
 from symmte.display.diagrams import diagram, sketch, structure
 from symmte.display.formulas import formula, leaf_latex, number_text, tree_latex
+from symmte.engine.reports import PlanReport
 from symmte.messages import Message, Propagation
-from symmte.mixed_tree import MixedTree
+from symmte.model.mixed_tree import MixedTree
 from symmte.network import Network, Posteriors
+from symmte.numbers.constants import Exact, is_symbolic, size_of
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import decimal, to_float
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
-from symmte.propagation.reports import PlanReport
 
 _TRY_CLOSED_FORM = 120  # operations
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from _exact_core.errors import FormatError
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from symmte.algebra.variables import Discrete
-from symmte.conditionals import ConditionalTable
+from symmte.model.conditionals import ConditionalTable
 from symmte.network import Network
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from _exact_core.errors import FormatError
 from _exact_core.names import Name
 from _exact_core.rationals import to_fraction
-from symmte.algebra.constants import is_symbolic
 from symmte.algebra.trees import Point
-from symmte.evidence import Position
 from symmte.formats.elvira_tokens import END, Tokens
 from symmte.formats.elvira_writer import Numbers, label
-from symmte.propagation.problem import Findings
+from symmte.model.evidence import Position
+from symmte.model.problem import Findings
+from symmte.numbers.constants import is_symbolic
 
 _PROPERTIES = (
     *("title", "comment", "author", "whochanged", "whenchanged"),

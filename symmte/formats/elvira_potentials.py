@@ -11,14 +11,14 @@ from flint import fmpq
 from _exact_core.names import suggest
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE, ZERO
-from symmte.algebra.decisions import endpoints
-from symmte.algebra.domains import BALLS, ball
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.formats.elvira_tokens import Tokens
+from symmte.numbers.constants import ONE, ZERO
+from symmte.numbers.domains import BALLS, ball
+from symmte.numbers.signs import endpoints
 
 MAX_DEPTH = 100
 _MAX_SLACK = 2**20

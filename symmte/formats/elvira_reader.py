@@ -11,13 +11,13 @@ from flint import fmpq
 from _exact_core.errors import ExactError, FormatError, ModelError, Problems
 from _exact_core.graphs import topological_order
 from _exact_core.names import suggest
-from symmte.algebra.constants import ONE, ZERO
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.builder import make_conditional
-from symmte.conditionals import Conditional
 from symmte.formats.elvira_potentials import PotentialParser, is_saved_as, rounding_slack
 from symmte.formats.elvira_tokens import END, Tokens
+from symmte.model.builder import make_conditional
+from symmte.model.conditionals import Conditional
 from symmte.network import Network
+from symmte.numbers.constants import ONE, ZERO
 
 _MISSPELT = {
     spelling: key

@@ -13,16 +13,16 @@ from _exact_core.formats.writing import decimal_row
 from _exact_core.rationals import exact_decimal, parse_rational
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE, Exact
-from symmte.algebra.decisions import decimal
 from symmte.algebra.intervals import BEFORE
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.conditionals import Conditional
+from symmte.model.conditionals import Conditional
+from symmte.model.validation import is_near_one, map_rows, mass_of
 from symmte.network import Network
-from symmte.validation import is_near_one, map_rows, mass_of
+from symmte.numbers.constants import ONE, Exact
+from symmte.numbers.signs import decimal
 
 _DIGITS = 17
 # Elvira's keywords are many and all but a few start in lower case, so such names get quotes.

@@ -13,15 +13,15 @@ from _exact_core.graphs import topological_order
 from _exact_core.names import Name, suggest
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
-from symmte.algebra.constants import Exact
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut, spans
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.builder import make_conditional
-from symmte.conditionals import Conditional, ConditionalTable
+from symmte.model.builder import make_conditional
+from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
+from symmte.numbers.constants import Exact
 
 FORMAT, VERSION = "symmte", 1
 MAX_POWER = 1000

@@ -9,7 +9,7 @@ import sympy
 
 from _exact_core.errors import FormatError
 from _exact_core.formats.native import Field
-from symmte.algebra.constants import Exact
+from symmte.numbers.constants import Exact
 from symmte.symbolic.atoms import (
     CONSTANTS,
     FUNCTIONS,

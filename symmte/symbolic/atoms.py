@@ -12,9 +12,9 @@ from flint import arb, fmpq, fmpz
 
 from _exact_core.errors import ModelError
 from _exact_core.rationals import parse_rational, to_rational
-from symmte.algebra.constants import Atom, Constant, Exact
-from symmte.algebra.decisions import is_zero
-from symmte.algebra.domains import EXACT, Domain, ball
+from symmte.numbers.constants import Atom, Constant, Exact
+from symmte.numbers.domains import EXACT, Domain, ball
+from symmte.numbers.signs import is_zero
 
 # Arb encloses these rigorously. sympy's own evalf promises no bound on its error.
 CONSTANTS = {

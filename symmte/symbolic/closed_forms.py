@@ -10,10 +10,10 @@ import sympy
 from flint import fmpq, fmpq_poly
 
 from _exact_core.budget import check_size
-from symmte.algebra.constants import Atom, Constant, Exact
-from symmte.algebra.domains import ball
-from symmte.algebra.expansion import NUMBER_ONE, Expansion, Interpreter, Ratio
 from symmte.algebra.leaves import ONE_LEAF, Leaf, Monomial
+from symmte.numbers.constants import Atom, Constant, Exact
+from symmte.numbers.domains import ball
+from symmte.numbers.expansion import NUMBER_ONE, Expansion, Interpreter, Ratio
 from symmte.symbolic.atoms import constant_from_sympy, rational_to_sympy
 
 MAX_OPERATIONS = 2_000_000

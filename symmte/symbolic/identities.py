@@ -17,10 +17,10 @@ from sympy.core.relational import Relational
 
 from _exact_core.budget import check_size, check_time
 from _exact_core.errors import ModelError
-from symmte.algebra.constants import ONE, Constant, Exact
-from symmte.algebra.decisions import UndecidedError, is_zero
-from symmte.algebra.domains import EXACT, ball, balls
-from symmte.algebra.expansion import NUMBER_ONE, Expansion, expands_to_zero
+from symmte.numbers.constants import ONE, Constant, Exact
+from symmte.numbers.domains import EXACT, ball, balls
+from symmte.numbers.expansion import NUMBER_ONE, Expansion, expands_to_zero
+from symmte.numbers.signs import UndecidedError, is_zero
 from symmte.symbolic.atoms import constant_from_sympy, exactly, rational_to_sympy
 from symmte.symbolic.closed_forms import sum_to_sympy
 from symmte.symbolic.numbers import ExactNumber

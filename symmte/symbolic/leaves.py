@@ -13,10 +13,10 @@ from _exact_core.budget import check_size
 from _exact_core.errors import ModelError
 from _exact_core.names import Name
 from _exact_core.rationals import to_rational
-from symmte.algebra.constants import is_symbolic
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree, leaves
 from symmte.algebra.variables import name_of
+from symmte.numbers.constants import is_symbolic
 from symmte.symbolic.atoms import constant_from_sympy, exactly
 from symmte.symbolic.numbers import to_sympy
 from symmte.symbolic.rates import rate_from_sympy, rate_to_sympy

@@ -14,8 +14,13 @@ from sympy.multipledispatch import dispatch
 
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, QueryError
-from symmte.algebra.constants import Constant, Deferred, Exact, in_order
-from symmte.algebra.decisions import (
+from symmte.algebra.roots import Root
+from symmte.algebra.variables import to_exact
+from symmte.numbers.constants import Constant, Deferred, Exact, in_order
+from symmte.numbers.domains import BALLS, EXACT, ball, balls
+from symmte.numbers.expansion import Expansion
+from symmte.numbers.fingerprints import fingerprint
+from symmte.numbers.signs import (
     ZERO_PLACES,
     UndecidedError,
     accurate_ball,
@@ -25,11 +30,6 @@ from symmte.algebra.decisions import (
     sign,
     to_float,
 )
-from symmte.algebra.domains import BALLS, EXACT, ball, balls
-from symmte.algebra.expansion import Expansion
-from symmte.algebra.fingerprints import fingerprint
-from symmte.algebra.roots import Root
-from symmte.algebra.variables import to_exact
 from symmte.symbolic import closed_forms
 from symmte.symbolic.atoms import constant_from_sympy, is_long, rational_to_sympy
 

@@ -9,8 +9,8 @@ import numpy as np
 import sympy
 from flint import fmpq
 
-from symmte.algebra.constants import ZERO, Constant, Exact
-from symmte.algebra.decisions import is_zero
+from symmte.numbers.constants import ZERO, Constant, Exact
+from symmte.numbers.signs import is_zero
 from symmte.symbolic.atoms import SympyAtom, constant_from_sympy, exactly, rational_to_sympy
 from symmte.symbolic.numbers import to_sympy
 

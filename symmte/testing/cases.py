@@ -22,19 +22,19 @@ from _exact_core.testing.recipes import Limits, Recipe
 from _exact_core.testing.source import short_decimal
 from _exact_core.testing.truths import ExactProbabilities, Impossible, Truth
 from symmte.algebra import trees
-from symmte.algebra.constants import Constant
-from symmte.algebra.decisions import accurate_ball, decimal, to_float
-from symmte.algebra.domains import BALLS, EXACT
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
-from symmte.conditionals import Conditional, ConditionalTable
-from symmte.distribution import Distribution
+from symmte.engine.distribution import Distribution
+from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.formats.native import network_from_json, network_to_json, render_native, tree_to_json
+from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
+from symmte.numbers.constants import Constant
+from symmte.numbers.domains import BALLS, EXACT
+from symmte.numbers.signs import accurate_ball, decimal, to_float
 from symmte.posteriors import ContinuousPosterior
-from symmte.propagation.lazy import DEFAULT_BUDGET
 from symmte.testing import edits
 from symmte.testing.curves import ExactDensity, to_digits
 from symmte.testing.generation import build

@@ -18,12 +18,12 @@ from _exact_core.names import counted
 from _exact_core.rationals import parse_rational
 from _exact_core.testing.truths import ExactCurve, Floats
 from symmte.algebra.calculus import antiderivative
-from symmte.algebra.constants import ONE, ZERO, Constant, Exact
-from symmte.algebra.decisions import decimal, endpoints, to_float
-from symmte.algebra.domains import BALLS, EXACT, FLOATS, START_PRECISION, ball, balls
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf, Monomial
-from symmte.distribution import Distribution
+from symmte.engine.distribution import Distribution
+from symmte.numbers.constants import ONE, ZERO, Constant, Exact
+from symmte.numbers.domains import BALLS, EXACT, FLOATS, START_PRECISION, ball, balls
+from symmte.numbers.signs import decimal, endpoints, to_float
 
 X = "x"
 _MAX_PRECISION = 2**16

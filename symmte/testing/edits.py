@@ -10,16 +10,16 @@ from _exact_core.names import Name
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.shrinking import in_tenths
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE
-from symmte.algebra.domains import EXACT
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.potentials import tree_weight
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete
-from symmte.builder import make_conditional
-from symmte.conditionals import Conditional
-from symmte.validation import map_rows
-from symmte.values import to_value
+from symmte.model.builder import make_conditional
+from symmte.model.conditionals import Conditional
+from symmte.model.validation import map_rows
+from symmte.model.values import to_value
+from symmte.numbers.constants import ONE
+from symmte.numbers.domains import EXACT
 
 
 def fix_parent(node: Conditional, parent: Name, value: Any) -> Conditional:

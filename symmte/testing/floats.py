@@ -12,12 +12,12 @@ import numpy as np
 from _exact_core.errors import QueryError
 from _exact_core.names import ByName, Name
 from _exact_core.testing.truths import Floats
-from symmte.algebra.decisions import to_float
 from symmte.algebra.intervals import AFTER, BEFORE, Span
 from symmte.algebra.variables import Continuous, Discrete
-from symmte.conditionals import Conditional, ConditionalTable
-from symmte.mixed_tree import MixedTree
+from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.mixed_tree import MixedTree
 from symmte.network import Network
+from symmte.numbers.signs import to_float
 
 
 class FloatSpan(NamedTuple):

@@ -12,13 +12,13 @@ from _exact_core.names import Name
 from _exact_core.rationals import to_rational
 from _exact_core.testing.recipes import Limits, Recipe, Sketch, sketches
 from symmte.algebra import trees
-from symmte.algebra.constants import ONE
 from symmte.algebra.intervals import AFTER, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.conditionals import Conditional, ConditionalTable
+from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
+from symmte.numbers.constants import ONE
 
 _RANGES = ((0, 1), (0, 2), (-1, 1), (1, 3))
 _RATES = tuple(fmpq(n, 2) for n in (2, -2, 1, -1, 4, -4))

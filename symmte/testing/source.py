@@ -18,14 +18,14 @@ from _exact_core.testing.source import (
     with_imports,
 )
 from symmte.algebra import trees
-from symmte.algebra.constants import Exact
-from symmte.algebra.domains import EXACT
 from symmte.algebra.intervals import AFTER
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.conditionals import Conditional, ConditionalTable
+from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
+from symmte.numbers.constants import Exact
+from symmte.numbers.domains import EXACT
 from symmte.posteriors import present
 
 _FROM_SYMPY = ("Piecewise", "Rational", "Symbol", "exp")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import credal_exact
 from credal_exact import CredalSet, Potential, epsilon_pareto_set, example, pareto_set
-from credal_exact.algebra.dominance import undominated
+from credal_exact.model.dominance import undominated
 from tests.test_credal_exact.networks import (
     expectation,
     is_state,

@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import linprog
 
 from credal_exact import CredalNetwork, example, vertices
-from credal_exact.algorithms.games import solve_game
+from credal_exact.engine.games import solve_game
 from tests.test_credal_exact.networks import (
     TINY,
     expectation,

@@ -9,8 +9,8 @@ import pytest
 import scipy.spatial
 
 from credal_exact import CredalNetwork, tables, vacuous, vertices
-from credal_exact.algebra import hulls
-from credal_exact.algebra.hulls import extreme_points, extreme_rays
+from credal_exact.engine import hulls
+from credal_exact.engine.hulls import extreme_points, extreme_rays
 from tests.test_credal_exact import differential
 from tests.test_credal_exact.networks import TINY, assert_attained, brute_force, is_state
 

@@ -17,10 +17,10 @@ from credal_exact import (
     example,
     vertices,
 )
-from credal_exact.algebra import effort
-from credal_exact.algebra.dominance import significant_bits
-from credal_exact.algorithms import progress
-from credal_exact.algorithms.search import stages
+from credal_exact.engine import progress
+from credal_exact.engine.search import stages
+from credal_exact.model import effort
+from credal_exact.model.dominance import significant_bits
 from tests.test_credal_exact.networks import (
     assert_attained,
     distribution,

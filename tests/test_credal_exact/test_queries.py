@@ -16,9 +16,8 @@ from credal_exact import (
     vacuous,
     vertices,
 )
-from credal_exact.algebra import hulls, pruning
-from credal_exact.algorithms import methods
-from credal_exact.algorithms.search import tree
+from credal_exact.engine import hulls, methods, pruning
+from credal_exact.engine.search import tree
 from tests.test_credal_exact.networks import (
     assert_attained,
     brute_force,

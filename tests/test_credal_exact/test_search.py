@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from credal_exact import CredalNetwork, tables, vertices
-from credal_exact.algebra.factors import MAX_ENTRIES, Member, multiply
-from credal_exact.algorithms.problems import Objective, Problem
-from credal_exact.algorithms.search import fixing
-from credal_exact.algorithms.search.relaxation import relax, round_to_member
-from credal_exact.algorithms.search.tree import Search
+from credal_exact.engine.factors import MAX_ENTRIES, Member, multiply
+from credal_exact.engine.problems import Objective, Problem
+from credal_exact.engine.search import fixing
+from credal_exact.engine.search.relaxation import relax, round_to_member
+from credal_exact.engine.search.tree import Search
 from tests.test_credal_exact import differential
 from tests.test_credal_exact.networks import distribution, random_network
 

@@ -20,7 +20,7 @@ from credal_exact import (
     vacuous,
     vertices,
 )
-from credal_exact.algebra import polytopes
+from credal_exact.model import polytopes
 
 F = Fraction
 

@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import symmte
-from symmte.algebra import decisions
-from symmte.algebra.domains import BALLS, EXACT, balls
 from symmte.algebra.enclosures import Bounds
-from symmte.algebra.expansion import Expansion, expands_to_zero
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.roots import roots
 from symmte.algebra.variables import to_exact
+from symmte.numbers import signs
+from symmte.numbers.domains import BALLS, EXACT, balls
+from symmte.numbers.expansion import Expansion, expands_to_zero
 from symmte.symbolic.numbers import to_sympy
 
 rationals = st.builds(fmpq, st.integers(-12, 12), st.integers(1, 4))
@@ -69,7 +69,7 @@ def test_every_root_is_found_once_and_in_order(zeros, level, unbounded):
     leaf = Leaf.from_sympy(math.prod(factors) * (sympy.exp(x) - level))
     span = Span.closed(None, None) if unbounded else Span.closed(fmpq(-1), fmpq(3))
     expected = sorted({*map(float, zeros), math.log(level)})
-    found = [decisions.to_float(root) for root in roots(leaf, "x", span)]
+    found = [signs.to_float(root) for root in roots(leaf, "x", span)]
     assert found == pytest.approx([at for at in expected if unbounded or -1 <= at <= 3], abs=1e-14)
 
 
@@ -106,8 +106,8 @@ def test_expansion_knows_the_law_of_exponents_and_no_false_one():
 def test_a_ball_is_as_accurate_as_was_asked():
     number = EXACT.exp(fmpq(1, 10**60)) - 1
     for bits in (1, 100, 3000):
-        assert decisions.accurate_ball(number, bits).rel_accuracy_bits() >= bits
+        assert signs.accurate_ball(number, bits).rel_accuracy_bits() >= bits
     with balls(512):
-        assert decisions.accurate_ball(fmpq(1, 3), 400).rel_accuracy_bits() >= 400
-    assert decisions.decimal(number * 0 + (number - number), 5) == "0"
-    assert decisions.decimal((number + 1) * 2 - number * 2 - 2, 5) == "0"
+        assert signs.accurate_ball(fmpq(1, 3), 400).rel_accuracy_bits() >= 400
+    assert signs.decimal(number * 0 + (number - number), 5) == "0"
+    assert signs.decimal((number + 1) * 2 - number * 2 - 2, 5) == "0"

@@ -11,8 +11,8 @@ from sympy import E, Rational, exp, oo, sqrt
 
 import symmte
 from symmte import BudgetExceededError, Network, equal
-from symmte.algebra.decisions import decimal, sign
 from symmte.algebra.variables import to_exact
+from symmte.numbers.signs import decimal, sign
 
 x, y = sympy.symbols("x y")
 

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from sympy import E, Rational, exp, pi, sqrt
 
 import symmte
-from symmte.algebra import decisions
-from symmte.algebra.constants import Constant
-from symmte.algebra.domains import EXACT
 from symmte.algebra.intervals import AFTER, BEFORE, cut, piece_of
 from symmte.algebra.variables import to_exact
+from symmte.numbers import signs
+from symmte.numbers.constants import Constant
+from symmte.numbers.domains import EXACT
 from symmte.symbolic.numbers import ExactNumber, closed_form, to_sympy
 
 rationals = st.fractions(-5, 5, max_denominator=7).map(lambda f: fmpq(f.numerator, f.denominator))
@@ -29,10 +29,10 @@ e = EXACT.exp(fmpq(1))
 
 @given(sums, sums, sums)
 def test_constants_obey_the_laws_of_a_field(a, b, c):
-    assert decisions.is_zero(a * (b + c) - (a * b + c * a))
-    if not decisions.is_zero(c) and not decisions.is_zero(b):
-        assert decisions.is_zero(a / c + a / b - a * (b + c) / (c * b))
-        assert decisions.is_zero(c**-2 * c**3 - c)
+    assert signs.is_zero(a * (b + c) - (a * b + c * a))
+    if not signs.is_zero(c) and not signs.is_zero(b):
+        assert signs.is_zero(a / c + a / b - a * (b + c) / (c * b))
+        assert signs.is_zero(c**-2 * c**3 - c)
 
 
 @given(st.lists(st.tuples(rationals, rationals), min_size=2, max_size=4), st.integers(1, 60))
@@ -45,7 +45,7 @@ def test_digits_and_closed_forms_agree_with_mpmath(terms, digits):
             assert to_sympy(number) == 0
             return
         rounded = Context(digits, ROUND_HALF_UP).create_decimal(mpmath.nstr(expected, 110))
-        assert Decimal(decisions.decimal(number, digits)) == rounded
+        assert Decimal(signs.decimal(number, digits)) == rounded
         for form in (to_sympy(number), closed_form(number)):
             assert abs(mpmath.mpf(form.evalf(80)) / expected - 1) < 1e-75
 
@@ -53,44 +53,44 @@ def test_digits_and_closed_forms_agree_with_mpmath(terms, digits):
 @pytest.mark.parametrize("places", [20, 100, 1000, 5000])
 def test_a_tiny_difference_is_not_zero(places):
     difference = (e + fmpq(1, 10**places)) * 3 - e * 3
-    assert decisions.sign(difference) == 1
-    assert decisions.sign(-difference) == -1
-    assert Decimal(decisions.decimal(difference, 5)) == Decimal(f"3e-{places}")
+    assert signs.sign(difference) == 1
+    assert signs.sign(-difference) == -1
+    assert Decimal(signs.decimal(difference, 5)) == Decimal(f"3e-{places}")
 
 
 def test_a_number_close_to_a_simple_rational_is_not_taken_for_it():
     near = ExactNumber(EXACT.exp(fmpq(-5000)) + fmpq(1, 2))
     assert not to_sympy(near.constant).is_Rational
-    assert decisions.as_rational(near.constant) is None
+    assert signs.as_rational(near.constant) is None
     assert not near.equals(Rational(1, 2))
-    assert decisions.as_rational((e + 1) / (e * 2 + 2)) == fmpq(1, 2)
+    assert signs.as_rational((e + 1) / (e * 2 + 2)) == fmpq(1, 2)
 
 
 def test_rounding_is_decided_exactly_at_a_half():
     half = (e * e - 1) / ((e - 1) * (e + 1)) * fmpq(25, 100)
-    assert decisions.decimal(half, 1) == "0.3"
-    assert decisions.decimal(half - EXACT.exp(fmpq(-300)), 1) == "0.2"
+    assert signs.decimal(half, 1) == "0.3"
+    assert signs.decimal(half - EXACT.exp(fmpq(-300)), 1) == "0.2"
 
 
 def test_rounded_decimals_keep_their_final_zeros():
-    assert decisions.decimal(fmpq(1, 2), 6) == "0.5"
-    assert decisions.decimal(fmpq(1, 2) + fmpq(1, 10**9), 6) == "0.500000"
-    assert decisions.decimal(EXACT.exp(fmpq(1, 10**9)), 4) == "1.000"
+    assert signs.decimal(fmpq(1, 2), 6) == "0.5"
+    assert signs.decimal(fmpq(1, 2) + fmpq(1, 10**9), 6) == "0.500000"
+    assert signs.decimal(EXACT.exp(fmpq(1, 10**9)), 4) == "1.000"
 
 
 def test_floats_underflow_and_overflow_as_floats_do():
-    assert decisions.to_float(EXACT.exp(fmpq(-2000))) == 0
-    assert decisions.to_float(fmpq(-(10**400))) == -float("inf")
-    assert decisions.to_float((e + fmpq(1, 10**300)) - e * 1 * fmpq(2) / 2) == 1e-300
+    assert signs.to_float(EXACT.exp(fmpq(-2000))) == 0
+    assert signs.to_float(fmpq(-(10**400))) == -float("inf")
+    assert signs.to_float((e + fmpq(1, 10**300)) - e * 1 * fmpq(2) / 2) == 1e-300
 
 
 def test_a_zero_beyond_proof_is_never_given_digits():
     zero = to_exact(4 * sympy.atan(Rational(1, 5)) - sympy.atan(Rational(1, 239)) - pi / 4)
-    assert decisions.decimal(zero, 10) == "0e-10000"
+    assert signs.decimal(zero, 10) == "0e-10000"
     assert float(to_sympy(zero)) == 0
     assert str(to_sympy(zero).evalf(10)).startswith("0.e-")
     with pytest.raises(symmte.BudgetExceededError, match="agree to 10,000 places"):
-        decisions.sign(zero)
+        signs.sign(zero)
 
 
 def test_equality_knows_irrational_inputs():
@@ -126,7 +126,7 @@ def test_a_deep_graph_evaluates_and_pickles_without_recursion():
         number = (number + e) / 2
     copy = pickle.loads(pickle.dumps(number))
     assert isinstance(copy, Constant)
-    assert decisions.decimal(copy, 10) == "2.718281828"
+    assert signs.decimal(copy, 10) == "2.718281828"
 
 
 def test_no_precision_is_left_changed():
@@ -138,7 +138,7 @@ def test_no_precision_is_left_changed():
 @given(st.fractions(-9, 9, max_denominator=50), st.fractions(0, 1, max_denominator=50))
 def test_the_simplest_rational_has_the_least_denominator(low, width):
     ends = [fmpq(f.numerator, f.denominator) for f in (low, low + width)]
-    found = decisions.simplest_between(*ends)
+    found = signs.simplest_between(*ends)
     assert ends[0] <= found <= ends[1]
     assert not any(
         low <= Fraction(-(-low * q // 1), q) <= low + width for q in range(1, int(found.q))

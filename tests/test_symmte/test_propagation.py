@@ -10,9 +10,9 @@ import sympy
 import symmte
 from _exact_core.orders import clique_size, eliminate_greedily
 from symmte.algebra import trees
-from symmte.algebra.domains import EXACT
-from symmte.propagation.join_tree import JoinTree
-from symmte.propagation.shenoy_shafer import Shape, size_bound
+from symmte.engine.join_tree import JoinTree
+from symmte.engine.shenoy_shafer import Shape, size_bound
+from symmte.numbers.domains import EXACT
 from tests.test_symmte import reference
 
 

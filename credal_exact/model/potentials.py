@@ -1,0 +1,229 @@
+"""The algebra of the slides: potentials, extensive credal sets and Pareto sets.
+
+These are the definitions, for reading and for small examples. Queries run the same operations on
+arrays of integers, in `factors`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from _exact_core.budget import check_size, check_time
+from _exact_core.display import Displayed, Plotted
+from _exact_core.errors import ModelError
+from _exact_core.names import ByName, Name, resolve
+from credal_exact.model.arrays import Array, exact, integer_array
+from credal_exact.model.dominance import rounded_down, significant_bits, undominated
+from credal_exact.model.nodes import Node, checked_names
+
+MAX_ENTRIES = 1_000_000
+
+
+def _check_entries(count: int) -> None:
+    check_size(count, MAX_ENTRIES, "fractions", "A query finds bounds without listing the set.")
+
+
+class Potential(Displayed):
+    """A map from the states of some variables to non-negative rational numbers.
+
+    `values` are nested by variable, or flat with the last variable fastest.
+
+    >>> prior = Potential({"A": ["a", "~a"]}, [0.3, 0.7])
+    >>> table = Potential({"A": ["a", "~a"], "C": ["c", "~c"]}, [[0.2, 0.8], [0.6, 0.4]])
+    >>> (prior * table).sum_out("A")
+    Potential(C: 12/25, 13/25)
+    """
+
+    def __init__(self, states: Mapping[Any, Sequence[Name]], values: Any) -> None:
+        self.states = ByName({v: checked_names(s, f"states of {v}") for v, s in states.items()})
+        shape = tuple(map(len, self.states.values()))
+        given = np.array(values, object)
+        if given.shape not in (shape, (math.prod(shape),)):
+            raise ModelError(f"The values have the shape {given.shape}, and the states {shape}.")
+        self.values: Array = np.array(list(map(exact, given.flat)), object).reshape(shape)
+        if any(value < 0 for value in self.values.flat):
+            raise ModelError(f"A potential cannot have the negative value {self.values.min()}.")
+        self.values.flags.writeable = False
+
+    @property
+    def variables(self) -> tuple[Name, ...]:
+        """The variables, in the order of the axes of `values`."""
+        return tuple(self.states)
+
+    def __getitem__(self, states: object) -> Fraction:
+        """Return the value at a state of each variable."""
+        given = states if isinstance(states, tuple) else (states,)
+        if len(given) != len(self.states):
+            raise ModelError(f"Give a state for each of {self.variables}, not {states!r}.")
+        return exact(self.restrict(dict(zip(self.states, given, strict=True))).values.item())
+
+    def __mul__(self, other: Potential) -> Potential:
+        """Multiply pointwise, over the variables of both."""
+        if not isinstance(other, Potential):
+            return NotImplemented
+        states = {**self.states, **other.states}
+        _check_entries(math.prod(map(len, states.values())))
+        return Potential(states, self.spread(states) * other.spread(states))
+
+    def sum_out(self, *variables: object) -> Potential:
+        """Marginalise `variables` away."""
+        gone = {resolve(name, self.states, "variable of this potential") for name in variables}
+        kept = {name: states for name, states in self.states.items() if name not in gone}
+        return Potential(kept, self.values.sum(tuple(map(self.variables.index, gone))))
+
+    def restrict(self, observed: Mapping[Any, object]) -> Potential:
+        """Instantiate variables at states, as P(c | A) does with P(C | A)."""
+        index: dict[Name, Any] = dict.fromkeys(self.states, slice(None))
+        kept = dict(self.states)
+        for given, state in observed.items():
+            name = resolve(given, kept, "variable of this potential")
+            states = kept.pop(name)
+            index[name] = states.index(resolve(state, states, f"state of {name}"))
+        return Potential(kept, self.values[tuple(index.values())])
+
+    def dominates(self, other: Potential) -> bool:
+        """Whether this is nowhere smaller than `other`, and somewhere larger."""
+        return self.almost_dominates(other, 0) and self != other
+
+    def almost_dominates(self, other: Potential, epsilon: Any) -> bool:
+        """Whether this ε-Pareto dominates `other`: (1 + ε) times it is nowhere smaller."""
+        mine, theirs = _stacked([self, other])
+        return bool(((1 + exact(epsilon)) * mine >= theirs).all())
+
+    def spread(self, states: Mapping[Name, tuple[Name, ...]]) -> Array:
+        """Return `values` with an axis for each of `states`, of length 1 where it is absent."""
+        for name, own in self.states.items():
+            if states[name] != own:
+                raise ModelError(f"{name} has the states {own} and also {states[name]}.")
+        axes = [self.variables.index(name) for name in states if name in self.states]
+        shape = [len(states[name]) if name in self.states else 1 for name in states]
+        return self.values.transpose(axes).reshape(shape)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Potential) or self.states != other.states:
+            return False
+        return bool(np.array_equal(self.values, other.spread(self.states)))
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.spread(dict(sorted(self.states.items(), key=repr))).flat))
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(str, self.values.flat[:8])) + ", ..." * (self.values.size > 8)
+        names = f"{', '.join(map(str, self.states))}: " if self.states else ""
+        return f"Potential({names}{shown})"
+
+
+class CredalSet(Plotted):
+    """An extensive credal set: finitely many potentials over the same variables.
+
+    Operations work member by member, and equal results count once.
+
+    >>> coin = {"B": ["b", "~b"]}
+    >>> both = CredalSet([Potential(coin, [0.1, 0.9]), Potential(coin, [0.7, 0.3])])
+    >>> list(both.restrict({"B": "b"})), len(both * both)
+    ([Potential(1/10), Potential(7/10)], 3)
+    """
+
+    def __init__(self, potentials: Iterable[Potential]) -> None:
+        self.potentials = tuple(dict.fromkeys(potentials))
+        if not self.potentials:
+            raise ModelError("A credal set cannot be empty.")
+        self.states = _common_states(self.potentials)
+
+    @classmethod
+    def of(cls, node: Node) -> CredalSet:
+        """List every table of a node's set."""
+        states = dict(
+            zip((*node.parents, node.name), (*node.parent_states, node.states), strict=True)
+        )
+        _check_entries(node.table_count * len(node.rows) * len(node.states))
+        members = zip(*node.rows, strict=True) if node.extensive else itertools.product(*node.rows)
+        return cls(Potential(states, [p for row in table for p in row]) for table in members)
+
+    def __mul__(self, other: CredalSet) -> CredalSet:
+        """Multiply every member by every member of `other`."""
+        if not isinstance(other, CredalSet):
+            return NotImplemented
+        entries = math.prod(map(len, (self.states | other.states).values()))
+        _check_entries(len(self) * len(other) * entries)
+        return CredalSet(mine * theirs for mine in self for theirs in other)
+
+    def sum_out(self, *variables: object) -> CredalSet:
+        """Marginalise `variables` away in every member."""
+        return CredalSet(member.sum_out(*variables) for member in self)
+
+    def restrict(self, observed: Mapping[Any, object]) -> CredalSet:
+        """Instantiate variables at states in every member."""
+        return CredalSet(member.restrict(observed) for member in self)
+
+    def __iter__(self) -> Iterator[Potential]:
+        for potential in self.potentials:
+            check_time()
+            yield potential
+
+    def __len__(self) -> int:
+        return len(self.potentials)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CredalSet) and set(self) == set(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self))
+
+    def __repr__(self) -> str:
+        return f"<CredalSet over ({', '.join(map(str, self.states))}) of size {len(self)}>"
+
+
+def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSet:
+    """Return the potentials that no other dominates.
+
+    Products and sums preserve dominance, so a dominated potential is never needed to attain an
+    upper probability. With `lower`, the order is reversed, as lower probabilities need.
+
+    >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([1, 1], [2, 1], [0, 3])]
+    >>> list(pareto_set(pairs))
+    [Potential(X: 2, 1), Potential(X: 0, 3)]
+    """
+    return _front(CredalSet(potentials), lower, None)
+
+
+def epsilon_pareto_set(
+    potentials: Iterable[Potential], epsilon: Any, lower: bool = False
+) -> CredalSet:
+    """Return a few of the potentials, such that one of them ε-Pareto dominates each of the rest.
+
+    They are the Pareto set on a geometric grid, so their number is polynomial in 1/ε and in the
+    length of the numbers.
+
+    >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([99, 97], [97, 99], [1, 200])]
+    >>> list(epsilon_pareto_set(pairs, 0.1))
+    [Potential(X: 99, 97), Potential(X: 1, 200)]
+    """
+    if exact(epsilon) <= 0:
+        raise ModelError(f"epsilon must be positive, not {epsilon}.")
+    return _front(CredalSet(potentials), lower, significant_bits(exact(epsilon)))
+
+
+def _front(members: CredalSet, lower: bool, bits: int | None) -> CredalSet:
+    points, _ = integer_array(_stacked(members.potentials))
+    if bits:
+        points = rounded_down(points, bits)
+    return CredalSet(members.potentials[i] for i in undominated(-points if lower else points))
+
+
+def _common_states(potentials: Sequence[Potential]) -> ByName[tuple[Name, ...]]:
+    states = potentials[0].states
+    if any(potential.states != states for potential in potentials):
+        raise ModelError("The potentials must all have the same variables and states.")
+    return states
+
+
+def _stacked(potentials: Sequence[Potential]) -> Array:
+    states = _common_states(potentials)
+    return np.array([potential.spread(states).ravel() for potential in potentials], object)

@@ -1,0 +1,282 @@
+"""A posterior distribution in exact numbers. `posteriors` presents its answers in sympy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from flint import fmpq
+
+from _exact_core.errors import QueryError
+from symmte.algebra import trees
+from symmte.algebra.calculus import antiderivative, derivative, integrate
+from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of
+from symmte.algebra.leaves import Leaf, Monomial
+from symmte.algebra.potentials import SYMBOLIC, tree_weight, weight_of
+from symmte.algebra.trees import Point, Region, Split, Tree
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
+from symmte.numbers.domains import BALLS, EXACT, Domain, NeedsExactError
+from symmte.numbers.fingerprints import Fingerprinted
+from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign
+
+Measure = Callable[[Tree, Domain], Value]  # linear in the tree
+
+
+class Distribution(Fingerprinted):
+    """The joint distribution of `variables`, of which some may be fixed by `observed`.
+
+    `marginal(domain)` computes a positive multiple of the density of the others, the `free` ones.
+    `weight` estimates the size of its closed form, and is 0 if that is rational. `approximation`
+    names the method, if the marginal is only an approximation of the true one.
+    """
+
+    masses: Sequence[Any] | None = None  # a short cut: the marginal of one variable, as rationals
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        observed: Mapping[Variable, int | Point],
+        marginal: Callable[[Domain], Tree],
+        weight: float,
+        approximation: str | None = None,
+    ) -> None:
+        self.variables = tuple(variables)
+        self.observed = {v: observed[v] for v in variables if v in observed}
+        self.free = (
+            tuple([v for v in variables if v not in observed]) if self.observed else self.variables
+        )
+        self.marginal, self.weight, self.approximation = marginal, weight, approximation
+        self.domain = BALLS if 0 < weight < SYMBOLIC else EXACT
+        self._computed: dict[Domain, tuple[Tree, Value]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = self.variables, self.observed, self.marginal, self.weight, self.approximation
+        return Distribution, arguments
+
+    def in_domain(self, domain: Domain) -> tuple[Tree, Value]:
+        """Return the marginal in `domain`, and its mass."""
+        if domain not in self._computed:
+            with domain:
+                try:
+                    tree = self.marginal(domain)
+                    mass = trees.total(tree, self.free, domain)
+                except NeedsExactError:
+                    tree, mass = self.in_domain(EXACT)
+                    tree, mass = trees.convert(tree, domain), domain.convert(mass)
+            self._computed[domain] = tree, mass
+        return self._computed[domain]
+
+    def marginalized(self, kept: Sequence[Variable]) -> Distribution:
+        """Return the distribution of some of the variables."""
+        marginal = partial(self._without, [v for v in self.free if v not in kept])
+        return Distribution(kept, self.observed, marginal, self.weight, self.approximation)
+
+    def _without(self, variables: Sequence[Variable], domain: Domain) -> Tree:
+        return trees.marginalize_out(self.in_domain(domain)[0], variables, domain)
+
+    @property
+    def points(self) -> dict[Variable, Point]:
+        """The continuous variables that were observed, and so have no density."""
+        return {v: x for v, x in self.observed.items() if isinstance(x, Point)}
+
+    def density_tree(self) -> MixedTree:
+        """Return the density of all the variables but those in `points`."""
+        root = self.tree
+        for variable, value in self.observed.items():
+            if not isinstance(value, Point):
+                root = trees.combine(root, trees.indicator(variable, value))
+        return MixedTree(root, [v for v in self.variables if v not in self.points])
+
+    def equals(self, other: Distribution) -> bool:
+        """Decide whether another distribution of the same variables is the same."""
+        mine, theirs = self.points, other.points
+        return (
+            mine.keys() == theirs.keys()
+            and all(is_zero(mine[v].value - theirs[v].value) for v in mine)
+            and self.density_tree() == other.density_tree()
+        )
+
+    def _evaluate(self, measure: Measure, domain: Domain) -> Value:
+        tree, mass = self.in_domain(domain)
+        return measure(tree, domain) / mass
+
+    def _measure(self, measure: Measure, weight: float = 0) -> Exact:
+        """Apply a linear measure to the density. `weight` is that of the measure's own numbers."""
+        if self.domain is EXACT:
+            return self._evaluate(measure, EXACT)
+        if weight == SYMBOLIC:
+            return measure(self.tree, EXACT)
+        return Deferred(partial(self._evaluate, measure), int(self.weight + weight))
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The density of the free variables, with one exact number for each coefficient."""
+
+        def exact(node: Tree, region: Region) -> Tree:
+            if isinstance(node, Split):
+                return node.with_children(
+                    exact(c, {**region, node.variable: a}) for a, c in node.arcs()
+                )
+            return Leaf({m: self._measure(partial(_coefficient, region, m)) for m in node.terms})
+
+        return exact(self.in_domain(self.domain)[0], {})
+
+    def expectation(self, function: Tree) -> Exact:
+        """Return the mean of a function of the variables."""
+        function = trees.observe(function, self.observed, EXACT)
+        return self._measure(partial(_integral, function, self.free), tree_weight(function) / 4)
+
+    def moment(self, function: Tree, order: int, central: bool) -> Exact:
+        """Return the mean of a power of `function`, or of its distance from its own mean."""
+        function = trees.observe(function, self.observed, EXACT)
+        if central:
+            function = trees.add(function, Leaf.constant(-self.expectation(function)))
+        return self.expectation(trees.product([function] * order, EXACT))
+
+    def covariance(self, first: Tree, second: Tree) -> Exact:
+        """Return the covariance of two functions of the variables."""
+        together = self.expectation(trees.combine(first, second))
+        mean = self.expectation(first)
+        return together - mean * (mean if second is first else self.expectation(second))
+
+    def density(self, at: Mapping[Variable, int | Point]) -> Exact:
+        """Return the density, or the probability, where each variable has the value in `at`."""
+        for variable, value in self.observed.items():
+            if isinstance(value, Point):
+                raise QueryError(f"{variable.name} is observed, so it has no density.")
+            if at[variable] != value:
+                return ZERO
+        if not all(trees.in_range(variable, value) for variable, value in at.items()):
+            return ZERO
+        weight = sum(weight_of(value.value) for value in at.values() if isinstance(value, Point))
+        return self._measure(partial(trees.value_at, at), weight)
+
+    def probabilities(self) -> list[Exact]:
+        """Return the probability of each state of the one discrete variable."""
+        [variable] = self.variables
+        assert isinstance(variable, Discrete)
+        if self.masses is not None:
+            mass = fmpq(sum(self.masses))
+            return [each / mass for each in self.masses]
+        return [self.density({variable: state}) for state in range(len(variable.states))]
+
+    # The rest is for one continuous variable.
+
+    @property
+    def variable(self) -> Continuous:
+        [variable] = self.variables
+        assert isinstance(variable, Continuous)
+        return variable
+
+    @property
+    def point_mass(self) -> Point | None:
+        """The value of the variable, if it was observed."""
+        point = self.observed.get(self.variable)
+        return point if isinstance(point, Point) else None
+
+    def cdf(self, at: Point) -> Exact:
+        if self.point_mass:
+            return ONE if sign(at.anchor - self.point_mass.value) >= 0 else ZERO
+        span = self.variable.span
+        if span.high.is_finite and sign(at.anchor - span.high.value) >= 0:
+            return ONE
+        if span.low.is_finite and sign(at.anchor - span.low.value) <= 0:
+            return ZERO
+        return self._measure(partial(_mass_below, self.variable, at), weight_of(at.value))
+
+    def pieces(self) -> list[tuple[Span, Leaf]]:
+        """List the pieces of the density from left to right."""
+        return _pieces(self.tree, self.variable)
+
+    def cuts(self) -> list[Cut]:
+        """List the places where the cdf changes its formula."""
+        if point := self.point_mass:
+            if isinstance(point.value, Constant):
+                raise QueryError(
+                    f"{self.variable.name} is observed at no rational, so give a number."
+                )
+            return [cut(point.value, BEFORE)]
+        return [end for span, _ in self.pieces() for end in span]
+
+    def quantile(self, probability: Exact) -> Exact | None:
+        """Return the least x with cdf(x) ≥ `probability`, or None if that is infinite.
+
+        The quantile of 0 is where the distribution starts.
+        """
+        from symmte.algebra.roots import roots
+
+        if sign(probability) < 0 or sign(probability - 1) > 0:
+            raise QueryError("The probability of a quantile must be from 0 to 1.")
+        if self.point_mass:
+            return self.point_mass.value
+        name = self.variable.name
+        pieces = [
+            (span, leaf)
+            for span, leaf in self.pieces()
+            if not span.is_point and any(map(sign, leaf.terms.values()))
+        ]
+        if sign(probability) == 0 or sign(probability - 1) == 0:
+            end = pieces[0][0].low if sign(probability) == 0 else pieces[-1][0].high
+            return end.value if end.is_finite else None
+        below: Exact = ZERO
+        for span, leaf in pieces:
+            primitive = antiderivative(leaf, name, EXACT)
+            if span.low.is_finite:
+                below -= primitive.evaluate({name: span.low.value}, EXACT)
+            excess = primitive + (below - probability)  # this is cdf(x) − probability
+            if (root := next(roots(excess, name, span), None)) is not None:
+                return root
+            below += primitive.evaluate({name: span.high.value}, EXACT)
+        raise AssertionError("a continuous cdf takes every value between 0 and 1")
+
+    def mode(self) -> Exact:
+        """Return the leftmost point where the density, or its limit at a jump, is highest."""
+        from symmte.algebra.roots import roots
+
+        if self.point_mass:
+            return self.point_mass.value
+        name = self.variable.name
+        points, heights = [], []
+        for span, leaf in self.pieces():
+            low, high = ([end.value] if end.is_finite else [] for end in span)
+            if not span.is_point:
+                for point in (*low, *roots(derivative(leaf, name, EXACT), name, span), *high):
+                    points.append(point)
+                    heights.append(leaf.evaluate({name: point}, EXACT))
+        # The two limits at a cut are often equal, which need not be proved.
+        candidates = possibly_largest(heights)
+        if all(points[each] == points[candidates[0]] for each in candidates):
+            return points[candidates[0]]
+        return points[first_largest(heights)]
+
+
+def _coefficient(region: Region, monomial: Monomial, tree: Tree, domain: Domain) -> Value:
+    for variable, arc in region.items():
+        tree = trees.restrict(tree, variable, arc)
+    # A domain that finds fewer exact zeros may split the region further, into equal leaves.
+    return trees.leaves(tree)[0].terms.get(monomial, domain.rational(ZERO))
+
+
+def _integral(function: Tree, variables: Sequence[Variable], tree: Tree, domain: Domain) -> Value:
+    return trees.total(trees.combine(tree, trees.convert(function, domain)), variables, domain)
+
+
+def _pieces(tree: Tree, variable: Continuous) -> list[tuple[Any, Leaf]]:
+    return [
+        (region[variable], leaf) for region, leaf in trees.branches(tree, {variable: variable.span})
+    ]
+
+
+def _mass_below(variable: Continuous, at: Point, tree: Tree, domain: Domain) -> Value:
+    parts = []
+    for span, leaf in _pieces(tree, variable):
+        last = piece_of(span, at.anchor) is not None
+        if not span.is_point:
+            high = domain.convert(at.value) if last else span.high.limit(domain)
+            parts.append(integrate(leaf, variable.name, span.low.limit(domain), high, domain))
+        if last:
+            break
+    return trees.scalar(Leaf.sum(parts), domain)

@@ -1,0 +1,294 @@
+"""Plans for lazy propagation: which products and sums to take, decided before any is taken.
+
+Variables are numbers here, and potentials are only their scopes. A message is a list of steps that
+stays factored. Barren steps drop out of it, and those that no answer uses are never run, which is
+how d-separated potentials drop out.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+from _exact_core.budget import check_time
+from _exact_core.graphs import ancestral_set, connected_scopes
+from _exact_core.orders import clique_size, eliminate_greedily, fill_in
+from symmte.algebra.potentials import SYMBOLIC
+from symmte.engine.join_tree import JoinTree
+
+Scope = frozenset[int]
+
+NOTHING: Scope = frozenset()
+_SMALL = 100  # table entries, which take less time to compute than to plan
+_ORDER_COST = 300  # the time to order one variable, in table entries
+_MAX_ORDERS, _HOPELESS = 12, 10**11
+
+
+class Source(NamedTuple):
+    """A potential after the evidence: its scope, the variable it sums to 1 over, and its weight."""
+
+    scope: Scope
+    heads: Scope
+    weight: float
+
+
+class Step:
+    """Multiply `inputs`, and marginalise out `eliminated`. With no inputs, tabulate `source`.
+
+    The result sums to 1 over `heads`, unless there are none. A source that is a `density` keeps its
+    own variable in its leaves, where otherwise it would be integrated over each cell.
+    """
+
+    __slots__ = ("density", "eliminated", "entries", "heads", "inputs", "scope", "source", "weight")
+
+    def __init__(self, scope: Scope, heads: Scope, weight: float, entries: int) -> None:
+        self.scope, self.heads, self.weight, self.entries = scope, heads, weight, entries
+        self.inputs: Sequence[Step] = ()
+        self.eliminated = NOTHING
+        self.source, self.density = -1, False
+
+
+class Plan:
+    """The step that gives each target's marginal, and the `constants` that make up P(e).
+
+    `cost` counts the table entries that running all of it computes.
+    """
+
+    def __init__(self, results: dict[Scope, Step], constants: list[Step]) -> None:
+        self.results, self.constants = results, constants
+        self.steps = needed([*constants, *results.values()], ())
+        self.cost = sum(step.entries for step in self.steps)
+
+
+def needed(wanted: Iterable[Step], known: Container[Step]) -> list[Step]:
+    """List the steps behind `wanted` that are not `known`, each after its inputs."""
+    order: dict[Step, None] = {}
+    pending = [step for step in wanted if step not in known]
+    while pending:
+        missing = [s for s in pending[-1].inputs if s not in order and s not in known]
+        if missing:
+            pending += missing
+        else:
+            order[pending.pop()] = None
+    return list(order)
+
+
+class Planner:
+    """Plans the marginals of a network, whose source i is the conditional of variable i.
+
+    `sizes` counts the cells of each variable. The conditionals of the `integrated` variables are
+    tables of masses, so a target among them needs its density instead. The `live` variables stay
+    in the leaves, whose terms multiply until those variables are eliminated.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        sizes: Sequence[int],
+        integrated: Scope,
+        live: Scope = NOTHING,
+    ) -> None:
+        self.sizes, self.integrated, self.live = dict(enumerate(sizes)), integrated, live
+        self.sources = [self._source(number, source) for number, source in enumerate(sources)]
+        self._parents = {i: tuple(sources[i].scope) for i in self.sizes}
+        # These do not sum to 1, so neither they nor their ancestors are ever barren.
+        self._findings = [step for step in self.sources if not step.heads]
+        self._relevant = ancestral_set(self._parents, (v for s in self._findings for v in s.scope))
+        self._products: dict[tuple[frozenset[Step], Scope], Step] = {}
+
+    def _entries(self, scope: Iterable[int]) -> int:
+        return math.prod(map(self.sizes.__getitem__, scope))
+
+    def _source(self, number: int, source: Source | Step, density: bool = False) -> Step:
+        step = Step(source.scope, source.heads, source.weight, self._entries(source.scope))
+        step.source, step.density = number, density
+        return step
+
+    def plan(self, targets: Sequence[Scope]) -> Plan:
+        """Plan the marginal of each target, and the mass of the evidence."""
+        results: dict[Scope, Step] = {}
+        for group in self._by_kind(targets):
+            found, constants = self._propagate(group)
+            results |= found
+        return Plan(results, constants)
+
+    def _by_kind(self, targets: Sequence[Scope]) -> list[Sequence[Scope]]:
+        """Part the targets by whether they are symbolic, irrational or rational.
+
+        In one join tree, a barren symbol or exponential could pass through a rational answer.
+        """
+        groups, heaviest = [], max([step.weight for step in self.sources], default=0)
+        for least in (SYMBOLIC, 1):
+            if len(targets) > 1 and heaviest >= least:
+                affected = self._affected(least)
+                groups.append([target for target in targets if target & affected])
+                targets = [target for target in targets if not target & affected]
+        return [group for group in (*groups, targets) if group] or [[]]
+
+    def _affected(self, least_weight: float) -> set[int]:
+        """Return the variables whose posteriors depend on a source of at least this weight."""
+        relevant = self._sources_for(self._relevant)
+        heavy = {v for step in relevant if step.weight >= least_weight for v in step.scope}
+        reached = connected_scopes([step.scope for step in relevant], heavy)
+        affected = {variable for position in reached for variable in relevant[position].scope}
+        for variable, step in zip(self.sizes, self.sources, strict=False):
+            barren = variable not in self._relevant
+            if barren and (step.weight >= least_weight or step.scope & affected):
+                affected.add(variable)
+        return affected
+
+    def _sources_for(self, variables: Iterable[int]) -> list[Step]:
+        return self._findings + [
+            self.sources[v] for v in sorted(variables) if self.sources[v].heads
+        ]
+
+    def _reach(self, target: Scope) -> Scope:
+        """Return the variables that a target's clique must hold: a density needs its parents."""
+        return target.union(*[self.sources[v].scope for v in target & self.integrated])
+
+    def _join_tree(self, scopes: list[Scope], variables: set[int], kept: Scope) -> JoinTree[int]:
+        """Try more orders, which break ties differently, while that is cheaper than the work."""
+        best, least, candidates = [], math.inf, sorted(variables - kept)
+        for attempt in range(_MAX_ORDERS):
+            if attempt > 1:
+                random.Random(attempt).shuffle(candidates)
+            cost = fill_in if attempt else clique_size
+            steps = list(eliminate_greedily(scopes, candidates, cost(self.sizes)))
+            total = sum(self.sizes[v] * self._entries(others) for v, others in steps)
+            if total < least:
+                best, least = steps, total
+            if least <= _ORDER_COST * len(candidates) * (attempt + 1) ** 2 or (
+                attempt and least > _HOPELESS
+            ):
+                break
+        return JoinTree(best, kept)
+
+    def _propagate(self, targets: Sequence[Scope]) -> tuple[dict[Scope, Step], list[Step]]:
+        """Pass lazy messages over one join tree for the targets and the evidence."""
+        variables = self._relevant | ancestral_set(self._parents, NOTHING.union(*targets))
+        sources = self._sources_for(variables)
+        reaches = {target: self._reach(target) for target in targets}
+        # The densities of one target must meet at its clique, so that clique is the root.
+        kept = reaches[targets[0]] if len(targets) == 1 else NOTHING
+        scopes = [step.scope for step in sources]
+        tree = self._join_tree([*scopes, kept], variables, kept)
+        held: dict[int, list[Step]] = {node: [] for node in tree.cliques}
+        for step in sources:
+            held[tree.home(step.scope)].append(step)
+        held = {node: self._merged(steps) for node, steps in held.items()}
+        homes = {target: tree.home(reach) for target, reach in reaches.items()}
+
+        messages: dict[tuple[int, int], list[Step]] = {}
+        constants: list[Step] = []
+
+        def gathered(node: int, but: int | None = None) -> list[Step]:
+            arrived = [messages[other, node] for other in tree.neighbours(node) if other != but]
+            return sum(arrived, held[node])
+
+        for sender, receiver in tree.schedule(homes.values()):
+            check_time()
+            steps = self.project(gathered(sender, receiver), tree.separator(sender, receiver))
+            messages[sender, receiver] = self._merged([step for step in steps if step.scope])
+            if receiver == tree.parent.get(sender):
+                constants += [step for step in steps if not step.scope]
+        constants += self.project(gathered(tree.root), NOTHING)
+        guests: dict[int, list[Scope]] = {}
+        for target, home in homes.items():
+            guests.setdefault(home, []).append(target)
+        results: dict[Scope, Step] = {}
+        for home, group in guests.items():
+            steps = [step for step in gathered(home) if step.scope]
+            if len(group) > 1 and self._is_plain(steps, tree.cliques[home]):
+                steps = [self._product(steps, NOTHING)]  # once for all of them
+            results |= {target: self._marginal(steps, target, reaches[target]) for target in group}
+        return results, constants
+
+    def _is_plain(self, steps: list[Step], scope: Scope) -> bool:
+        """Tell whether steps are small tables of rationals, not worth keeping factored."""
+        is_discrete = scope.isdisjoint(self.integrated) and scope.isdisjoint(self.live)
+        is_small = is_discrete and self._entries(scope) <= 2 * _SMALL
+        return is_small and not any(step.weight for step in steps)
+
+    def _marginal(self, steps: list[Step], target: Scope, reach: Scope) -> Step:
+        if len(steps) == 1 and target.isdisjoint(self.integrated):
+            return self._product(steps, steps[0].scope - target)
+        if self._is_plain(steps, _scope_of(steps)):
+            steps = _without_barren(steps, target)
+            return self._product(steps, _scope_of(steps) - target)
+        own = [self.sources[variable] for variable in sorted(target & self.integrated)]
+        others = self.project([step for step in steps if step not in own], reach)
+        densities = [self._source(step.source, step, density=True) for step in own]
+        return self._product([step for step in others if step.scope] + densities, reach - target)
+
+    def project(self, steps: list[Step], keep: Scope) -> list[Step]:
+        """Marginalise a product of steps down to `keep`, multiplying only what must be."""
+        steps = _without_barren(steps, keep)
+        while pending := (scope := _scope_of(steps)) - keep:
+            chosen = self._next_to_eliminate(steps, scope, pending)
+            bucket = [step for step in steps if not chosen.isdisjoint(step.scope)]
+            steps = [step for step in steps if chosen.isdisjoint(step.scope)]
+            if chosen is pending:
+                return [*steps, self._product(bucket, pending)]
+            steps.append(self._product(bucket, pending - _scope_of(steps)))
+        return steps
+
+    def _next_to_eliminate(self, steps: list[Step], scope: Scope, pending: Scope) -> Scope:
+        """Choose the variable with the smallest bucket, or all of them if there is little to do."""
+        if len(pending) == 1 or (self._entries(scope) <= _SMALL and self.live.isdisjoint(pending)):
+            return pending
+        costs = {v: self._entries(_scope_of([s for s in steps if v in s.scope])) for v in pending}
+        return frozenset([min(costs, key=costs.__getitem__)])
+
+    def _merged(self, steps: list[Step]) -> list[Step]:
+        """Multiply likelihoods of the same scope, so that messages stay short."""
+        if len(steps) < 3:
+            return steps
+        groups: dict[Scope | Step, list[Step]] = {}
+        for step in steps:
+            apart = step.heads or not step.scope or step.source in self.integrated
+            groups.setdefault(step if apart else step.scope, []).append(step)
+        return [self._product(group, NOTHING) for group in groups.values()]
+
+    def _product(self, inputs: list[Step], eliminated: Scope) -> Step:
+        """Return the step for this product, the same one if it was asked for before."""
+        if len(inputs) == 1 and not eliminated:
+            return inputs[0]
+        key = (frozenset(inputs), eliminated)
+        if (step := self._products.get(key)) is None:
+            scope, heads, weight, normalized = NOTHING, NOTHING, 0.0, True
+            for each in inputs:
+                scope, heads, weight = scope | each.scope, heads | each.heads, weight + each.weight
+                normalized = normalized and bool(each.heads)
+            entries = self._entries(scope)
+            step = self._products[key] = Step(
+                scope - eliminated,
+                heads - eliminated if normalized else NOTHING,
+                weight and weight + min(entries, 10**6) // 4,
+                entries,
+            )
+            step.inputs, step.eliminated = inputs, eliminated
+        return step
+
+
+def _scope_of(steps: list[Step]) -> Scope:
+    scope = NOTHING
+    for step in steps:
+        scope |= step.scope
+    return scope
+
+
+def _without_barren(steps: list[Step], keep: Scope) -> list[Step]:
+    """Drop each step that sums to 1 over variables that nothing else needs."""
+    while True:
+        for step in steps:
+            if step.heads and keep.isdisjoint(step.heads):
+                for other in steps:
+                    if other is not step and not step.heads.isdisjoint(other.scope):
+                        break
+                else:
+                    steps = [other for other in steps if other is not step]
+                    break
+        else:
+            return steps

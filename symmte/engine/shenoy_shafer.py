@@ -1,0 +1,178 @@
+"""Shenoy-Shafer propagation over mixed trees: section 4 of the paper."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from _exact_core.budget import check_size
+from _exact_core.orders import Graph, eliminate_greedily
+from symmte.algebra import trees
+from symmte.algebra.leaves import MAX_TERMS
+from symmte.algebra.potentials import Potential, deferred
+from symmte.algebra.trees import Tree
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.engine.join_tree import JoinTree
+from symmte.model.problem import Findings, Model, Target
+from symmte.numbers.constants import Exact, Value
+from symmte.numbers.domains import Domain
+from symmte.numbers.fingerprints import Fingerprinted
+
+
+class Shape(NamedTuple):
+    """What Proposition 6 needs to know of a tree: its variables, and its largest n^k and t."""
+
+    variables: frozenset[Variable]
+    regions: int
+    terms: int
+
+    @classmethod
+    def of(cls, potential: Potential, observed: Container[Variable] = ()) -> Shape:
+        variables = frozenset(v for v in potential.variables if v not in observed)
+        pieces = [len(potential.cuts[v.name]) - 1 for v in variables if v.name in potential.cuts]
+        has_terms = any(variable.name in potential.mentioned for variable in variables)
+        terms = max(map(trees.size, trees.leaves(potential.tree))) if has_terms else 1
+        return cls(variables, math.prod(pieces), terms)
+
+
+def size_bound(shapes: Sequence[Shape]) -> int:
+    """Proposition 6: bound the size of a combination by Π |Ω_Y| · Π n^k · Π t."""
+    variables = {variable for shape in shapes for variable in shape.variables}
+    states = math.prod(len(v.states) for v in variables if isinstance(v, Discrete))
+    return states * math.prod(shape.regions * shape.terms for shape in shapes)
+
+
+def lookahead_join_tree(
+    model: Model, findings: Findings, targets: Iterable[Target] = ()
+) -> JoinTree[Variable]:
+    """Build a join tree by eliminating next the variable whose clique has the least size bound."""
+    shapes = [Shape.of(p, findings.observed) for p in (*model.potentials, *findings.likelihoods)]
+    buckets: dict[Variable, set[int]] = {
+        v: set() for v in model.variables if v not in findings.observed
+    }
+    for number, shape in enumerate(shapes):
+        for variable in shape.variables:
+            buckets[variable].add(number)
+
+    def cost(variable: Variable, graph: Graph[Variable]) -> float:
+        crowded = len(graph[variable]) > 64
+        return math.inf if crowded else size_bound([shapes[number] for number in buckets[variable]])
+
+    steps = []
+    scopes = [*(shape.variables for shape in shapes), *targets]
+    for variable, neighbours in eliminate_greedily(scopes, list(buckets), cost):
+        steps.append((variable, neighbours))
+        bucket = buckets.pop(variable)
+        shapes.append(_eliminated([shapes[n] for n in bucket], neighbours, model))
+        for other in neighbours:
+            buckets[other] -= bucket
+            buckets[other].add(len(shapes) - 1)
+    return JoinTree(steps)
+
+
+def _eliminated(bucket: Sequence[Shape], left: set[Variable], model: Model) -> Shape:
+    """Estimate what a bucket leaves: no more regions than cells, and terms for what is left."""
+    cells = [len(model.grids[v.name]) - 1 for v in left if isinstance(v, Continuous)]
+    own = [model.potentials[model.position[variable.name]] for variable in left]
+    regions = min(math.prod(cells), math.prod(shape.regions for shape in bucket))
+    terms = math.prod(Shape.of(potential).terms for potential in own if potential.mentioned)
+    return Shape(frozenset(left), regions, min(terms, math.prod(shape.terms for shape in bucket)))
+
+
+class Mailboxes:
+    """The messages of one propagation in one domain.
+
+    `simplify(tree, variables)` is applied after each combination and each marginalisation. The
+    exact algorithm leaves trees as they are; Penniless prunes them.
+    """
+
+    def __init__(
+        self,
+        join_tree: JoinTree[Variable],
+        potentials: Iterable[Potential],
+        findings: Findings,
+        domain: Domain,
+        simplify: Callable[[Tree, frozenset[Variable]], Tree] = lambda tree, variables: tree,
+    ) -> None:
+        self.join_tree, self.domain, self.simplify = join_tree, domain, simplify
+        self.assigned: dict[int, list[Tree]] = {node: [] for node in join_tree.cliques}
+        for potential in potentials:
+            seen = {v: findings.observed[v] for v in potential.variables if v in findings.observed}
+            tree = trees.observe(trees.convert(potential.tree, domain), seen, domain)
+            home = join_tree.home([v for v in potential.variables if v not in seen])
+            self.assigned[home].append(tree)
+        self.messages: dict[tuple[int, int], Tree] = {}
+
+    def propagate(self, wanted: Iterable[int]) -> None:
+        """Fill the mailboxes that the `wanted` cliques need."""
+        for sender, receiver in self.join_tree.schedule(wanted):
+            if (sender, receiver) not in self.messages:
+                self.messages[sender, receiver] = self.message(sender, receiver)
+
+    def gathered(self, node: int, but: int | None = None) -> list[Tree]:
+        """List a clique's potentials, and the messages from all its neighbours `but` one."""
+        arrived = [self.messages[n, node] for n in self.join_tree.neighbours(node) if n != but]
+        return self.assigned[node] + arrived
+
+    def combined(self, node: int, but: int | None = None) -> Tree:
+        """Combine what a clique has gathered."""
+        tree = trees.product(self.gathered(node, but), self.domain)
+        return self.simplify(tree, self.join_tree.cliques[node])
+
+    def marginal(self, tree: Tree, node: int, keep: frozenset[Variable]) -> Tree:
+        """Marginalise a tree over the variables of a clique down to `keep`."""
+        # Integration removes terms, so it goes first.
+        others = self.join_tree.cliques[node] - keep
+        order = sorted(others, key=lambda v: (isinstance(v, Discrete), str(v.name)))
+        return self.simplify(trees.marginalize_out(tree, order, self.domain), keep)
+
+    def message(self, sender: int, receiver: int) -> Tree:
+        """Equation (2)."""
+        separator = self.join_tree.separator(sender, receiver)
+        return self.marginal(self.combined(sender, but=receiver), sender, separator)
+
+
+class ShenoyShafer(Fingerprinted):
+    """The paper's exact engine. It multiplies everything out, so it suits small cliques."""
+
+    def __init__(self, model: Model, findings: Findings, targets: Sequence[Target]) -> None:
+        self.model, self.findings, self.targets = model, findings, targets
+        self.potentials = (*model.potentials, *findings.likelihoods)
+        self.join_tree = lookahead_join_tree(model, findings, targets)
+        for clique in self.join_tree.cliques.values():
+            # A continuous variable with any cut has two pieces at least.
+            pieces = [
+                len(v.states) if isinstance(v, Discrete) else min(len(model.grids[v.name]) - 1, 2)
+                for v in clique
+            ]
+            check_size(math.prod(pieces), MAX_TERMS, "leaves in one clique", "Use the lazy method.")
+        self._weight = sum(map(findings.weight, self.potentials))
+        self._mailboxes: dict[Domain, Mailboxes] = {}
+
+    def mailboxes(self, domain: Domain) -> Mailboxes:
+        """Return the messages in `domain`, propagating first if need be."""
+        if domain not in self._mailboxes:
+            boxes = Mailboxes(self.join_tree, self.potentials, self.findings, domain)
+            boxes.propagate(map(self.join_tree.home, self.targets))
+            self._mailboxes[domain] = boxes
+        return self._mailboxes[domain]
+
+    def marginal(self, target: Target, domain: Domain) -> Tree:
+        boxes, node = self.mailboxes(domain), self.join_tree.home(target)
+        return boxes.marginal(boxes.combined(node), node, frozenset(target))
+
+    def masses(self, target: Target) -> None:
+        return None
+
+    def weight(self, target: Target) -> float:
+        return self._weight
+
+    def _mass(self, domain: Domain) -> Value:
+        return trees.scalar(self.marginal((), domain), domain)
+
+    def evidence_factors(self) -> list[Exact]:
+        return [deferred(self._mass, self._weight)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ShenoyShafer, (self.model, self.findings, self.targets)

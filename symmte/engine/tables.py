@@ -1,0 +1,288 @@
+"""Tables over cells: the fast form of mixed trees.
+
+An axis runs over the states of a discrete variable or the cells of a continuous one. Where only a
+variable's own density mentions it, that density is integrated over each cell once, and the entries
+are plain numbers. Otherwise they are leaves, until the variables in them are integrated out.
+"""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpz
+
+from _exact_core.budget import check_time
+from symmte.algebra import trees
+from symmte.algebra.calculus import integrate
+from symmte.algebra.intervals import Cut, Span, piece_of, spans
+from symmte.algebra.leaves import UNIT, Leaf, as_leaf, check_terms
+from symmte.algebra.potentials import Array, Potential, clear_denominators
+from symmte.algebra.trees import Point, Tree
+from symmte.algebra.variables import Discrete, Variable
+from symmte.numbers.constants import ZERO, Value
+from symmte.numbers.domains import EXACT, Domain
+
+_CHUNK = 2**16  # the most entries that one array operation makes
+_SMALL, _FEW = 200, 16  # operations, and the axes or tables that numpy's einsum surely takes
+_MAX_CACHED = 100_000
+
+
+class Table(NamedTuple):
+    """The potential `values / denominator`. `axes` numbers its variables, in rising order."""
+
+    axes: tuple[int, ...]
+    values: Array
+    denominator: int = 1
+    has_leaves: bool = False
+
+
+# A factor of 1 that makes a product flint's integers, which are the faster once they are long.
+_IN_FLINT, _LONG = Table((), np.array(fmpz(1), dtype=object), fmpz(1)), 1000
+
+
+class Cells:
+    """The cells of the variables of one query, and the operations on tables over them.
+
+    The `live` variables are those that stay in the leaves until they are eliminated.
+    """
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        grids: Mapping[str, tuple[Cut, ...]],
+        live: frozenset[int],
+    ) -> None:
+        self.variables, self.live = variables, live
+        self.cuts = [grids.get(variable.name, ()) for variable in variables]
+        self.sizes = [
+            len(variable.states) if isinstance(variable, Discrete) else len(cuts) - 1
+            for variable, cuts in zip(variables, self.cuts, strict=True)
+        ]
+
+    def tabulate(
+        self,
+        potential: Potential,
+        axes: tuple[int, ...],
+        observed: Mapping[Variable, int | Point],
+        integrated: int | None,
+        domain: Domain,
+    ) -> Table:
+        """Restrict a potential to the evidence and lay it out over `axes`.
+
+        The variable numbered `integrated`, if any, is integrated over each of its cells.
+        """
+        values = np.empty([self.sizes[axis] for axis in axes], dtype=object)
+        place = {self.variables[axis].name: position for position, axis in enumerate(axes)}
+        points = [
+            (variable.name, domain.convert(point.value))
+            for variable in potential.variables
+            if variable.name in potential.mentioned
+            and isinstance(point := observed.get(variable), Point)
+        ]
+        index = [slice(0, length) for length in values.shape]
+        if len(potential.cache) > _MAX_CACHED:
+            potential.cache.clear()
+
+        def entry(leaf: Leaf, cell: int | None) -> Leaf | Value:
+            span = None if integrated is None or cell is None else self._span(integrated, cell)
+            name = potential.variables[-1].name
+            result = _prepared(leaf, name, span, potential.cache, domain)
+            for name, at in points:
+                result = result.substitute(name, at, domain)
+            return _simplest(result)
+
+        def fill(node: Tree) -> None:
+            if isinstance(node, Leaf):
+                if integrated is None:
+                    values[tuple(index)] = entry(node, None)
+                    return
+                position = axes.index(integrated)
+                cells = index[position]
+                for cell in range(cells.start, cells.stop):
+                    index[position] = slice(cell, cell + 1)
+                    values[tuple(index)] = entry(node, cell)
+                index[position] = cells
+            elif (position := place.get(node.variable.name, -1)) < 0:
+                value = observed[node.variable]
+                branch = piece_of(node.cuts, value.anchor) if isinstance(value, Point) else value
+                assert branch is not None
+                fill(node.children[branch])
+            else:
+                outer, grid = index[position], self.cuts[axes[position]]
+                edges = [bisect.bisect_left(grid, cut) for cut in node.cuts]
+                for branch, child in enumerate(node.children):
+                    index[position] = slice(*edges[branch : branch + 2] or (branch, branch + 1))
+                    fill(child)
+                index[position] = outer
+
+        fill(potential.tree)
+        has_leaves = bool(potential.mentioned) and _any_leaf(values)
+        if domain is EXACT and all(type(value) is type(ZERO) for value in values.flat):
+            return Table(axes, *clear_denominators(values))
+        return Table(axes, values, 1, has_leaves)
+
+    def _span(self, axis: int, cell: int) -> Span:
+        return Span(*self.cuts[axis][cell : cell + 2])
+
+    def contract(
+        self,
+        tables: Sequence[Table],
+        eliminated: frozenset[int],
+        domain: Domain,
+        reduce: np.ufunc = np.add,
+    ) -> Table:
+        """Multiply tables, and sum or integrate out the `eliminated` variables."""
+        scope: set[int] = set()
+        denominator, has_leaves = 1, False
+        for table in tables:
+            scope.update(table.axes)
+            denominator *= table.denominator
+            has_leaves |= table.has_leaves
+        if type(denominator) is int and denominator.bit_length() > _LONG:
+            return self.contract([*tables, _IN_FLINT], eliminated, domain, reduce)
+        axes = sorted(scope)
+        kept = tuple([axis for axis in axes if axis not in eliminated])
+        has_leaves |= not self.live.isdisjoint(eliminated)
+        if not has_leaves and reduce is np.add and self._is_small(axes, tables):
+            return Table(kept, _small_sum_of_products(tables, axes, kept), denominator)
+        arrays = [
+            table.values.reshape([self.sizes[a] if a in table.axes else 1 for a in axes] or 1)
+            for table in sorted(tables, key=lambda table: (table.has_leaves, table.values.size))
+        ]
+        summed = tuple([position for position, axis in enumerate(axes) if axis in eliminated])
+        if has_leaves:
+            values = self._with_leaves(arrays, axes, summed, domain)
+            has_leaves = _any_leaf(values)
+        else:
+            values = _sum_of_products(arrays, summed, reduce)
+        return Table(kept, values.reshape([self.sizes[a] for a in kept]), denominator, has_leaves)
+
+    def _is_small(self, axes: list[int], tables: Sequence[Table]) -> bool:
+        few = len(axes) < _FEW and len(tables) < _FEW
+        return few and math.prod(map(self.sizes.__getitem__, axes)) * len(tables) <= _SMALL
+
+    def _with_leaves(
+        self, arrays: list[Array], axes: list[int], summed: tuple[int, ...], domain: Domain
+    ) -> Array:
+        product = arrays[0]
+        for array in arrays[1:]:
+            check_terms(int((_count_terms(product) * _count_terms(array)).sum()) // 4)
+            product = product * array
+        for position in summed:
+            if (axis := axes[position]) in self.live:
+                name, cells = self.variables[axis].name, spans(self.cuts[axis])
+                integrals = np.empty(product.shape, dtype=object)
+                for index, entry in np.ndenumerate(product):
+                    integrals[index] = _integral(
+                        as_leaf(entry), name, cells[index[position]], domain
+                    )
+                product = integrals
+        kept = [position for position in range(product.ndim) if position not in summed]
+        groups = product.transpose([*kept, *summed]).reshape(-1, _volume(product, summed))
+        result = np.empty(len(groups), dtype=object)
+        result[:] = [_simplest(Leaf.sum(group)) for group in groups]
+        return result
+
+    def to_tree(self, table: Table, domain: Domain) -> Tree:
+        """Return `table.values` as a mixed tree."""
+
+        def build(values: Any, depth: int) -> Tree:
+            if depth == len(table.axes):
+                return as_leaf(values).map(domain.convert)
+            axis = table.axes[depth]
+            children = [build(part, depth + 1) for part in values]
+            return trees.split(self.variables[axis], children, self.cuts[axis])
+
+        return build(table.values.tolist(), 0)
+
+
+def _prepared(
+    leaf: Leaf, name: str, span: Span | None, cache: dict[Any, Leaf], domain: Domain
+) -> Leaf:
+    """Return a leaf in `domain`, integrated over `span` if there is one."""
+    key = (leaf, span, domain)
+    if (result := cache.get(key)) is None:
+        if span is None:
+            result = leaf.map(domain.convert)
+        else:
+            result = _integral(_prepared(leaf, name, None, cache, domain), name, span, domain)
+        cache[key] = result
+    return result
+
+
+def _integral(leaf: Leaf, name: str, span: Span, domain: Domain) -> Leaf:
+    check_time()
+    if span.is_point:
+        return Leaf({})
+    return integrate(leaf, name, span.low.limit(domain), span.high.limit(domain), domain)
+
+
+def _simplest(leaf: Leaf) -> Leaf | Value:
+    """Return a leaf that mentions no variable as a plain number."""
+    if not leaf.terms:
+        return ZERO
+    return leaf.terms.get(UNIT, leaf) if len(leaf.terms) == 1 else leaf
+
+
+def _any_leaf(values: Array) -> bool:
+    return Leaf in set(map(type, values.flat))
+
+
+_count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Leaf else 1, 1, 1)
+
+
+def _volume(array: Array, positions: Sequence[int]) -> int:
+    return math.prod(array.shape[position] for position in positions)
+
+
+def _small_sum_of_products(
+    tables: Sequence[Table], axes: list[int], kept: tuple[int, ...]
+) -> Array:
+    """Take it in one call, since for small tables the calls cost more than the arithmetic."""
+    label, operands = axes.index, list[Any]()
+    for table in tables:
+        operands += table.values, list(map(label, table.axes))
+    return np.asarray(np.einsum(*operands, list(map(label, kept))), dtype=object)
+
+
+def _sum_of_products(arrays: list[Array], summed: tuple[int, ...], reduce: np.ufunc) -> Array:
+    """Work through a large product in halves, to spare memory and to notice a timeout."""
+    shape = [max(lengths) for lengths in zip(*[array.shape for array in arrays], strict=True)]
+    if math.prod(shape) <= _CHUNK:
+        product = arrays[0]
+        for array in arrays[1:-1]:
+            check_time()
+            product = product * array
+        if len(arrays) > 1 and summed and reduce is np.add:
+            return _matrix_product(product, arrays[-1], summed)
+        product = product * arrays[-1] if len(arrays) > 1 else product
+        return np.asarray(reduce.reduce(product, axis=summed, keepdims=True))
+    position = max(range(len(shape)), key=lambda p: (shape[p] > 1, p not in summed, -p))
+    parts = []
+    for half in (slice(shape[position] // 2), slice(shape[position] // 2, None)):
+        check_time()
+        index = (slice(None),) * position + (half,)
+        part = [array[index] if array.shape[position] > 1 else array for array in arrays]
+        parts.append(_sum_of_products(part, summed, reduce))
+    whole = np.concatenate(parts, axis=position)
+    return reduce.reduce(whole, axis=position, keepdims=True) if position in summed else whole
+
+
+def _matrix_product(first: Array, second: Array, summed: tuple[int, ...]) -> Array:
+    """Multiply and sum without storing the products, which halves the time."""
+    shared = [p for p in summed if first.shape[p] == second.shape[p]]
+    alone = tuple([p for p in summed if p not in shared])
+    if alone:
+        first, second = (array.sum(axis=alone, keepdims=True) for array in (first, second))
+    others = [p for p in range(first.ndim) if p not in shared]
+    rows, columns = (
+        array.transpose(others + shared).reshape([array.shape[p] for p in others] + [-1])
+        for array in (first, second)
+    )
+    sums = rows[..., None, :] @ columns[..., :, None]
+    lengths = dict(zip(others, sums.shape, strict=False))
+    return np.asarray(sums).reshape([lengths.get(p, 1) for p in range(first.ndim)])

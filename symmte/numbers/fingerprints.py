@@ -1,0 +1,90 @@
+"""Fingerprints of computations. Two constants with the same one were made in the same way."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from flint import fmpq
+
+from _exact_core.errors import BudgetExceededError
+from symmte.algebra.variables import Variable
+from symmte.numbers.constants import Atom, Constant, Exact, Value
+from symmte.numbers.domains import EXACT, Domain
+
+
+class Fingerprinted:
+    """A large part of many computations, such as a propagation. Its fingerprint is made once."""
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return _of_objects(self.__reduce__())
+
+
+class _Summariser(pickle.Pickler):
+    def reducer_override(self, part: Any) -> Any:
+        if isinstance(part, Fingerprinted):
+            return bytes, (part.fingerprint,)
+        if isinstance(part, Constant):
+            return bytes, (fingerprint(part),)
+        return (str, (repr(part),)) if isinstance(part, Variable) else NotImplemented
+
+
+def _of_objects(*parts: Any) -> bytes:
+    _Summariser(stream := io.BytesIO()).dump(parts)
+    return _digest(b"objects", stream.getvalue())
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()
+
+
+class _Fingerprints(Domain):
+    """The domain in which each node's value is a hash of its operation and its arguments."""
+
+    def rational(self, number: fmpq) -> bytes:
+        return _digest(b"rational", str(number).encode())
+
+    def atom(self, atom: Atom) -> bytes:
+        return _of_objects(atom.__reduce__())
+
+    def run(self, recipe: Callable[[Domain], Value]) -> bytes:
+        return _of_objects(recipe)
+
+    def add(self, first: bytes, second: bytes) -> bytes:
+        return _digest(b"add", *sorted((first, second)))
+
+    def multiply(self, first: bytes, second: bytes) -> bytes:
+        return _digest(b"multiply", *sorted((first, second)))
+
+    def invert(self, value: bytes) -> bytes:
+        return _digest(b"invert", value)
+
+    def exp(self, value: bytes) -> bytes:
+        return _digest(b"exp", value)
+
+    def log(self, value: bytes) -> bytes:
+        return _digest(b"log", value)
+
+
+class _Unfolded(_Fingerprints):
+    """The same, but looking into deferred computations, which is slower."""
+
+    def run(self, recipe: Callable[[Domain], Value]) -> Value:
+        return self.convert(recipe(EXACT))
+
+
+fingerprint: Callable[[Constant], bytes] = _Fingerprints().convert
+_UNFOLDED = _Unfolded()
+
+
+def same_operations(first: Exact, second: Exact) -> bool:
+    """Tell whether two numbers unfold into the very same operations. False proves nothing."""
+    with suppress(BudgetExceededError):
+        return bool(_UNFOLDED.convert(first) == _UNFOLDED.convert(second))
+    return False

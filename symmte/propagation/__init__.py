@@ -1,1 +1,0 @@
-"""Join trees, and the two exact engines that pass messages over them."""
