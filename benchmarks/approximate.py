@@ -27,7 +27,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "mte"
 def timed(engine, net, evidence, repeats):
     times = []
     for _ in range(repeats):
-        net.model.plans.clear()
+        net._model.plans.clear()
         gc.collect()
         start = time.process_time()
         posteriors = engine(net, evidence)

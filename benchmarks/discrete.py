@@ -27,8 +27,8 @@ from _exact_core.commands import format_table
 
 def sample_evidence(net, generator):
     states = {}
-    for variable in net.model.variables:
-        table = net.conditionals[variable.name]
+    for variable in net._model.variables:
+        table = net._conditionals[variable.name]
         row = table.numerators[tuple(states[parent.name] for parent in table.parents)]
         states[variable.name] = generator.choices(range(len(row)), row / table.denominator)[0]
     observed = generator.sample(list(net), max(1, round(len(net) / 10)))
@@ -58,7 +58,7 @@ def to_pyagrum(net):
     network = pyagrum.BayesNet()
     for name in net:
         network.add(pyagrum.LabelizedVariable(name, name, list(net[name].states)))
-    for name, table in net.conditionals.items():
+    for name, table in net._conditionals.items():
         for parent in reversed(net.parents(name)):
             network.addArc(parent, name)
         network.cpt(name).fillWith([float(entry) for row in table.rows for entry in row])

@@ -75,12 +75,12 @@ class Network(Drawn):
     def __init__(self, name: str = "network") -> None:
         self.name = name
         self.variables = Variables()
-        self.conditionals: dict[Name, Conditional] = {}
+        self._conditionals: dict[Name, Conditional] = {}
         self._parameters: set[str] = set()
         self._read_adjustment: Adjustment | None = None
 
     @classmethod
-    def from_conditionals(
+    def _from_conditionals(
         cls,
         conditionals: Iterable[Conditional],
         name: str = "network",
@@ -91,7 +91,7 @@ class Network(Drawn):
         network._read_adjustment = adjustment
         for conditional in conditionals:
             network._include(conditional)
-        _ = network.model  # finds any cycle
+        _ = network._model  # finds any cycle
         return network
 
     def add_discrete(
@@ -142,7 +142,7 @@ class Network(Drawn):
         self._include(make_conditional(variable, given, tree, normalize))
 
     def _check_new(self, variable: Variable) -> None:
-        if variable.name in self.conditionals:
+        if variable.name in self._conditionals:
             raise ModelError(f"There are two variables called {variable.name!r}.")
         if variable.name in self._parameters:
             raise ModelError(
@@ -152,20 +152,20 @@ class Network(Drawn):
     def _include(self, conditional: Conditional) -> None:
         variable = conditional.variable
         self._check_new(variable)
-        if conditional.weight == SYMBOLIC:
+        if conditional.complexity == SYMBOLIC:
             names = parameters_of(conditional.written)
-            if clash := names & {*self.conditionals, variable.name}:
+            if clash := names & {*self._conditionals, variable.name}:
                 raise ModelError(f"{variable.name} mentions {min(clash)}, which is not its parent.")
             self._parameters |= names
         self.variables[variable.name] = variable
-        self.conditionals[variable.name] = conditional
-        self.__dict__.pop("model", None)
+        self._conditionals[variable.name] = conditional
+        self.__dict__.pop("_model", None)
 
     @cached_property
-    def model(self) -> Model:
+    def _model(self) -> Model:
         """The network as the engines see it. Answers keep this, so later additions spare them."""
         parents = {name: self.parents(name) for name in self.variables}
-        return Model(self.conditionals[name] for name in topological_order(parents))
+        return Model(self._conditionals[name] for name in topological_order(parents))
 
     def __getitem__(self, name: Any) -> Variable:
         return find(name, self.variables)
@@ -182,11 +182,11 @@ class Network(Drawn):
 
     def parents(self, variable: Any) -> tuple[Name, ...]:
         """Return the names of a variable's parents."""
-        return tuple(parent.name for parent in self.conditionals[self[variable].name].parents)
+        return tuple(parent.name for parent in self._conditionals[self[variable].name].parents)
 
     def conditional(self, variable: Any) -> MixedTree:
         """Return a variable's conditional density or table, after any rescaling."""
-        conditional = self.conditionals[self[variable].name]
+        conditional = self._conditionals[self[variable].name]
         return MixedTree(conditional.tree, (*conditional.parents, conditional.variable))
 
     @property
@@ -202,19 +202,23 @@ class Network(Drawn):
     @property
     def adjustment(self) -> Adjustment | None:
         """The largest rescaling that gave a row mass 1, if any was needed."""
-        return largest([self._read_adjustment, *(c.adjustment for c in self.conditionals.values())])
+        return largest(
+            [self._read_adjustment, *(c.adjustment for c in self._conditionals.values())]
+        )
 
     @property
     def dip(self) -> Dip | None:
         """The deepest negative part of a density, if there is one."""
-        return max(filter(None, (c.dip for c in self.conditionals.values())), default=None)
+        return max(filter(None, (c.dip for c in self._conditionals.values())), default=None)
 
     @property
     def unnormalized(self) -> list[Name]:
         """The variables whose mass varies with a continuous parent. They are kept as written."""
-        return [name for name, conditional in self.conditionals.items() if conditional.head is None]
+        return [
+            name for name, conditional in self._conditionals.items() if conditional.head is None
+        ]
 
-    def findings(self, evidence: Any) -> Findings:
+    def _findings(self, evidence: Any) -> Findings:
         """Check evidence and put it in the form that engines take."""
         return read_findings(evidence, self.variables)
 
@@ -236,9 +240,9 @@ class Network(Drawn):
         if not (variables := list(dict.fromkeys(self._find_all(target)))):
             raise QueryError("A query needs at least one variable.")
         with time_limit(timeout):
-            findings = self.findings(evidence)
-            [answer] = queries.posterior_cases(self.model, findings, [variables], method, budget)
-        return posterior(answer, self.model.position)
+            findings = self._findings(evidence)
+            [answer] = queries.posterior_cases(self._model, findings, [variables], method, budget)
+        return posterior(answer, self._model.position)
 
     def marginals(
         self,
@@ -251,26 +255,26 @@ class Network(Drawn):
     ) -> Posteriors:
         """Return the posterior of each of `targets`: by default, of each unobserved variable."""
         with time_limit(timeout):
-            findings = self.findings(evidence)
-            asked = self.targets(targets, findings)
-            answers = queries.posterior_cases(self.model, findings, asked, method, budget)
-        pairs, names = zip(asked, answers, strict=True), self.model.position
+            findings = self._findings(evidence)
+            asked = self._targets(targets, findings)
+            answers = queries.posterior_cases(self._model, findings, asked, method, budget)
+        pairs, names = zip(asked, answers, strict=True), self._model.position
         return Posteriors({v.name: posterior(answer, names) for (v,), answer in pairs})
 
-    def targets(self, targets: Any, findings: Findings) -> list[tuple[Variable]]:
+    def _targets(self, targets: Any, findings: Findings) -> list[tuple[Variable]]:
         """Put `targets`, or else all unobserved variables, in the form that engines take."""
         if targets is None:
             return [(v,) for v in self.variables.values() if v not in findings.observed]
         return [(variable,) for variable in dict.fromkeys(self._find_all(targets))]
 
-    def exact_probability(
+    def _exact_probability(
         self, event: Any, given: Any, method: str, timeout: float | None, budget: int
     ) -> list[tuple[Any, Exact]]:
         """Do as `probability`, but return its cases in the library's own exact numbers."""
         with time_limit(timeout):
-            condition = self.findings(given)
-            both = jointly(self.findings(event), condition)
-            return queries.probability_cases(self.model, both, condition, method, budget)
+            condition = self._findings(given)
+            both = jointly(self._findings(event), condition)
+            return queries.probability_cases(self._model, both, condition, method, budget)
 
     def probability(
         self,
@@ -285,7 +289,7 @@ class Network(Drawn):
 
         It is a density in each variable that is observed at a point, and 0 if it is impossible.
         """
-        answers = self.exact_probability(evidence, given, method, timeout, budget)
+        answers = self._exact_probability(evidence, given, method, timeout, budget)
         return self._presented(answers, given, present)
 
     def log_probability(
@@ -298,12 +302,12 @@ class Network(Drawn):
         budget: int = DEFAULT_BUDGET,
     ) -> Any:
         """Return the natural logarithm of `probability`, which is -oo for impossible evidence."""
-        answers = self.exact_probability(evidence, given, method, timeout, budget)
+        answers = self._exact_probability(evidence, given, method, timeout, budget)
         return self._presented(answers, given, _logarithm)
 
     def _presented(self, answers: Any, given: Any, form: Callable[[Exact], Any]) -> Any:
         """Out of range a symbol makes the evidence impossible, but what is `given` undefined."""
-        is_total = answers[0][0] is not None and not symbolic_points(self.findings(given).observed)
+        is_total = answers[0][0] is not None and not symbolic_points(self._findings(given).observed)
         pieces = [(when, form(value)) for when, value in answers]
         return by_cases(pieces, form(ZERO) if is_total else None)
 
@@ -329,24 +333,24 @@ class Network(Drawn):
     ) -> Explanation:
         """Return a most probable joint state of a discrete network with rational tables."""
         with time_limit(timeout):
-            findings = self.findings(evidence)
-            weights = [p.weight for p in (*self.model.potentials, *findings.likelihoods)]
-            if self.model.grids or any(weights):
+            findings = self._findings(evidence)
+            complexities = [p.complexity for p in (*self._model.potentials, *findings.likelihoods)]
+            if self._model.grids or any(complexities):
                 raise QueryError("An explanation needs discrete variables and rational numbers.")
-            found = most_probable_states(self.model, findings, budget)
+            found = most_probable_states(self._model, findings, budget)
             states = {
                 name: variable.states[found[position]]
                 for name, variable in self.variables.items()
-                if (position := self.model.position[name]) in found
+                if (position := self._model.position[name]) in found
                 and isinstance(variable, Discrete)
             }
             return Explanation(states, self.probability(states, evidence, budget=budget))
 
     def plan(self, targets: Any = None, evidence: Any = None) -> PlanReport:
         """Return the steps and the cost of `marginals`, without computing anything."""
-        [(_, findings), *_] = cases(self.findings(evidence), self.model)
-        asked = [t for t in self.targets(targets, findings) if t[0] not in findings.observed]
-        return PlanReport.of(Lazy(self.model, findings, asked))
+        [(_, findings), *_] = cases(self._findings(evidence), self._model)
+        asked = [t for t in self._targets(targets, findings) if t[0] not in findings.observed]
+        return PlanReport.of(Lazy(self._model, findings, asked))
 
     def explain(
         self, targets: Any = None, evidence: Any = None, *, timeout: float | None = None
@@ -358,12 +362,12 @@ class Network(Drawn):
         <Message from C1 to C3 over Soil: size 4>
         """
         with time_limit(timeout):
-            findings = self.findings(evidence)
-            return explain(self.model, findings, self.targets(targets, findings))
+            findings = self._findings(evidence)
+            return explain(self._model, findings, self._targets(targets, findings))
 
     def join_tree(self, evidence: Any = None) -> JoinTree[Variable]:
         """Return the join tree of section 4 of the paper, over the unobserved variables."""
-        return lookahead_join_tree(self.model, self.findings(evidence))
+        return lookahead_join_tree(self._model, self._findings(evidence))
 
     def write(self, file: File, format: str | None = None) -> None:
         """Save the network, in the format that the suffix names unless `format` is given."""
@@ -372,10 +376,10 @@ class Network(Drawn):
         write(self, file, format)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key != "model"}
+        return {key: value for key, value in self.__dict__.items() if key != "_model"}
 
     def __repr__(self) -> str:
-        continuous = len(self.model.grids)
+        continuous = len(self._model.grids)
         return (
             f"<Network {self.name!r}: {len(self) - continuous} discrete, {continuous} continuous>"
         )

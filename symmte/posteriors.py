@@ -79,7 +79,7 @@ class Posterior(Plotted):
     def is_symbolic(self) -> bool:
         """Whether the answers depend on symbols, in the network or in the evidence."""
         condition, distribution = self.cases[0]
-        return condition is not None or distribution.weight == SYMBOLIC
+        return condition is not None or distribution.complexity == SYMBOLIC
 
     @property
     def distribution(self) -> Distribution:

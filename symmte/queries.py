@@ -68,7 +68,7 @@ def distributions(
             results.append(Distribution(group, findings.observed, _certainty, 0))
             continue
         marginal = partial(engine.marginal, target)
-        result = Distribution(group, findings.observed, marginal, engine.weight(target))
+        result = Distribution(group, findings.observed, marginal, engine.complexity(target))
         # The work is done now, under the caller's timeout.
         result.masses = engine.masses(target)
         if result.masses is None:

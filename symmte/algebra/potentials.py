@@ -18,24 +18,25 @@ from symmte.numbers.domains import EXACT, Domain
 
 Array = np.ndarray[Any, Any]
 
-SYMBOLIC = math.inf  # the weight of anything that depends on a free symbol
+# The complexity of a number estimates the size of its closed form, and is 0 for a rational.
+SYMBOLIC = math.inf  # the complexity of anything that depends on a free symbol
 
 
-def weight_of(number: Exact) -> float:
-    """Return what one number adds to a weight."""
+def complexity_of(number: Exact) -> float:
+    """Return what one number adds to a complexity."""
     if isinstance(number, fmpq):
         return 0
     return SYMBOLIC if is_symbolic(number) else size_of(number)
 
 
-def deferred(recipe: Callable[[Domain], Value], weight: float) -> Exact:
+def deferred(recipe: Callable[[Domain], Value], complexity: float) -> Exact:
     """Return what `recipe` computes: now if it is rational or symbolic, and otherwise on demand."""
-    return Deferred(recipe, int(weight)) if 0 < weight < SYMBOLIC else recipe(EXACT)
+    return Deferred(recipe, int(complexity)) if 0 < complexity < SYMBOLIC else recipe(EXACT)
 
 
-def tree_weight(tree: Tree) -> float:
+def tree_complexity(tree: Tree) -> float:
     """Estimate what a tree adds to the closed form of a result: 0 if it keeps it rational."""
-    weight, rational = 0, True
+    complexity, rational = 0, True
     for leaf in trees.leaves(tree):
         for monomial, coefficient in leaf.terms.items():
             rates = [rate for _, _, rate in monomial.factors if rate != 0]
@@ -43,8 +44,8 @@ def tree_weight(tree: Tree) -> float:
             for number in (coefficient, *rates):
                 if is_symbolic(number):
                     return SYMBOLIC
-                weight += 2 + size_of(number)
-    return 0 if rational else weight
+                complexity += 2 + size_of(number)
+    return 0 if rational else complexity
 
 
 def clear_denominators(values: Array) -> tuple[Array, int]:
@@ -76,7 +77,7 @@ class Potential:
         used = self.mentioned | (tree.split_names if isinstance(tree, Split) else set())
         self.variables = (*(v for v in variables[:-1] if v.name in used), variables[-1])
         self.head = variables[-1] if normalized else None
-        self.weight = tree_weight(tree)
+        self.complexity = tree_complexity(tree)
         self.cache: dict[Any, Any] = {}  # integrals of its leaves, kept from query to query
 
     @property

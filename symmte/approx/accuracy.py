@@ -13,7 +13,7 @@ from _exact_core.errors import QueryError
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.potentials import SYMBOLIC, Array, tree_weight
+from symmte.algebra.potentials import SYMBOLIC, Array, tree_complexity
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.approx.arithmetic import in_floating_point, require_accuracy
@@ -52,7 +52,7 @@ def distances(true: Any, approximate: Any) -> tuple[float, float]:
     """Return the divergence and the total variation, by quadrature between the cuts of both."""
     both = [getattr(each, "tree", each) for each in (true, approximate)]
     variable, *others = _common_variables(*both)
-    if others or any(tree_weight(tree.root) == SYMBOLIC for tree in both):
+    if others or any(tree_complexity(tree.root) == SYMBOLIC for tree in both):
         raise QueryError("This needs densities of one variable, without symbols.")
     widths, p, q = in_floating_point([tree.root for tree in both], partial(_tabulate, variable))
     return float(widths @ (p * (p - q) ** 2)), float(widths @ abs(p - q) / 2)

@@ -42,12 +42,12 @@ def discretize(net: Network, bins: int = 1) -> Network:
     if kept := net.unnormalized:
         raise QueryError(f"The mass of {kept[0]} varies with a parent, which no table can express.")
     geometry = Geometry(EXACT)
-    conditionals = [_discretized(own, int(bins), geometry) for own in net.conditionals.values()]
-    return Network.from_conditionals(conditionals, net.name)
+    conditionals = [_discretized(own, int(bins), geometry) for own in net._conditionals.values()]
+    return Network._from_conditionals(conditionals, net.name)
 
 
 def _discretized(conditional: Conditional, bins: int, geometry: Geometry) -> Conditional:
-    if conditional.weight == SYMBOLIC:
+    if conditional.complexity == SYMBOLIC:
         raise QueryError(f"Disc needs numbers, but {conditional.variable.name} has a symbol.")
     if not conditional.mentioned:
         return conditional

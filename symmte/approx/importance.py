@@ -51,7 +51,7 @@ def sample_density(density: Any, size: int, seed: Any = None) -> Array:
     if not isinstance(tree, MixedTree) or len(tree.variables) != 1:
         raise QueryError(f"This needs a density of one variable, not {density!r:.60}.")
     [variable] = tree.variables
-    net = Network.from_conditionals([Conditional(variable, (), tree.root, normalize=True)])
+    net = Network._from_conditionals([Conditional(variable, (), tree.root, normalize=True)])
     return forward_sample(net, size, seed)[variable.name]
 
 
@@ -71,7 +71,7 @@ def forward_sample(
         particles, _ = space.forward.draw(size, generator)
         space.finish(particles, generator)
     return ByName(
-        (name, as_given(drawn(particles, net.model.position[name], variable), variable))
+        (name, as_given(drawn(particles, net._model.position[name], variable), variable))
         for name, variable in net.variables.items()
     )
 

@@ -19,7 +19,7 @@ from symmte.algebra import trees
 from symmte.algebra.enclosures import lowest_below_zero
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import UNIT, Leaf
-from symmte.algebra.potentials import SYMBOLIC, tree_weight
+from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.approx.boxes import Box, Geometry, estimate, leaf_mean, term_profiles, term_range
@@ -242,7 +242,7 @@ def prune(tree: Any, alpha: int | None = 2, eps_join: float = 0, eps_dis: float 
     tree = getattr(tree, "tree", tree)
     if not isinstance(tree, MixedTree):
         raise QueryError(f"Pruning needs a MixedTree or a posterior, not {tree!r:.60}.")
-    if tree_weight(tree.root) == SYMBOLIC:
+    if tree_complexity(tree.root) == SYMBOLIC:
         raise QueryError("Pruning needs numbers, but the tree depends on a symbol.")
     setting = Setting(alpha, eps_join, eps_dis)
     root = Pruner(tree.root, tree.variables, setting, Geometry(EXACT)).pruned()

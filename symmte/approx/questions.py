@@ -11,7 +11,7 @@ from _exact_core.names import Name
 from symmte import queries
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
-from symmte.algebra.potentials import SYMBOLIC, Potential, tree_weight
+from symmte.algebra.potentials import SYMBOLIC, Potential, tree_complexity
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.engine.distribution import Distribution
@@ -40,12 +40,12 @@ class Question:
     def __init__(self, net: Network, evidence: Any, targets: Any) -> None:
         if not isinstance(net, Network):
             raise QueryError(f"The first argument must be a Network, not {net!r:.60}.")
-        self.model, self.findings = net.model, net.findings(evidence)
+        self.model, self.findings = net._model, net._findings(evidence)
         self.observed = self.findings.observed
         self.potentials = (*self.model.potentials, *self.findings.likelihoods)
         self._refuse_symbols()
         queries.check_in_range(self.findings)
-        self.asked = [variable for (variable,) in net.targets(targets, self.findings)]
+        self.asked = [variable for (variable,) in net._targets(targets, self.findings)]
         self.targets = [variable for variable in self.asked if variable not in self.observed]
         self.sources = [self._restricted(potential) for potential in self.potentials]
         self.scopes = [[v for v in p.variables if v not in self.observed] for p in self.potentials]
@@ -53,7 +53,9 @@ class Question:
 
     def _refuse_symbols(self) -> None:
         points = [v for v, x in self.observed.items() if isinstance(x, Point) and is_symbolic(x[0])]
-        if symbolic := points + [p.variables[-1] for p in self.potentials if p.weight == SYMBOLIC]:
+        if symbolic := points + [
+            p.variables[-1] for p in self.potentials if p.complexity == SYMBOLIC
+        ]:
             raise QueryError(
                 f"An approximate engine needs numbers, but {symbolic[0].name} has a symbol."
             )
@@ -102,5 +104,5 @@ def approximate_posterior(
 ) -> Any:
     """Return the posterior whose density is a multiple of `tree`, labelled with its `method`."""
     marginal = partial(trees.convert, tree)
-    weight = tree_weight(tree)
-    return posterior([(None, Distribution([variable], observed, marginal, weight, method))])
+    complexity = tree_complexity(tree)
+    return posterior([(None, Distribution([variable], observed, marginal, complexity, method))])

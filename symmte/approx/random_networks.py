@@ -53,7 +53,7 @@ def random_network(continuous: int, discrete: int, seed: Any = None) -> Network:
         tree = _random_tree(variable, parents, splits, terms, generator)
         conditionals.append(make_conditional(variable, parents, tree))
         variables.append(variable)
-    return Network.from_conditionals(conditionals, "random")
+    return Network._from_conditionals(conditionals, "random")
 
 
 def random_evidence(net: Network, share: float = 0.3, seed: Any = None) -> dict[Name, Any]:

@@ -41,7 +41,7 @@ def _describe(conditional: Conditional) -> dict[str, Any]:
 def _info(network: Network, options: argparse.Namespace) -> None:
     if options.plot:
         network.diagram(posteriors={}).save(options.plot)
-    variables = [_describe(conditional) for conditional in network.conditionals.values()]
+    variables = [_describe(conditional) for conditional in network._conditionals.values()]
     cost = network.plan().cost
     if options.json:
         print(json.dumps({"name": network.name, "variables": variables, "cost": cost}, indent=2))

@@ -78,7 +78,7 @@ def _(
     if posteriors is not None and not posteriors and not evidence:
         return structure(network)
     shown = network.marginals(evidence, **options) if posteriors is None else posteriors
-    findings = network.findings(evidence)
+    findings = network._findings(evidence)
 
     def node(variable: Variable) -> Picture:
         parts = [cards.line(text) for text in _findings_text(variable, findings)]

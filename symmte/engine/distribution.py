@@ -13,7 +13,7 @@ from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, derivative, integrate
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of
 from symmte.algebra.leaves import Leaf, Monomial
-from symmte.algebra.potentials import SYMBOLIC, tree_weight, weight_of
+from symmte.algebra.potentials import SYMBOLIC, complexity_of, tree_complexity
 from symmte.algebra.trees import Point, Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.mixed_tree import MixedTree
@@ -29,7 +29,7 @@ class Distribution(Fingerprinted):
     """The joint distribution of `variables`, of which some may be fixed by `observed`.
 
     `marginal(domain)` computes a positive multiple of the density of the others, the `free` ones.
-    `weight` estimates the size of its closed form, and is 0 if that is rational. `approximation`
+    `complexity` is about the size of its closed form, or 0 if that is rational. `approximation`
     names the method, if the marginal is only an approximation of the true one.
     """
 
@@ -40,7 +40,7 @@ class Distribution(Fingerprinted):
         variables: Sequence[Variable],
         observed: Mapping[Variable, int | Point],
         marginal: Callable[[Domain], Tree],
-        weight: float,
+        complexity: float,
         approximation: str | None = None,
     ) -> None:
         self.variables = tuple(variables)
@@ -48,12 +48,18 @@ class Distribution(Fingerprinted):
         self.free = (
             tuple([v for v in variables if v not in observed]) if self.observed else self.variables
         )
-        self.marginal, self.weight, self.approximation = marginal, weight, approximation
-        self.domain = BALLS if 0 < weight < SYMBOLIC else EXACT
+        self.marginal, self.complexity, self.approximation = marginal, complexity, approximation
+        self.domain = BALLS if 0 < complexity < SYMBOLIC else EXACT
         self._computed: dict[Domain, tuple[Tree, Value]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.variables, self.observed, self.marginal, self.weight, self.approximation
+        arguments = (
+            self.variables,
+            self.observed,
+            self.marginal,
+            self.complexity,
+            self.approximation,
+        )
         return Distribution, arguments
 
     def in_domain(self, domain: Domain) -> tuple[Tree, Value]:
@@ -72,7 +78,7 @@ class Distribution(Fingerprinted):
     def marginalized(self, kept: Sequence[Variable]) -> Distribution:
         """Return the distribution of some of the variables."""
         marginal = partial(self._without, [v for v in self.free if v not in kept])
-        return Distribution(kept, self.observed, marginal, self.weight, self.approximation)
+        return Distribution(kept, self.observed, marginal, self.complexity, self.approximation)
 
     def _without(self, variables: Sequence[Variable], domain: Domain) -> Tree:
         return trees.marginalize_out(self.in_domain(domain)[0], variables, domain)
@@ -103,13 +109,13 @@ class Distribution(Fingerprinted):
         tree, mass = self.in_domain(domain)
         return measure(tree, domain) / mass
 
-    def _measure(self, measure: Measure, weight: float = 0) -> Exact:
-        """Apply a linear measure to the density. `weight` is that of the measure's own numbers."""
+    def _measure(self, measure: Measure, complexity: float = 0) -> Exact:
+        """Apply a linear measure to the density. `complexity` is that of its own numbers."""
         if self.domain is EXACT:
             return self._evaluate(measure, EXACT)
-        if weight == SYMBOLIC:
+        if complexity == SYMBOLIC:
             return measure(self.tree, EXACT)
-        return Deferred(partial(self._evaluate, measure), int(self.weight + weight))
+        return Deferred(partial(self._evaluate, measure), int(self.complexity + complexity))
 
     @cached_property
     def tree(self) -> Tree:
@@ -127,7 +133,7 @@ class Distribution(Fingerprinted):
     def expectation(self, function: Tree) -> Exact:
         """Return the mean of a function of the variables."""
         function = trees.observe(function, self.observed, EXACT)
-        return self._measure(partial(_integral, function, self.free), tree_weight(function) / 4)
+        return self._measure(partial(_integral, function, self.free), tree_complexity(function) / 4)
 
     def moment(self, function: Tree, order: int, central: bool) -> Exact:
         """Return the mean of a power of `function`, or of its distance from its own mean."""
@@ -151,8 +157,10 @@ class Distribution(Fingerprinted):
                 return ZERO
         if not all(trees.in_range(variable, value) for variable, value in at.items()):
             return ZERO
-        weight = sum(weight_of(value.value) for value in at.values() if isinstance(value, Point))
-        return self._measure(partial(trees.value_at, at), weight)
+        complexity = sum(
+            complexity_of(value.value) for value in at.values() if isinstance(value, Point)
+        )
+        return self._measure(partial(trees.value_at, at), complexity)
 
     def probabilities(self) -> list[Exact]:
         """Return the probability of each state of the one discrete variable."""
@@ -185,7 +193,7 @@ class Distribution(Fingerprinted):
             return ONE
         if span.low.is_finite and sign(at.anchor - span.low.value) <= 0:
             return ZERO
-        return self._measure(partial(_mass_below, self.variable, at), weight_of(at.value))
+        return self._measure(partial(_mass_below, self.variable, at), complexity_of(at.value))
 
     def pieces(self) -> list[tuple[Span, Leaf]]:
         """List the pieces of the density from left to right."""

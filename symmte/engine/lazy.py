@@ -82,7 +82,7 @@ class Lazy(Fingerprinted):
             normalized = drop_barren and potential.head is not None and number not in self.observed
             heads = frozenset([number]) if normalized else NOTHING
             scope = frozenset(family).difference(self._fixed(number))
-            sources.append(Source(scope, heads, self.findings.weight(potential)))
+            sources.append(Source(scope, heads, self.findings.complexity(potential)))
         key = (tuple(sources), tuple(self.cells.sizes), self.integrated, self.cells.live, targets)
         if (plan := self.model.plans.get(key)) is None:
             if len(self.model.plans) >= _MAX_PLANS:
@@ -118,7 +118,7 @@ class Lazy(Fingerprinted):
             )
             entries = math.prod(self.cells.sizes[axis] for axis in step.scope)
             memory += entries * (
-                _BALL_BYTES if step.weight else _INTEGER_BYTES + lengths[step] // 8
+                _BALL_BYTES if step.complexity else _INTEGER_BYTES + lengths[step] // 8
             )
         check_size(memory, limit, "bytes for its tables", advice)
 
@@ -126,13 +126,13 @@ class Lazy(Fingerprinted):
         """Run the steps behind `wanted`. Rational ones run on integers, whatever the domain."""
         tables = self._tables.setdefault(domain, {})
         steps = needed([wanted], tables)
-        if domain is EXACT and wanted.weight:
-            size = sum(step.entries for step in steps if step.weight)
+        if domain is EXACT and wanted.complexity:
+            size = sum(step.entries for step in steps if step.complexity)
             advice = "Ask for digits instead, use a smaller network, or raise budget=."
             check_size(size, self.budget // _EXACT_COST, "table entries in closed form", advice)
         for step in steps:
             check_time()
-            own_domain = domain if step.weight else EXACT
+            own_domain = domain if step.complexity else EXACT
             if step.inputs:
                 inputs = [tables[each] for each in step.inputs]
                 tables[step] = self.cells.contract(inputs, step.eliminated, own_domain)
@@ -160,12 +160,12 @@ class Lazy(Fingerprinted):
 
     def masses(self, target: Target) -> list[Any] | None:
         step = self._results[target]
-        if step.weight or len(target) > 1 or isinstance(target[0], Continuous):
+        if step.complexity or len(target) > 1 or isinstance(target[0], Continuous):
             return None
         return list(self.table(step, EXACT).values)
 
-    def weight(self, target: Target) -> float:
-        return self._results[target].weight
+    def complexity(self, target: Target) -> float:
+        return self._results[target].complexity
 
     def _constant(self, number: int, domain: Domain) -> Value:
         table = self.table(self.plan.constants[number], domain)
@@ -173,7 +173,9 @@ class Lazy(Fingerprinted):
 
     def evidence_factors(self) -> list[Exact]:
         steps = enumerate(self.plan.constants)
-        return [deferred(partial(self._constant, number), step.weight) for number, step in steps]
+        return [
+            deferred(partial(self._constant, number), step.complexity) for number, step in steps
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lazy, (self.model, self.findings, self.targets, self.budget)

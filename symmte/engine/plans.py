@@ -27,11 +27,11 @@ _MAX_ORDERS, _HOPELESS = 12, 10**11
 
 
 class Source(NamedTuple):
-    """A potential after the evidence: its scope, the variable it sums to 1 over, and its weight."""
+    """A potential after the evidence: its scope, what it sums to 1 over, and its complexity."""
 
     scope: Scope
     heads: Scope
-    weight: float
+    complexity: float
 
 
 class Step:
@@ -41,10 +41,19 @@ class Step:
     own variable in its leaves, where otherwise it would be integrated over each cell.
     """
 
-    __slots__ = ("density", "eliminated", "entries", "heads", "inputs", "scope", "source", "weight")
+    __slots__ = (
+        "complexity",
+        "density",
+        "eliminated",
+        "entries",
+        "heads",
+        "inputs",
+        "scope",
+        "source",
+    )
 
-    def __init__(self, scope: Scope, heads: Scope, weight: float, entries: int) -> None:
-        self.scope, self.heads, self.weight, self.entries = scope, heads, weight, entries
+    def __init__(self, scope: Scope, heads: Scope, complexity: float, entries: int) -> None:
+        self.scope, self.heads, self.complexity, self.entries = scope, heads, complexity, entries
         self.inputs: Sequence[Step] = ()
         self.eliminated = NOTHING
         self.source, self.density = -1, False
@@ -102,7 +111,7 @@ class Planner:
         return math.prod(map(self.sizes.__getitem__, scope))
 
     def _source(self, number: int, source: Source | Step, density: bool = False) -> Step:
-        step = Step(source.scope, source.heads, source.weight, self._entries(source.scope))
+        step = Step(source.scope, source.heads, source.complexity, self._entries(source.scope))
         step.source, step.density = number, density
         return step
 
@@ -119,7 +128,7 @@ class Planner:
 
         In one join tree, a barren symbol or exponential could pass through a rational answer.
         """
-        groups, heaviest = [], max([step.weight for step in self.sources], default=0)
+        groups, heaviest = [], max([step.complexity for step in self.sources], default=0)
         for least in (SYMBOLIC, 1):
             if len(targets) > 1 and heaviest >= least:
                 affected = self._affected(least)
@@ -127,15 +136,15 @@ class Planner:
                 targets = [target for target in targets if not target & affected]
         return [group for group in (*groups, targets) if group] or [[]]
 
-    def _affected(self, least_weight: float) -> set[int]:
-        """Return the variables whose posteriors depend on a source of at least this weight."""
+    def _affected(self, least_complexity: float) -> set[int]:
+        """Return the variables whose posteriors depend on a source of at least this complexity."""
         relevant = self._sources_for(self._relevant)
-        heavy = {v for step in relevant if step.weight >= least_weight for v in step.scope}
+        heavy = {v for step in relevant if step.complexity >= least_complexity for v in step.scope}
         reached = connected_scopes([step.scope for step in relevant], heavy)
         affected = {variable for position in reached for variable in relevant[position].scope}
         for variable, step in zip(self.sizes, self.sources, strict=False):
             barren = variable not in self._relevant
-            if barren and (step.weight >= least_weight or step.scope & affected):
+            if barren and (step.complexity >= least_complexity or step.scope & affected):
                 affected.add(variable)
         return affected
 
@@ -209,7 +218,7 @@ class Planner:
         """Tell whether steps are small tables of rationals, not worth keeping factored."""
         is_discrete = scope.isdisjoint(self.integrated) and scope.isdisjoint(self.live)
         is_small = is_discrete and self._entries(scope) <= 2 * _SMALL
-        return is_small and not any(step.weight for step in steps)
+        return is_small and not any(step.complexity for step in steps)
 
     def _marginal(self, steps: list[Step], target: Scope, reach: Scope) -> Step:
         if len(steps) == 1 and target.isdisjoint(self.integrated):
@@ -257,15 +266,19 @@ class Planner:
             return inputs[0]
         key = (frozenset(inputs), eliminated)
         if (step := self._products.get(key)) is None:
-            scope, heads, weight, normalized = NOTHING, NOTHING, 0.0, True
+            scope, heads, complexity, normalized = NOTHING, NOTHING, 0.0, True
             for each in inputs:
-                scope, heads, weight = scope | each.scope, heads | each.heads, weight + each.weight
+                scope, heads, complexity = (
+                    scope | each.scope,
+                    heads | each.heads,
+                    complexity + each.complexity,
+                )
                 normalized = normalized and bool(each.heads)
             entries = self._entries(scope)
             step = self._products[key] = Step(
                 scope - eliminated,
                 heads - eliminated if normalized else NOTHING,
-                weight and weight + min(entries, 10**6) // 4,
+                complexity and complexity + min(entries, 10**6) // 4,
                 entries,
             )
             step.inputs, step.eliminated = inputs, eliminated

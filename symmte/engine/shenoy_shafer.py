@@ -147,7 +147,7 @@ class ShenoyShafer(Fingerprinted):
                 for v in clique
             ]
             check_size(math.prod(pieces), MAX_TERMS, "leaves in one clique", "Use the lazy method.")
-        self._weight = sum(map(findings.weight, self.potentials))
+        self._complexity = sum(map(findings.complexity, self.potentials))
         self._mailboxes: dict[Domain, Mailboxes] = {}
 
     def mailboxes(self, domain: Domain) -> Mailboxes:
@@ -165,14 +165,14 @@ class ShenoyShafer(Fingerprinted):
     def masses(self, target: Target) -> None:
         return None
 
-    def weight(self, target: Target) -> float:
-        return self._weight
+    def complexity(self, target: Target) -> float:
+        return self._complexity
 
     def _mass(self, domain: Domain) -> Value:
         return trees.scalar(self.marginal((), domain), domain)
 
     def evidence_factors(self) -> list[Exact]:
-        return [deferred(self._mass, self._weight)]
+        return [deferred(self._mass, self._complexity)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ShenoyShafer, (self.model, self.findings, self.targets)

@@ -95,4 +95,4 @@ def write_evidence(evidence: dict[Name, Any], file: File, network: Network) -> N
     """Write states and points of `network`'s variables as an Elvira evidence file."""
     from symmte.formats.elvira_evidence import render_evidence
 
-    write_text(file, render_evidence(network.findings(evidence)))
+    write_text(file, render_evidence(network._findings(evidence)))

@@ -16,13 +16,13 @@ def from_model(model: DiscreteModel) -> Network:
         ConditionalTable(variables[node.name], [variables[p] for p in node.parents], node.rows)
         for node in model.nodes
     )
-    return Network.from_conditionals(tables, model.name, model.adjustment)
+    return Network._from_conditionals(tables, model.name, model.adjustment)
 
 
 def to_model(network: Network, format: str) -> DiscreteModel:
     """Return a discrete network with rational tables as a model, and refuse any other."""
     nodes = []
-    for name, table in network.conditionals.items():
+    for name, table in network._conditionals.items():
         if not isinstance(table, ConditionalTable):
             raise FormatError(
                 f"The format {format!r} holds only tables of numbers over discrete variables, and "

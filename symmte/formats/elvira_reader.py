@@ -72,7 +72,7 @@ class _NetworkParser:
                 self._relation()
         self._check_graph()
         self.problems.raise_if_any()
-        return Network.from_conditionals((self.conditionals[name] for name in self.nodes), title)
+        return Network._from_conditionals((self.conditionals[name] for name in self.nodes), title)
 
     def _item(self, relations: list[int]) -> None:
         tokens, start = self.tokens, self.tokens.position

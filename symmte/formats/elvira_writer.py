@@ -39,7 +39,7 @@ def render_network(network: Network) -> str:
         "",
         *(f"link {label(p)} {label(name)};" for name in network for p in network.parents(name)),
     ]
-    for conditional in network.conditionals.values():
+    for conditional in network._conditionals.values():
         family = " ".join(label(v.name) for v in (conditional.variable, *conditional.parents))
         lines += ["", f"relation {family} {{", "values = continuous-tree ("]
         lines += [*_tree(_in_decimals(conditional), "", "", numbers), ");", "}"]
@@ -98,7 +98,7 @@ def _node(variable: Variable, numbers: Numbers) -> str:
 def _in_decimals(conditional: Conditional) -> Tree:
     """Scale each row to a mass near 1 and to finite decimals. Reading it back undoes the scale."""
     variable = conditional.variable
-    if conditional.weight == SYMBOLIC:
+    if conditional.complexity == SYMBOLIC:
         raise FormatError(f"Elvira cannot hold the symbols of {variable.name}. Write JSON.")
 
     def scaled(row: Tree, region: Region) -> Tree:

@@ -34,7 +34,7 @@ def render_native(network: Network) -> str:
 
 def network_to_json(network: Network) -> dict[str, Any]:
     """Return the body of a network's document."""
-    nodes = [_node(conditional) for conditional in network.conditionals.values()]
+    nodes = [_node(conditional) for conditional in network._conditionals.values()]
     return {"name": network.name, "nodes": nodes}
 
 
@@ -49,7 +49,9 @@ def _node(conditional: Conditional) -> dict[str, Any]:
     if isinstance(conditional, ConditionalTable):
         return {**node, "table": conditional.rows}
     adjustment = conditional.adjustment
-    if conditional.weight == SYMBOLIC or (adjustment and adjustment.size > float(TOLERANCE / 2)):
+    if conditional.complexity == SYMBOLIC or (
+        adjustment and adjustment.size > float(TOLERANCE / 2)
+    ):
         node["normalize"] = True
     return {**node, "tree": tree_to_json(conditional.written)}
 
@@ -122,7 +124,7 @@ def network_from_json(document: Field, normalize: bool = False) -> Network:
         topological_order(parents)
         title = document["name"].text() if "name" in document else "network"
         if not problems.found:
-            return Network.from_conditionals(conditionals, title)
+            return Network._from_conditionals(conditionals, title)
     problems.raise_if_any()
     raise AssertionError("a network without problems was returned above")
 

@@ -12,7 +12,7 @@ import numpy as np
 from _exact_core.errors import ModelError, Problems
 from _exact_core.rows import describe_row, largest, normalize_row
 from symmte.algebra import trees
-from symmte.algebra.potentials import tree_weight
+from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.model.conditionals import Conditional, ConditionalTable, Slack
@@ -32,7 +32,7 @@ def make_conditional(
 ) -> Conditional:
     """Check a tree and return it as a conditional, in the form of a table if it is one."""
     family = [member for member in (*parents, variable) if isinstance(member, Discrete)]
-    is_table = len(family) > len(parents) and tree_weight(tree) == 0
+    is_table = len(family) > len(parents) and tree_complexity(tree) == 0
     if not is_table or math.prod(len(member.states) for member in family) > _MAX_TABLE:
         return Conditional(variable, parents, tree, normalize, slack)
     *given, child = family

@@ -104,7 +104,7 @@ class ConditionalTable(Conditional):
             raise ModelError(f"{variable.name} has more than {MAX_PARENTS} parents.")
         self.variable, self.parents, self.rows = variable, tuple(parents), rows
         self.variables, self.head = (*parents, variable), variable
-        self.mentioned, self.cuts, self.weight, self.cache = set(), {}, 0, {}
+        self.mentioned, self.cuts, self.complexity, self.cache = set(), {}, 0, {}
         entries = np.array([entry for row in rows for entry in row], dtype=object)
         shape = [len(member.states) for member in (*parents, variable)]
         self.numerators, self.denominator = clear_denominators(entries.reshape(shape))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from symmte.algebra.intervals import Cut
-from symmte.algebra.potentials import Potential, weight_of
+from symmte.algebra.potentials import Potential, complexity_of
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.model.conditionals import ConditionalTable
@@ -26,14 +26,14 @@ class Findings:
     observed: dict[Variable, int | Point] = field(default_factory=dict)
     likelihoods: list[Potential] = field(default_factory=list)
 
-    def weight(self, potential: Potential) -> float:
-        """Return the weight of `potential` once the observed points are put into its leaves."""
-        weight = potential.weight
+    def complexity(self, potential: Potential) -> float:
+        """Return the complexity of `potential` once the observed points are put into its leaves."""
+        complexity = potential.complexity
         for variable in potential.variables if potential.mentioned else ():
             point = self.observed.get(variable)
             if isinstance(point, Point) and variable.name in potential.mentioned:
-                weight += weight_of(point.value)
-        return weight
+                complexity += complexity_of(point.value)
+        return complexity
 
 
 class Model(Fingerprinted):
@@ -89,7 +89,7 @@ class Engine(Protocol):
     def masses(self, target: Target) -> list[Any] | None:
         """Return the same as plain rationals, if the engine has it so for one discrete variable."""
 
-    def weight(self, target: Target) -> float:
+    def complexity(self, target: Target) -> float:
         """Estimate the size of that posterior's closed form: 0 if rational, inf if symbolic."""
 
     def evidence_factors(self) -> list[Exact]:

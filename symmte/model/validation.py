@@ -15,7 +15,7 @@ from symmte.algebra import trees
 from symmte.algebra.enclosures import Bounds, Box, landmarks, lowest_below_zero
 from symmte.algebra.intervals import BEFORE, Span, cut, piece_of
 from symmte.algebra.leaves import UNIT, Leaf
-from symmte.algebra.potentials import SYMBOLIC, tree_weight
+from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
@@ -57,9 +57,9 @@ def _total(row: Tree, variables: Sequence[Variable], domain: Domain) -> Value:
 def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | None:
     """Return the mass of a row over `variables`, or None if it varies with another variable."""
     own = {variable.name for variable in variables}
-    weight = tree_weight(row)
-    if 0 < weight < SYMBOLIC and all(leaf.names <= own for leaf in trees.leaves(row)):
-        mass = Deferred(partial(_total, row, variables), int(weight) // trees.size(row))
+    complexity = tree_complexity(row)
+    if 0 < complexity < SYMBOLIC and all(leaf.names <= own for leaf in trees.leaves(row)):
+        mass = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
         ball(mass)  # a divergent integral is found now
         return mass
     remainder = trees.marginalize_out(row, variables, EXACT)
@@ -110,9 +110,9 @@ def find_dip(tree: Tree, variables: Sequence[Variable], region: Region, name: st
         if leaf.terms
     ]
     doubtful = [piece for piece in pieces if not _plainly_positive(*piece[1:])]
-    if not (doubtful := [piece for piece in doubtful if tree_weight(piece[1]) < SYMBOLIC]):
+    if not (doubtful := [piece for piece in doubtful if tree_complexity(piece[1]) < SYMBOLIC]):
         return None
-    pieces = [piece for piece in pieces if tree_weight(piece[1]) < SYMBOLIC]
+    pieces = [piece for piece in pieces if tree_complexity(piece[1]) < SYMBOLIC]
     domain, scale = _working_precision([piece[1:] for piece in pieces])
     with domain:
         tolerance = scale / 10**5

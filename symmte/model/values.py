@@ -11,7 +11,7 @@ from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.potentials import SYMBOLIC, tree_weight
+from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import (
     Continuous,
@@ -66,7 +66,7 @@ def to_tree(function: Any, variables: Iterable[Variable]) -> Tree:
 
 def parameters_of(tree: Tree) -> set[str]:
     """Return the names of the free symbols in the coefficients and rates of a tree."""
-    if tree_weight(tree) < SYMBOLIC:
+    if tree_complexity(tree) < SYMBOLIC:
         return set()
     from symmte.symbolic.leaves import parameter_names
 

@@ -82,11 +82,11 @@ class Case(cases.Case[Conditional]):
         )
 
     def weight_ratio(self) -> float:
-        net, findings = self.network, self.network.findings(self.evidence)
+        net, findings = self.network, self.network._findings(self.evidence)
         if net.unnormalized:
             return math.inf
-        [(_, mass)] = net.exact_probability(self.evidence, None, "lazy", None, DEFAULT_BUDGET)
-        factors = [net.conditionals[v.name] for v in findings.observed] + findings.likelihoods
+        [(_, mass)] = net._exact_probability(self.evidence, None, "lazy", None, DEFAULT_BUDGET)
+        factors = [net._conditionals[v.name] for v in findings.observed] + findings.likelihoods
         ratio = 1 / accurate_ball(mass, 30)
         for factor in factors:
             ratio *= _peak(trees.observe(factor.tree, findings.observed, EXACT), factor.variables)
@@ -99,7 +99,7 @@ class Case(cases.Case[Conditional]):
         return {"nodes": network_to_json(self.network)["nodes"]}
 
     def query_json(self) -> dict[str, Any]:
-        target, findings = self._variable.name, self.network.findings(self.evidence)
+        target, findings = self._variable.name, self.network._findings(self.evidence)
         observed = [
             [v.name, tree_to_json(Leaf.constant(x.value)) if isinstance(x, Point) else x]
             for v, x in findings.observed.items()
@@ -130,7 +130,7 @@ class Case(cases.Case[Conditional]):
         return net
 
     def _evidence_json(self) -> list[dict[str, Any]]:
-        findings = self.network.findings(self.evidence)
+        findings = self.network._findings(self.evidence)
         values = [x.value for x in findings.observed.values() if isinstance(x, Point)]
         if findings.likelihoods or any(isinstance(value, Constant) for value in values):
             raise FormatError("A suite holds only evidence that is a state or a rational number.")
@@ -158,7 +158,7 @@ class Case(cases.Case[Conditional]):
 
     @property
     def nodes(self) -> Mapping[Name, Conditional]:
-        return self.network.conditionals  # type: ignore[no-any-return]
+        return self.network._conditionals  # type: ignore[no-any-return]
 
     @property
     def parents(self) -> dict[Name, Sequence[Name]]:
@@ -171,7 +171,7 @@ class Case(cases.Case[Conditional]):
     def values(self, name: Name) -> Sequence[Any]:
         if states := self.states(name):
             return states
-        points = [cell.inner_point() for cell in spans(self.network.model.grids[name])]
+        points = [cell.inner_point() for cell in spans(self.network._model.grids[name])]
         return [float(x) if short_decimal(x) else to_fraction(x) for x in points]
 
     def entries(self) -> Iterator[Fraction | float]:
@@ -190,7 +190,7 @@ class Case(cases.Case[Conditional]):
             for leaf in trees.leaves(node.written)
             for monomial, coefficient in leaf.terms.items()
         ]
-        observed, grids = self.network.findings(self.evidence).observed, self.network.model.grids
+        observed, grids = self.network._findings(self.evidence).observed, self.network._model.grids
         points = [(v.name, x.value) for v, x in observed.items() if isinstance(x, Point)]
         found = {
             "negative-coefficients": any(to_float(c) < 0 for _, _, c in terms),
@@ -201,7 +201,7 @@ class Case(cases.Case[Conditional]):
         return super().corners() | {corner for corner, reached in found.items() if reached}
 
     def assemble(self, nodes: Iterable[Conditional]) -> Network:
-        return Network.from_conditionals(nodes)
+        return Network._from_conditionals(nodes)
 
 
 def _as_function(expr: Any) -> Any:

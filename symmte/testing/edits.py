@@ -11,7 +11,7 @@ from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.shrinking import in_tenths
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
-from symmte.algebra.potentials import tree_weight
+from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete
 from symmte.model.builder import make_conditional
@@ -80,7 +80,7 @@ def _is_uniform(row: Tree, is_discrete: bool) -> bool:
 
 def _plainer_masses(row: Tree) -> Iterator[Tree]:
     """Yield the row in tenths, if it is one of rationals that are not so yet."""
-    if isinstance(row, Split) and tree_weight(row) == 0:
+    if isinstance(row, Split) and tree_complexity(row) == 0:
         leaves = trees.leaves(row)
         if not any(leaf.names for leaf in leaves):
             masses = tuple(to_fraction(trees.scalar(leaf, EXACT)) for leaf in leaves)

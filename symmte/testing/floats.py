@@ -135,12 +135,12 @@ def as_floats(net: Network) -> dict[Name, FloatNode]:
     array([0.7, 0.3])
     """
     nodes = ByName[FloatNode]()
-    for variable in net.model.variables:
+    for variable in net._model.variables:
         nodes[variable.name] = FloatNode(
             variable.name,
             variable.states if isinstance(variable, Discrete) else None,
             _span(variable.span)[:2] if isinstance(variable, Continuous) else None,
             net.parents(variable),
-            net.conditionals[variable.name],
+            net._conditionals[variable.name],
         )
     return nodes

@@ -48,7 +48,7 @@ def build(recipe: Recipe, hybrid: bool, limits: Limits) -> tuple[Network, Name, 
                 evidence[sketch.name] = float(_point(sketch, variable, limits))
         elif sketch.observed:
             evidence[sketch.name] = sketch.states[sketch.state]
-    return Network.from_conditionals(conditionals), target.name, evidence
+    return Network._from_conditionals(conditionals), target.name, evidence
 
 
 def _variable(sketch: Sketch, hybrid: bool) -> Variable:

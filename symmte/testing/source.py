@@ -34,11 +34,11 @@ _TAKEN = {*_FROM_SYMPY, "Fraction", "evidence", "net", "symmte", "sympy", "targe
 
 def case_code(net: Network, target: Name, evidence: Any) -> str:
     """Return statements that build `net`, `target` and `evidence`."""
-    continuous = [v.name for v in net.model.variables if isinstance(v, Continuous)]
+    continuous = [v.name for v in net._model.variables if isinstance(v, Continuous)]
     symbols = {name: name if _is_free(name) else f"_x{i}" for i, name in enumerate(continuous)}
     lines = [f"{symbol} = Symbol({name!r})" for name, symbol in symbols.items()]
     lines.append("net = symmte.Network()")
-    lines += [_call(net.conditionals[v.name], symbols) for v in net.model.variables]
+    lines += [_call(net._conditionals[v.name], symbols) for v in net._model.variables]
     lines.append(f"target, evidence = {target!r}, {_evidence(net, evidence, symbols)}")
     text, imports = "\n".join(lines), ["import symmte"]
     if "sympy." in text:
@@ -49,7 +49,7 @@ def case_code(net: Network, target: Name, evidence: Any) -> str:
 
 
 def _evidence(net: Network, evidence: Any, symbols: Mapping[str, str]) -> str:
-    findings, parts = net.findings(evidence), dict[Name, str]()
+    findings, parts = net._findings(evidence), dict[Name, str]()
     for variable, value in findings.observed.items():
         if isinstance(value, Point):
             parts[variable.name] = _number(value.value)

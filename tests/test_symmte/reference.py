@@ -246,7 +246,7 @@ def build(nodes, shuffle=None, rename=str):
 
     while waiting:
         node = next(
-            n for n in mixed(waiting) if all(rename(p.name) in net.conditionals for p in n.parents)
+            n for n in mixed(waiting) if all(rename(p.name) in net._conditionals for p in n.parents)
         )
         waiting = [other for other in waiting if other is not node]
         name, expr = rename(node.name), to_sympy(node.tree, rename)

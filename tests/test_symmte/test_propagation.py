@@ -34,7 +34,7 @@ def test_a_join_tree_covers_the_scopes_with_running_intersection(seed):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_proposition_6_bounds_the_size_of_a_combination(seed):
-    potentials = reference.build(reference.random_case(seed, size=3)[0]).model.potentials
+    potentials = reference.build(reference.random_case(seed, size=3)[0])._model.potentials
     product = trees.product([potential.tree for potential in potentials], EXACT)
     assert trees.size(product) <= size_bound([Shape.of(potential) for potential in potentials])
 
@@ -49,7 +49,7 @@ def test_proposition_6_is_attained_by_independent_densities():
         ]
         net.add_continuous(x, (0, 1), rows, "D", normalize=True)
     size = math.prod(map(net.conditional, net)).size
-    assert size == size_bound([Shape.of(p) for p in net.model.potentials]) == 3 * (2 * 2) ** 2
+    assert size == size_bound([Shape.of(p) for p in net._model.potentials]) == 3 * (2 * 2) ** 2
 
 
 def test_the_lookahead_order_takes_the_smallest_clique_first():
@@ -72,10 +72,10 @@ def test_a_plan_prints_and_drops_what_does_not_matter():
 def test_new_values_reuse_the_plan_and_the_integrals():
     net = symmte.example("pump")
     net.marginals({"Vibration": 3, "Trip": "no"})
-    integrals = dict(net.conditionals["Heat"].cache)
+    integrals = dict(net._conditionals["Heat"].cache)
     net.marginals({"Vibration": 8, "Trip": "yes"})
-    assert len(net.model.plans) == 1
-    assert integrals and net.conditionals["Heat"].cache == integrals
+    assert len(net._model.plans) == 1
+    assert integrals and net._conditionals["Heat"].cache == integrals
 
 
 @pytest.mark.parametrize("method", ["lazy", "shenoy-shafer"])
@@ -105,5 +105,5 @@ def test_what_is_rational_alone_is_rational_among_all_the_marginals(seed):
     net, given = reference.build(nodes), reference.to_evidence(nodes, evidence)
     if net.probability(given) != 0:
         for name, posterior in net.marginals(given).items():
-            alone = net.query(name, given).distribution.weight
-            assert (posterior.distribution.weight == 0) == (alone == 0) and alone >= 0
+            alone = net.query(name, given).distribution.complexity
+            assert (posterior.distribution.complexity == 0) == (alone == 0) and alone >= 0

@@ -19,7 +19,7 @@ from tests.test_symmte.approx.cases import parents_in_leaves, unbounded, unnorma
 
 def test_random_networks_follow_table_1():
     net = approx.random_network(700, 200, seed=1)
-    own = [c for c in net.conditionals.values() if isinstance(c.variable, symmte.Continuous)]
+    own = [c for c in net._conditionals.values() if isinstance(c.variable, symmte.Continuous)]
     states = [len(v.states) for v in net.variables.values() if isinstance(v, symmte.Discrete)]
     pieces = [len(c.cuts.get(c.variable.name, "01")) - 1 for c in own]
     terms = [len(next(net.conditional(c.variable).branches())[1].terms) - 1 for c in own]
