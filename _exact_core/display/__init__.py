@@ -7,34 +7,39 @@ functions `view`, `plot` and `diagram` choose by the type of their first argumen
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from _exact_core.budget import time_limit
+from _exact_core.display import plotting
 from _exact_core.errors import BudgetExceededError
-from _exact_core.names import ByName
+from _exact_core.names import ByName, Name
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from _exact_core.display.diagram import Diagram
 
-V = TypeVar("V")
+V = TypeVar("V", bound=plotting.Plottable)
 
 _MAX_RESULTS = 20
 _PATIENCE = 5  # seconds, after which a notebook shows the plain repr
 
 
 class Displayed:
-    """Shows itself in Jupyter as a table, a formula or a diagram."""
+    """An object that shows itself in Jupyter as a table, a formula or a diagram."""
 
     __slots__ = ()
 
-    def _display_module(self, name: str) -> Any:
+    def _display_module(self, name: str) -> ModuleType:
         # The last of these classes is the library's own, even under a user's subclass.
         heirs = [c for c in type(self).__mro__ if issubclass(c, Displayed)]
         package = [c.__module__ for c in heirs if c.__module__ != __name__][-1].partition(".")[0]
         return importlib.import_module(f"{package}.display.{name}")
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+    def _repr_mimebundle_(self, **selection: object) -> dict[str, str]:
         views = self._display_module("views")
         try:
             with time_limit(_PATIENCE):
@@ -44,36 +49,60 @@ class Displayed:
 
 
 class Plotted(Displayed):
-    """Has a plot as well."""
+    """An object that also has a plot."""
 
     __slots__ = ()
 
-    def plot(self, *others: Any, ax: Any = None, **options: Any) -> Any:
-        """Draw on the matplotlib axes `ax`, or on new ones, and return them.
+    def plot(self, *others: object, ax: Axes | None = None, **options: object) -> Axes:
+        """Draw this object on the matplotlib axes `ax`, or on new ones, and return the axes.
 
-        Posteriors and answers take `others` of their kind to compare with, and `labels` for the
-        legend. The manual's page on display lists the options of each kind of object.
+        A posterior or an answer takes `others` of its kind to compare with, and `labels` for the
+        legend. The manual's page on display lists the options of each kind of object. Without
+        matplotlib this raises an `ImportError` that says how to install it.
+
+        >>> import symmte
+        >>> from matplotlib.figure import Figure
+        >>> symmte.example("garden").query("Soil").plot(ax=Figure().add_subplot()).get_xlabel()
+        'Soil'
         """
-        return self._display_module("plots").plot(self, *others, ax=ax, **options)
+        plotting.require_matplotlib()
+        return cast("Axes", self._display_module("plots").plot(self, *others, ax=ax, **options))
 
 
 class Drawn(Plotted):
-    """Has a diagram as well."""
+    """An object that also has a diagram."""
 
     __slots__ = ()
 
-    def diagram(self, *arguments: Any, **options: Any) -> Diagram:
-        """Return a diagram, which shows in a notebook and has `plot` and `save`.
+    def diagram(self, *arguments: object, **options: object) -> Diagram:
+        """Return a diagram, which shows itself in a notebook and can be plotted or saved.
 
         A network takes the arguments of its `marginals`, and draws each posterior in its node.
-        Given `posteriors=`, it draws those instead; with an empty mapping, only its structure.
+        If you pass `posteriors=`, it draws those instead. If that mapping is empty, it draws only
+        its structure.
+
+        >>> import symmte
+        >>> symmte.example("garden").diagram({"Rain": "yes"})
+        <Diagram of the posteriors in garden>
         """
-        found: Diagram = self._display_module("diagrams").diagram(self, *arguments, **options)
-        return found
+        module = self._display_module("diagrams")
+        return cast("Diagram", module.diagram(self, *arguments, **options))
 
 
-class Results(Plotted, ByName[V]):
-    """A result for each variable. It prints the first few, and plots as a panel for each."""
+class Results(Displayed, ByName[V]):
+    """A mapping from the names of variables to their results. It prints the first few."""
+
+    def plot(
+        self,
+        *others: Mapping[Name, object],
+        ax: Axes | Iterable[Axes] | None = None,
+        **options: object,
+    ) -> list[Axes]:
+        """Draw a panel for each variable, on the axes in `ax` or on new ones, and return the axes.
+
+        Each of `others` is another such mapping to compare with. The `options` go to each panel.
+        """
+        return plotting.plot_each(self, others, ax, **options)
 
     def __repr__(self) -> str:
         shown = [repr(result) for result in islice(self.values(), _MAX_RESULTS)]

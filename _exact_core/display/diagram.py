@@ -7,13 +7,17 @@ import html
 import os
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from _exact_core.display import cards, plotting
 from _exact_core.display.layers import draw_graph
 from _exact_core.display.markup import Bundle, Html, page
 from _exact_core.display.shapes import Box, Picture, Shape, Text
 from _exact_core.display.text import visible
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 V = TypeVar("V")
 
@@ -23,7 +27,14 @@ _MARGIN = 4
 
 
 class Diagram:
-    """A picture of a network or a tree. It shows in a notebook, on a light or a dark theme."""
+    """A picture of a network or a tree, as the `diagram` methods return it.
+
+    It shows itself in a notebook, on a light or a dark theme, and can be saved or plotted.
+
+    >>> import symmte
+    >>> symmte.example("garden").diagram().svg()[:4]
+    '<svg'
+    """
 
     def __init__(self, picture: Picture, description: str, caption: str = "") -> None:
         self.description = visible(description)
@@ -49,28 +60,29 @@ class Diagram:
             f'alt="{html.escape(self.description)}" style="max-width:none"></div>'
         )
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw on the matplotlib axes `ax`, or on new ones, and return them."""
         if ax is None:
-            ax = plotting.new_figure(**self._figure()).add_axes((0, 0, 1, 1))
+            ax = self._figure(shown=True).add_axes((0, 0, 1, 1))
         from _exact_core.display.painting import paint
 
         paint(self.picture, ax)
         return ax
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """Write a file of the kind that the suffix names. Only SVG needs no matplotlib."""
+        """Write a .svg, .png or .pdf file. The last two need matplotlib."""
         if plotting.picture_format(file) == "svg":
             pathlib.Path(file).write_text(self.svg(), encoding="utf-8")
             return
-        figure = plotting.detached_figure(**self._figure())
+        figure = self._figure(shown=False)
         self.plot(figure.add_axes((0, 0, 1, 1)))
         figure.savefig(file, dpi=192, transparent=True)
 
-    def _figure(self) -> dict[str, Any]:
-        return {"figsize": (self.picture.width / 96, self.picture.height / 96), "layout": "none"}
+    def _figure(self, shown: bool) -> Figure:
+        inches = self.picture.width / 96, self.picture.height / 96
+        return plotting.new_figure(inches, shown, constrained=False)
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Bundle:
+    def _repr_mimebundle_(self, **selection: object) -> Bundle:
         return page(self.html())
 
     def __repr__(self) -> str:
@@ -80,7 +92,7 @@ class Diagram:
 def graph_diagram(
     parents: Mapping[V, Sequence[V]], node: Callable[[V], Picture], description: str
 ) -> Diagram:
-    """Draw a graph, or as much of its top as can be read."""
+    """Draw a graph. Of a graph that is too large to read, draw the nodes nearest the roots."""
     shown = _top(parents)
     picture = draw_graph({name: node(name) for name in parents if name in shown}, parents)
     caption = f"the first {len(shown)} of {len(parents):,} nodes" * (len(shown) < len(parents))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from matplotlib import patches, path, text
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 
 from _exact_core.display.shapes import Box, Path, Picture, Text
 
@@ -20,13 +20,13 @@ class _ScaledText(text.Text):
         self.set(horizontalalignment=_ALIGNMENT[shape.anchor], fontweight=weight, in_layout=False)
         self._size = shape.size
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         (start, _), (end, _) = self.get_transform().transform([(0, 0), (self._size, 0)])
         self.set_fontsize((end - start) / renderer.points_to_pixels(1))
         super().draw(renderer)
 
 
-def paint(picture: Picture, ax: Any) -> None:
+def paint(picture: Picture, ax: Axes) -> None:
     """Fill `ax` with a picture."""
     for shape in picture.shapes:
         ax.add_artist(_ScaledText(shape) if isinstance(shape, Text) else _patch(shape))
@@ -35,12 +35,13 @@ def paint(picture: Picture, ax: Any) -> None:
 
 
 def _patch(shape: Box | Path) -> patches.Patch:
-    style: dict[str, Any] = {"facecolor": shape.fill, "edgecolor": shape.outline, "linewidth": 0.9}
+    patch: patches.Patch
     if isinstance(shape, Box):
         corners = f"round,pad=0,rounding_size={shape.radius}"
-        return patches.FancyBboxPatch(
-            (shape.x, shape.y), shape.width, shape.height, corners, **style
-        )
-    step = path.Path.CURVE4 if shape.curved else path.Path.LINETO
-    codes = [path.Path.MOVETO] + [step] * (len(shape.points) - 1)
-    return patches.PathPatch(path.Path(shape.placed(), codes), **style)
+        patch = patches.FancyBboxPatch((shape.x, shape.y), shape.width, shape.height, corners)
+    else:
+        step = path.Path.CURVE4 if shape.curved else path.Path.LINETO
+        codes = [path.Path.MOVETO] + [step] * (len(shape.points) - 1)
+        patch = patches.PathPatch(path.Path(shape.placed(), codes))
+    patch.set(facecolor=shape.fill, edgecolor=shape.outline, linewidth=0.9)
+    return patch

@@ -3,83 +3,91 @@
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 
 from _exact_core.display.text import plot_text, shortened
-from _exact_core.errors import ExactError, FormatError, QueryError
+from _exact_core.errors import FormatError, QueryError
+from _exact_core.extras import require
+from _exact_core.names import Name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.typing import ColorType
+
+Size = tuple[float, float]
+Style = dict[str, Any]  # keywords for matplotlib, which checks them
 
 FORMATS = ("png", "svg", "pdf")
 MAX_PANELS = 48
 _MAX_TICKS = 30
 
 
-class MissingExtraError(ExactError, ImportError):
-    """An optional dependency is not installed."""
+class Plottable(Protocol):
+    """Anything that can draw itself on given axes."""
+
+    def plot(self, *others: object, ax: Axes | None = None, **options: object) -> Axes: ...
 
 
 def require_matplotlib() -> None:
     """Say how to get matplotlib, if it is absent."""
-    if importlib.util.find_spec("matplotlib") is None:
-        raise MissingExtraError(
-            'Plots need matplotlib. Install the plot extra: pip install ".[plot]" in a clone.'
-        )
+    require("matplotlib", "plot", "A plot")
 
 
-def new_figure(**options: Any) -> Any:
-    """Return a figure that pyplot and notebooks will show."""
+def new_figure(size: Size, shown: bool = True, constrained: bool = True) -> Figure:
+    """Return a figure of `size` inches. One that is not `shown` is for saving, with no screen."""
     require_matplotlib()
-    from matplotlib import pyplot
+    layout: Literal["constrained"] | None = "constrained" if constrained else None
+    if shown:
+        from matplotlib import pyplot
 
-    return pyplot.figure(**options)
-
-
-def detached_figure(**options: Any) -> Any:
-    """Return a figure that is only for saving, and so needs no screen."""
-    require_matplotlib()
+        return pyplot.figure(figsize=size, layout=layout)
     from matplotlib.figure import Figure
 
-    return Figure(**options)
+    return Figure(figsize=size, layout=layout)
 
 
-def axes(ax: Any, size: tuple[float, float] = (6, 3.2)) -> Any:
+def axes(ax: Axes | None, size: Size = (6, 3.2)) -> Axes:
     """Return `ax`, or new axes if it is None."""
-    return new_figure(figsize=size, layout="constrained").add_subplot() if ax is None else ax
+    return new_figure(size).add_subplot() if ax is None else ax
 
 
-def panels(count: int, ax: Any = None, figure: Callable[..., Any] = new_figure) -> list[Any]:
+def panels(count: int, ax: Axes | Iterable[Axes] | None = None, shown: bool = True) -> list[Axes]:
     """Return axes for `count` plots: those in `ax`, or a grid on a new figure."""
     if not 0 < count <= MAX_PANELS:
         raise QueryError(f"One figure holds 1 to {MAX_PANELS} variables, not {count}. Name some.")
     if ax is not None:
-        given = list(getattr(ax, "flat", ax if isinstance(ax, Sequence) else [ax]))
+        given = list(getattr(ax, "flat", ax if isinstance(ax, Iterable) else [ax]))
         if len(given) < count:
             raise QueryError(f"This plot needs {count} axes, and ax= has {len(given)}.")
         return given[:count]
     rows = math.ceil(count / (3 if count < 10 else 4))
     columns = math.ceil(count / rows)
     size = (6, 3.2) if count == 1 else (3.3 * columns, 2.3 * rows)
-    made = figure(figsize=size, layout="constrained")
+    made = new_figure(size, shown)
     return [made.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def plot_each(
-    results: Mapping[Any, Any], others: Sequence[Mapping[Any, Any]], ax: Any, **options: Any
-) -> list[Any]:
+    results: Mapping[Name, Plottable],
+    others: Sequence[Mapping[Name, object]],
+    ax: Axes | Iterable[Axes] | None,
+    **options: object,
+) -> list[Axes]:
     """Give each variable a panel, with what `others` say of it. Only the first has a legend."""
     found = panels(len(results), ax)
     for (name, result), panel in zip(results.items(), found, strict=True):
         result.plot(*(other[name] for other in others), ax=panel, **options)
-        if others and panel is not found[0] and panel.get_legend():
-            panel.get_legend().remove()
+        if others and panel is not found[0] and (legend := panel.get_legend()):
+            legend.remove()
     return found
 
 
 def series_labels(labels: Sequence[object] | None, defaults: Sequence[str]) -> list[str]:
-    """Return the legend's entries for things that are compared. One thing alone needs none."""
+    """Return the legend's entry for each thing compared. A single thing gets an empty one."""
     if labels is None:
         labels = defaults if len(defaults) > 1 else [""]
     if isinstance(labels, str) or len(labels) != len(defaults):
@@ -87,14 +95,14 @@ def series_labels(labels: Sequence[object] | None, defaults: Sequence[str]) -> l
     return list(map(plot_text, labels))
 
 
-def next_colour(ax: Any) -> Any:
+def next_colour(ax: Axes) -> ColorType:
     """Take the next colour of the axes, so that later plots on them get other colours."""
     [probe] = ax.plot([], [])
     probe.remove()
     return probe.get_color()
 
 
-def state_rows(ax: Any, states: Sequence[object], series: int) -> tuple[list[list[float]], float]:
+def state_rows(ax: Axes, states: Sequence[object], series: int) -> tuple[list[list[float]], float]:
     """Give each state a row, from the top. Return where each series' bars go, and their height."""
     ticks = range(0, len(states), math.ceil(len(states) / _MAX_TICKS))
     ax.set_yticks(ticks, [plot_text(shortened(states[tick], 28)) for tick in ticks])
@@ -104,19 +112,19 @@ def state_rows(ax: Any, states: Sequence[object], series: int) -> tuple[list[lis
     return [[row + shift for row in range(len(states))] for shift in shifts], 0.9 * height
 
 
-def rows_size(rows: int) -> tuple[float, float]:
+def rows_size(rows: int) -> Size:
     """Return the size of a figure with so many horizontal bars."""
     return 6, min(1.3 + 0.25 * rows, 8)
 
 
-def finish(ax: Any, across: object = "", up: object = "", legend_outside: bool = False) -> Any:
+def finish(ax: Axes, across: object = "", up: object = "", legend_outside: bool = False) -> Axes:
     """Name the axes, and add a legend if anything has a label."""
     ax.set(xlabel=plot_text(across), ylabel=plot_text(up))
     ax.spines[["top", "right"]].set_visible(False)
     if entries := len(ax.get_legend_handles_labels()[0]):
-        outside = legend_outside or entries > 4
-        where = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside else {}
-        ax.legend(fontsize="small", frameon=False, **where)
+        legend = ax.legend(fontsize="small", frameon=False)
+        if legend_outside or entries > 4:
+            legend.set(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
@@ -142,9 +150,9 @@ def add_plot_option(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("--plot", type=checked, metavar="FILE", help=explanation)
 
 
-def save_plots(results: Sequence[Any], file: str) -> None:
+def save_plots(results: Sequence[Plottable], file: str) -> None:
     """Write a file with a panel for each result."""
-    found = panels(len(results), figure=detached_figure)
+    found = panels(len(results), shown=False)
     for result, panel in zip(results, found, strict=True):
         result.plot(ax=panel)
-    found[0].figure.savefig(file, dpi=150)
+    cast("Figure", found[0].figure).savefig(file, dpi=150)

@@ -6,8 +6,8 @@ import html
 import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
 
+from _exact_core.names import Name
 from _exact_core.rationals import rounded_decimal, to_rational
 
 _MAX_NAME = 44
@@ -45,13 +45,13 @@ def listed(values: Iterable[object], limit: int = 8) -> str:
     return ", ".join(map(shortened, first[:limit])) + ", …" * (len(first) > limit)
 
 
-def assignments(values: Mapping[Any, Any]) -> str:
-    """Word some evidence, or the states of some parents."""
+def assignments(values: Mapping[Name, object]) -> str:
+    """Write evidence, or the states of some parents, as "A = a, B = b"."""
     return listed(f"{name} = {value}" for name, value in values.items())
 
 
 def html_text(value: object) -> str:
-    """Escape text for HTML. MathJax finds no formula whose delimiters are in other elements."""
+    """Escape text for HTML. Each $ and backslash gets an element, so MathJax sees no formula."""
     return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(visible(value)))
 
 
@@ -86,7 +86,7 @@ def fraction_text(value: object) -> str:
 
 
 def decimal_text(value: object, digits: int = 6) -> str:
-    """Round a rational. What is not a whole number never looks like one.
+    """Round a rational. If that makes it a whole number, mark it as approximate.
 
     >>> decimal_text("2/3", 3), decimal_text(0.99999, 3), decimal_text(1)
     ('0.667', '≈1', '1')

@@ -8,7 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from _exact_core.display.plotting import axes, finish, next_colour
+from matplotlib.axes import Axes
+
+from _exact_core.display.plotting import Style, axes, finish, next_colour
 from _exact_core.display.text import listed, plot_text, shortened
 from credal_exact.model.arrays import Row
 from credal_exact.model.potentials import Potential
@@ -18,7 +20,7 @@ _GREY = "#8a8f98"
 _MAX_TICKS = 16
 
 
-def _on_simplex(p: Sequence[Any]) -> tuple[float, float]:
+def _on_simplex(p: Sequence[Fraction | float]) -> tuple[float, float]:
     return float(p[1] + p[2] / 2), float(p[2]) * _HEIGHT
 
 
@@ -41,8 +43,11 @@ def hull(points: Collection[Row]) -> list[Row]:
 
 
 def draw_simplex(
-    ax: Any, states: Sequence[object], sets: Sequence[Collection[Row]], labels: Sequence[str]
-) -> Any:
+    ax: Axes | None,
+    states: Sequence[object],
+    sets: Sequence[Collection[Row]],
+    labels: Sequence[str],
+) -> Axes:
     """Draw sets of distributions on three states, with a grid line at every tenth."""
     ax = axes(ax, (7.5, 3.8) if any(labels) else (4.4, 3.8))
     if not any(line.get_gid() == "simplex" for line in ax.lines):
@@ -56,7 +61,7 @@ def draw_simplex(
     return finish(ax, legend_outside=True)
 
 
-def _draw_triangle(ax: Any, states: Sequence[object]) -> None:
+def _draw_triangle(ax: Axes, states: Sequence[object]) -> None:
     for turn, tenth in itertools.product(range(3), range(10)):
         ends = [(tenth / 10, 1 - tenth / 10, 0), (tenth / 10, 0, 1 - tenth / 10)]
         line = zip(*(_on_simplex(end[turn:] + end[:turn]) for end in ends), strict=True)
@@ -70,19 +75,19 @@ def _draw_triangle(ax: Any, states: Sequence[object]) -> None:
 
 
 def draw_front(
-    ax: Any,
+    ax: Axes | None,
     potentials: Sequence[Potential],
     kept: Collection[int],
     dominated_by: Mapping[int, int | None],
     label: str,
-) -> Any:
+) -> Axes:
     """Mark the potentials kept among the rest. Those of two entries are points, others lines."""
     states = potentials[0].states
     points = [tuple(map(float, potential.spread(states).flat)) for potential in potentials]
     entries = [listed(each) or "value" for each in itertools.product(*states.values())]
     ax = axes(ax, (6.4, 3.8))
     dropped = [point for number, point in enumerate(points) if number not in kept]
-    groups = [
+    groups: list[tuple[list[tuple[float, ...]], Style, str]] = [
         (dropped, {"color": _GREY, "markersize": 3.5, "alpha": 0.7}, f"pruned ({len(dropped):,})"),
         ([points[k] for k in kept], {"color": next_colour(ax)}, f"{label} ({len(kept):,})"),
     ]
@@ -102,13 +107,13 @@ def draw_front(
                 xs, [y for p in members for y in (*p, math.nan)], "o-", lw=1, label=name, **style
             )
     ticks = range(0, len(entries), math.ceil(len(entries) / _MAX_TICKS))
-    turned = {"rotation": 40, "ha": "right"} if len(entries) > 4 else {}
+    turned: Style = {"rotation": 40, "ha": "right"} if len(entries) > 4 else {}
     ax.set_xticks(ticks, [plot_text(entries[tick]) for tick in ticks], **turned)
     return finish(ax, listed(states), "value", legend_outside=True)
 
 
 def draw_staircase(
-    ax: Any, front: Sequence[Potential], lower: bool, factor: Fraction, **style: Any
+    ax: Axes, front: Sequence[Potential], lower: bool, factor: Fraction, **style: Any
 ) -> None:
     """Draw the edge of what potentials of two entries dominate, once `factor` has helped them."""
     scale = 1 / factor if lower else factor

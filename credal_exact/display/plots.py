@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import singledispatch
-from typing import Any
+from types import UnionType
+
+from matplotlib.axes import Axes
 
 from _exact_core.display import plotting
 from _exact_core.display.plotting import axes, finish, next_colour
 from _exact_core.display.text import assignments, decimal_text, plot_text
 from _exact_core.errors import QueryError
 from _exact_core.names import resolve
-from credal_exact.answers import Answer, Answers, Bracket, Interval
+from credal_exact.answers import Answer, Bracket, Interval
 from credal_exact.display.diagrams import diagram, structure
 from credal_exact.display.geometry import draw_front, draw_simplex, draw_staircase
 from credal_exact.explanations import Pruned
@@ -29,24 +31,22 @@ Ends = Interval | Bracket | tuple[Fraction, Fraction]
 
 
 @singledispatch
-def plot(thing: object, *, ax: Any = None) -> Any:
+def plot(thing: object, *, ax: Axes | None = None) -> Axes:
     """Draw `thing` on `ax`. By default that is its diagram."""
     return diagram(thing).plot(ax)
 
 
 @plot.register
-def _(network: CredalNetwork, *, ax: Any = None) -> Any:
+def _(network: CredalNetwork, *, ax: Axes | None = None) -> Axes:
     return structure(network).plot(ax)
 
 
-@plot.register
-def _(answers: Answers, *others: Any, ax: Any = None, **options: Any) -> Any:
-    return plotting.plot_each(answers, others, ax, **options)
-
-
 def _interval_bars(
-    ax: Any, states: Sequence[object], series: Sequence[Sequence[Ends]], labels: Sequence[str]
-) -> Any:
+    ax: Axes | None,
+    states: Sequence[object],
+    series: Sequence[Sequence[Ends]],
+    labels: Sequence[str],
+) -> Axes:
     """Draw a bar between each pair of bounds, with whiskers out to a bracket's outer ones."""
     ax = axes(ax, plotting.rows_size(len(states) * len(series)))
     rows, height = plotting.state_rows(ax, states, len(series))
@@ -66,14 +66,18 @@ def _interval_bars(
     return ax
 
 
-def _probability_axis(ax: Any, name: object) -> Any:
+def _probability_axis(ax: Axes, name: object) -> Axes:
     ax.set_xlim(-0.01, 1.01)
     ax.grid(axis="x", alpha=0.3)
     ax.set_axisbelow(True)
     return finish(ax, "probability", name, legend_outside=True)
 
 
-def _labels(compared: Sequence[Any], kind: Any, labels: Sequence[object] | None) -> list[str]:
+def _labels(
+    compared: Sequence[Answer | Interval | Bracket],
+    kind: type | UnionType,
+    labels: Sequence[object] | None,
+) -> list[str]:
     if strangers := [each for each in compared if not isinstance(each, kind)]:
         raise QueryError(
             f"Bounds are compared with others of their kind, not {strangers[0]!r:.60}."
@@ -88,8 +92,8 @@ def _labels(compared: Sequence[Any], kind: Any, labels: Sequence[object] | None)
 
 @plot.register
 def _(
-    answer: Answer, *others: Answer, ax: Any = None, labels: Sequence[object] | None = None
-) -> Any:
+    answer: Answer, *others: Answer, ax: Axes | None = None, labels: Sequence[object] | None = None
+) -> Axes:
     names = _labels([answer, *others], Answer, labels)
     series = [[each[state] for state in answer] for each in (answer, *others)]
     return _probability_axis(_interval_bars(ax, list(answer), series, names), answer.target)
@@ -99,17 +103,21 @@ def _(
 def _(
     bounds: Interval | Bracket,
     *others: Interval | Bracket,
-    ax: Any = None,
+    ax: Axes | None = None,
     labels: Sequence[object] | None = None,
-) -> Any:
+) -> Axes:
     names = _labels([bounds, *others], Interval | Bracket, labels)
     rows = names if labels is None else labels
     return finish(_interval_bars(ax, rows, [[bounds, *others]], [""]))
 
 
 def _rows(
-    ax: Any, name: object, states: Sequence[object], sets: Sequence[Polytope], labels: Sequence[str]
-) -> Any:
+    ax: Axes | None,
+    name: object,
+    states: Sequence[object],
+    sets: Sequence[Polytope],
+    labels: Sequence[str],
+) -> Axes:
     """Draw sets of three states on the simplex, and others as the bounds of each state."""
     if len(sets) > MAX_SETS:
         raise QueryError(
@@ -126,7 +134,7 @@ def _rows(
 
 
 @plot.register
-def _(node: Node, *, ax: Any = None) -> Any:
+def _(node: Node, *, ax: Axes | None = None) -> Axes:
     givens = (dict(zip(node.parents, each, strict=True)) for each in node.configurations())
     labels = [plot_text(assignments(given)) for given in givens]
     return _rows(ax, node.name, node.states, list(map(Polytope, node.rows)), labels)
@@ -136,10 +144,10 @@ def _(node: Node, *, ax: Any = None) -> Any:
 def _(
     polytope: Polytope,
     *others: Polytope,
-    ax: Any = None,
+    ax: Axes | None = None,
     labels: Sequence[object] | None = None,
     states: Sequence[object] | None = None,
-) -> Any:
+) -> Axes:
     sets = [polytope, *others]
     names = plotting.series_labels(labels, [f"#{number + 1}" for number in range(len(sets))])
     return _rows(ax, "", states or range(len(polytope.vertices[0])), sets, names)
@@ -149,11 +157,11 @@ def _(
 def _(
     members: CredalSet,
     *,
-    ax: Any = None,
+    ax: Axes | None = None,
     front: str | None = None,
-    epsilon: Any = None,
+    epsilon: float | Fraction | str | None = None,
     label: object = "",
-) -> Any:
+) -> Axes:
     potentials = members.potentials
     rows = [tuple(potential.spread(members.states).flat) for potential in potentials]
     is_marginal = len(members.states) == 1 and all(sum(row) == 1 for row in rows)
@@ -180,6 +188,6 @@ def _(
 
 
 @plot.register
-def _(pruning: Pruned, *, ax: Any = None) -> Any:
+def _(pruning: Pruned, *, ax: Axes | None = None) -> Axes:
     links = pruning.dominated_by if len(pruning.dominated_by) <= _MAX_LINKS else {}
     return draw_front(ax, pruning.candidates, set(pruning.kept), links, "kept")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
 
 import sympy
 from sympy.core.alphabets import greeks
@@ -12,6 +11,7 @@ from sympy.printing.latex import LatexPrinter
 
 from _exact_core.display.text import latex_text, shortened
 from _exact_core.errors import QueryError
+from _exact_core.names import Name
 from symmte.algebra.leaves import Leaf
 from symmte.display.curves import Piece, grid, plot_range
 from symmte.display.formulas import cases_latex, environment, name_latex, rounded_latex, tree_latex
@@ -28,20 +28,20 @@ _MAX_STATES = 6
 
 
 class _Printer(LatexPrinter):  # type: ignore[misc]
-    def _print_Symbol(self, symbol: Any, style: str = "plain") -> str:
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         is_greek = symbol.name in greeks
         return str(super()._print_Symbol(symbol)) if is_greek else name_latex(symbol.name)
 
-    def _print_Float(self, number: Any) -> str:
+    def _print_Float(self, number: sympy.Float) -> str:
         return rounded_latex(f"{Decimal(str(number)):.6g}")
 
 
-def _is_short(expr: Any, limit: int) -> bool:
+def _is_short(expr: sympy.Expr, limit: int) -> bool:
     huge = any(max(abs(r.p), r.q) > 10**limit for r in expr.atoms(sympy.Rational))
     return not huge and not expr.has(ExactNumber) and len(str(expr)) <= limit
 
 
-def _abbreviated(expr: Any) -> Any:
+def _abbreviated(expr: sympy.Expr) -> sympy.Expr:
     """Round each long constant, and leave the short ones exact."""
     if expr.is_number:
         if _is_short(expr, 12 if expr.is_Rational else _SHORT_CONSTANT):
@@ -53,11 +53,11 @@ def _abbreviated(expr: Any) -> Any:
     return expr.func(*map(_abbreviated, expr.args)) if expr.args else expr
 
 
-def _is_huge(expr: Any) -> bool:
+def _is_huge(expr: sympy.Expr) -> bool:
     return any(n > _MAX_NODES for n, _ in enumerate(sympy.preorder_traversal(expr)))
 
 
-def expression_latex(expr: Any) -> str:
+def expression_latex(expr: sympy.Expr) -> str:
     """Write an expression in symbols, or say that it is too long."""
     short = _abbreviated(expr)
     return r"\text{a long formula}" if _is_huge(short) else str(_Printer().doprint(short))
@@ -83,7 +83,7 @@ def closed_form_text(number: Exact) -> str:
     return str(expr) if _is_short(expr, _SHORT_FORM) else ""
 
 
-def _quantities(posterior: Posterior, limit: int) -> Iterator[tuple[Any, list[Any]]]:
+def _quantities(posterior: Posterior, limit: int) -> Iterator[tuple[Name | None, list[sympy.Expr]]]:
     """Yield each state with its probability in each case, or else None with the mean."""
     cases = [case for _, case in posterior.cases]
     if isinstance(posterior, DiscretePosterior):
@@ -95,10 +95,10 @@ def _quantities(posterior: Posterior, limit: int) -> Iterator[tuple[Any, list[An
         yield None, [to_sympy(case.expectation(identity)) for case in cases]
 
 
-def _condition_latex(condition: Any) -> str:
+def _condition_latex(condition: sympy.Basic) -> str:
     """Write the two bounds of each symbol as one chain, as in 0 < x ≤ 1."""
     write, signs = _Printer().doprint, {"<": "<", "<=": r"\le", ">": "<", ">=": r"\le", "==": "="}
-    chains: dict[Any, str] = {}
+    chains: dict[sympy.Symbol, str] = {}
     for bound in sympy.And.make_args(condition):
         if bound.is_Relational:
             chain, sign = chains.get(bound.lhs, write(bound.lhs)), signs[bound.rel_op]
@@ -129,7 +129,7 @@ def posterior_latex(posterior: DiscretePosterior | ContinuousPosterior) -> str:
 
 def response_curves(
     posterior: Posterior, over: tuple[float, float] | None, limit: int
-) -> tuple[str, dict[Any, list[Piece]]]:
+) -> tuple[str, dict[Name | None, list[Piece]]]:
     """Return the one symbol of a posterior, and each state's curve against it, or the mean's."""
     quantities = dict(_quantities(posterior, limit))
     conditions = [sympy.true if when is None else when for when, _ in posterior.cases]
@@ -142,7 +142,7 @@ def response_curves(
     cells = [sympy.S.Reals if c is sympy.true else c.xreplace(plain).as_set() for c in conditions]
     ends = float(min(cell.inf for cell in cells)), float(max(cell.sup for cell in cells))
     window = plot_range(over or ends, symbol.name)
-    curves: dict[Any, list[Piece]] = {state: [] for state in quantities}
+    curves: dict[Name | None, list[Piece]] = {state: [] for state in quantities}
     for number, cell in enumerate(cells):
         xs = grid(float(cell.inf), float(cell.sup), window, 100)
         closed = not getattr(cell, "left_open", False), not getattr(cell, "right_open", False)
@@ -151,10 +151,10 @@ def response_curves(
     return symbol.name, curves
 
 
-def _values(expr: Any, symbol: Any, xs: list[float]) -> list[float]:
+def _values(expr: sympy.Expr, symbol: sympy.Symbol, xs: list[float]) -> list[float]:
     """Evaluate with digits to spare. The formula is walked, since names may be any text."""
 
-    def at(node: Any, x: Any) -> Any:
+    def at(node: sympy.Expr, x: sympy.Float) -> sympy.Expr:
         if node in constants:
             return constants[node]
         return x if node == symbol else node.func(*(at(argument, x) for argument in node.args))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import fmpq
 
@@ -201,7 +201,7 @@ def tree_latex(tree: MixedTree, equals: str = "=") -> str:
 class Formula(str):
     """LaTeX source, which a notebook typesets."""
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Bundle:
+    def _repr_mimebundle_(self, **selection: object) -> Bundle:
         return formula(self)
 
 

@@ -9,16 +9,20 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 from _exact_core.display import plotting
-from _exact_core.display.plotting import axes, finish, next_colour
+from _exact_core.display.plotting import Style, axes, finish, next_colour
 from _exact_core.display.text import plot_text
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative
-from symmte.algebra.intervals import spans
-from symmte.algebra.trees import Point, Split, Tree
+from symmte.algebra.intervals import Span, spans
+from symmte.algebra.trees import Arc, Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display.curves import Piece, Window, grid, heights, plot_range, trace, window_of
 from symmte.display.diagrams import diagram, structure
@@ -26,7 +30,7 @@ from symmte.display.formulas import number_text
 from symmte.engine.distribution import Distribution
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.values import find
-from symmte.network import Network, Posteriors
+from symmte.network import Network
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import to_float
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
@@ -37,30 +41,22 @@ _SURFACE_POINTS = 70
 
 
 @singledispatch
-def plot(thing: object, *, ax: Any = None) -> Any:
+def plot(thing: object, *, ax: Axes | None = None) -> Axes:
     """Draw `thing` on `ax`. By default that is its diagram."""
     return diagram(thing).plot(ax)
 
 
 @plot.register
-def _(network: Network, *, ax: Any = None) -> Any:
+def _(network: Network, *, ax: Axes | None = None) -> Axes:
     return structure(network).plot(ax)
 
 
-@plot.register
-def _(posteriors: Posteriors, *others: Any, ax: Any = None, **options: Any) -> Any:
-    return plotting.plot_each(posteriors, others, ax, **options)
-
-
-def _styled(defaults: dict[str, Any], style: dict[str, Any]) -> dict[str, Any]:
+def _styled(defaults: Style, style: Style) -> Style:
     """Let the caller's style of a line win, also under matplotlib's short names."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
     return defaults | normalize_kwargs(style, Line2D)
 
 
-def _draw_pieces(ax: Any, pieces: Sequence[Piece], marked: bool = True, **style: Any) -> None:
+def _draw_pieces(ax: Axes, pieces: Sequence[Piece], marked: bool = True, **style: Any) -> None:
     """Draw one function. A tick marks a cut; at a jump, the full dot is the value taken there."""
     colour = style.get("color") or next_colour(ax)
     style["color"] = colour
@@ -81,7 +77,7 @@ def _draw_pieces(ax: Any, pieces: Sequence[Piece], marked: bool = True, **style:
             ax.plot(x, y, "o", markersize=4.5, color=colour, markerfacecolor=face, zorder=3 + taken)
 
 
-def _from_zero(ax: Any) -> None:
+def _from_zero(ax: Axes) -> None:
     """Make the vertical axis reach zero, while later plots on it may still stretch it."""
     if ax.lines:
         ax.update_datalim([(ax.dataLim.x0, 0)])
@@ -89,7 +85,9 @@ def _from_zero(ax: Any) -> None:
         ax.autoscale_view()
 
 
-def _labels(posteriors: Sequence[Any], labels: Sequence[object] | None) -> list[str]:
+def _labels(
+    posteriors: Sequence[DiscretePosterior | ContinuousPosterior], labels: Sequence[object] | None
+) -> list[str]:
     first = posteriors[0]
     for other in posteriors:
         alike = isinstance(other, Posterior) and type(other.variables[0]) is type(first.variable)
@@ -102,12 +100,12 @@ def _labels(posteriors: Sequence[Any], labels: Sequence[object] | None) -> list[
 def _(
     posterior: ContinuousPosterior,
     *others: ContinuousPosterior,
-    ax: Any = None,
+    ax: Axes | None = None,
     labels: Sequence[object] | None = None,
     over: Window | None = None,
     cdf: bool = False,
-    **style: Any,
-) -> Any:
+    **style: object,
+) -> Axes:
     if posterior.is_symbolic and not others:
         return _response(posterior, ax, over, style)
     names = _labels([posterior, *others], labels)
@@ -139,12 +137,12 @@ def _cumulative(case: Distribution) -> Tree:
 def _(
     posterior: DiscretePosterior,
     *others: DiscretePosterior,
-    ax: Any = None,
+    ax: Axes | None = None,
     labels: Sequence[object] | None = None,
     over: Window | None = None,
     cdf: bool = False,
-    **style: Any,
-) -> Any:
+    **style: object,
+) -> Axes:
     if posterior.is_symbolic and not others:
         return _response(posterior, ax, over, style)
     names, series = _labels([posterior, *others], labels), []
@@ -157,24 +155,25 @@ def _(
 
 
 def _bars(
-    ax: Any,
+    ax: Axes | None,
     states: Sequence[object],
     series: Sequence[Sequence[float]],
     labels: Sequence[str],
-    style: dict[str, Any],
-) -> Any:
+    style: Style,
+) -> Axes:
     count = len(states) * len(series)
     ax = axes(ax, plotting.rows_size(count))
     rows, height = plotting.state_rows(ax, states, len(series))
     for places, values, label in zip(rows, series, labels, strict=True):
-        bars = ax.barh(places, values, height, **{"label": label, "color": next_colour(ax)} | style)
+        defaults: Style = {"label": label, "color": next_colour(ax)}
+        bars = ax.barh(places, values, height, **defaults | style)
         if count <= 12:
             ax.bar_label(bars, fmt="%.3g", padding=2, fontsize="small")
     ax.margins(x=0.2)
     return ax
 
 
-def _response(posterior: Posterior, ax: Any, over: Window | None, style: dict[str, Any]) -> Any:
+def _response(posterior: Posterior, ax: Axes | None, over: Window | None, style: Style) -> Axes:
     """Plot a posterior against the symbol that it depends on."""
     from symmte.display.expressions import response_curves
 
@@ -190,7 +189,7 @@ def _response(posterior: Posterior, ax: Any, over: Window | None, style: dict[st
 
 
 @plot.register
-def _(posterior: Posterior, *, ax: Any = None, **options: Any) -> Any:
+def _(posterior: Posterior, *, ax: Axes | None = None, **options: object) -> Axes:
     return plot(posterior.tree, ax=ax, **options)
 
 
@@ -198,11 +197,11 @@ def _(posterior: Posterior, *, ax: Any = None, **options: Any) -> Any:
 def _(
     tree: MixedTree,
     *,
-    ax: Any = None,
-    along: Any = None,
+    ax: Axes | None = None,
+    along: object = None,
     over: Window | None = None,
-    **style: Any,
-) -> Any:
+    **style: object,
+) -> Axes:
     if not tree.variables:
         raise QueryError("This tree is a single number, so it has no plot.")
     continuous = [variable for variable in tree.variables if isinstance(variable, Continuous)]
@@ -263,7 +262,7 @@ def _values_to_show(tree: Tree, variable: Variable) -> list[tuple[str, int | Poi
     return [(trees.describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]
 
 
-def _surface(tree: Tree, first: Continuous, second: Continuous, ax: Any, style: Any) -> Any:
+def _surface(tree: Tree, first: Continuous, second: Continuous, ax: Axes, style: Style) -> Axes:
     """Colour the plane by the value of a potential. Each leaf fills its own rectangle."""
     windows = {variable: window_of(tree, variable) for variable in (first, second)}
     patches = []
@@ -282,5 +281,6 @@ def _surface(tree: Tree, first: Continuous, second: Continuous, ax: Any, style: 
     return finish(ax, first.name, second.name)
 
 
-def _edges(span: Any, window: Window) -> Any:
+def _edges(span: Arc, window: Window) -> NDArray[np.float64]:
+    assert isinstance(span, Span)
     return np.array(grid(span.low.rank, span.high.rank, window, _SURFACE_POINTS))

@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Iterator
 from functools import singledispatch
-from typing import Any
 
 from flint import fmpq
 
@@ -146,7 +145,7 @@ def _posterior_table(posterior: DiscretePosterior | ContinuousPosterior) -> list
 
 @view.register
 def _(posteriors: Posteriors) -> Bundle:
-    def row(name: object, posterior: Any) -> list[object]:
+    def row(name: object, posterior: Posterior) -> list[object]:
         if posterior.is_symbolic:
             return [name, "depends on a symbol", ""]
         shown = list(itertools.islice(_quantities(posterior), cards.MAX_BARS + 1))
