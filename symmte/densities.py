@@ -26,6 +26,7 @@ from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE, is_symbolic
 from symmte.numbers.domains import BALLS, EXACT
 from symmte.numbers.signs import decimal, to_float
+from symmte.paper import operations
 from symmte.posteriors import present
 
 __all__ = [
@@ -151,7 +152,7 @@ def fit_density(
         raise ModelError(f"The density has no mass within {x.span}.")
     leaves = [_above_zero(part.leaf, x.name, part) for part in parts]
     tree = _joined(x, parts, leaves)
-    return _measured(trees.scale(tree, ONE / trees.total(tree, [x], EXACT)), x, parts, mass)
+    return _measured(trees.scale(tree, ONE / operations.total(tree, [x], EXACT)), x, parts, mass)
 
 
 def fit_probability(

@@ -37,6 +37,7 @@ from symmte.model.values import find, is_event, parameters_of, to_tree, to_value
 from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import decimal, first_largest, is_zero, sign, to_float
+from symmte.paper import operations
 
 # A distribution for each piece of the symbolic observations, with the sympy condition of the
 # piece. Without such observations there is one case, and its condition is None.
@@ -385,4 +386,4 @@ def _indicator_of_box(findings: Findings, case: Distribution) -> Tree:
             indicators.append(trees.indicator(variable, Span.closed(value.value, value.value)))
         elif variable not in case.points or not is_zero(case.points[variable].value - value.value):
             return ZERO_LEAF
-    return trees.product(indicators, EXACT)
+    return operations.product(indicators, EXACT)

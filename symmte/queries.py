@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
-from symmte.algebra.trees import Tree, product
+from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import Lazy
@@ -19,6 +19,7 @@ from symmte.model.problem import Engine, Findings, Model, Target
 from symmte.numbers.constants import ONE, ZERO, Exact, is_symbolic
 from symmte.numbers.domains import Domain
 from symmte.numbers.signs import is_zero, sign
+from symmte.paper.operations import product
 from symmte.posteriors import Cases
 
 T = TypeVar("T")

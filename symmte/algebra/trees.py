@@ -1,4 +1,4 @@
-"""The operations on mixed trees of section 3.1 of the paper, for coefficients of any domain.
+"""Mixed trees (Definitions 3 to 5 of the paper), for coefficients of any domain.
 
 A tree is a `Leaf` or a `Split`. The arcs of a continuous split cover exactly the part of the
 variable's range that the path to it leaves open.
@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
-from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Cut, Span, piece_of, spans
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, check_terms
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value
+from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import is_zero
 
@@ -179,94 +177,12 @@ def value_at(at: Mapping[Variable, int | Point], tree: Tree, domain: Domain) -> 
     return tree.evaluate(points, domain)
 
 
-def _merge(first: Tree, second: Tree, operation: Callable[[Tree, Tree], Tree]) -> Split:
-    """Follow the root of one tree, and apply `operation` under each of its arcs."""
-    if isinstance(first, Leaf):
-        first, second = second, first
-    assert isinstance(first, Split)
-    children, terms = [], 0
-    for arc, child in first.arcs():
-        children.append(operation(child, restrict(second, first.variable, arc)))
-        terms += size(children[-1])
-        check_terms(terms)
-    return first.with_children(children)
-
-
-def combine(first: Tree, second: Tree) -> Tree:
-    """COMBINE: the product of two trees."""
-    if not (size(first) and size(second)):
-        return ZERO_LEAF
-    if isinstance(first, Leaf) and isinstance(second, Leaf):
-        return first * second
-    return _merge(first, second, combine)
-
-
-def add(first: Tree, second: Tree) -> Tree:
-    """SUM: the sum of two trees."""
-    if not (size(first) and size(second)):
-        return first if size(first) else second
-    if isinstance(first, Leaf) and isinstance(second, Leaf):
-        return first + second
-    return _merge(first, second, add)
-
-
-def add_all(trees: Sequence[Tree]) -> Tree:
-    """Add any number of trees."""
-    if all(isinstance(tree, Leaf) for tree in trees):
-        return Leaf.sum(trees)
-    return reduce(add, trees)
-
-
-def sum_out(tree: Tree, variable: Discrete) -> Tree:
-    """SUM OUT: add over the states of a variable. A branch without it counts once for each."""
-    if isinstance(tree, Leaf):
-        return tree * len(variable.states)
-    if tree.variable.name == variable.name:
-        return add_all(tree.children)
-    return tree.with_children([sum_out(child, variable) for child in tree.children])
-
-
-def integrate_out(tree: Tree, variable: Continuous, span: Span, domain: Domain) -> Tree:
-    """INTEGRATE OUT: integrate a variable over `span`, whether or not a branch splits on it."""
-    if span.is_empty or span.is_point:
-        return ZERO_LEAF
-    if isinstance(tree, Leaf):
-        return integrate(
-            tree, variable.name, span.low.limit(domain), span.high.limit(domain), domain
-        )
-    if tree.variable.name != variable.name:
-        return tree.with_children([integrate_out(c, variable, span, domain) for c in tree.children])
-    pieces = zip(tree.children, spans(tree.cuts), strict=True)
-    return add_all([integrate_out(c, variable, span.intersect(s), domain) for c, s in pieces])
-
-
-def marginalize_out(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Tree:
-    """MARGINALISE OUT: sum or integrate each of `variables` over all its values."""
-    for variable in variables:
-        if isinstance(variable, Continuous):
-            tree = integrate_out(tree, variable, variable.span, domain)
-        else:
-            assert isinstance(variable, Discrete)
-            tree = sum_out(tree, variable)
-    return tree
-
-
 def scalar(tree: Tree, domain: Domain) -> Value:
     """Return the value of a tree that has no variables left."""
     assert isinstance(tree, Leaf)
     [(monomial, value)] = tree.terms.items() or [(UNIT, domain.rational(ZERO))]
     assert not monomial.factors
     return value
-
-
-def total(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Value:
-    """Return the weight of a tree over `variables`, which include all of its own."""
-    return scalar(marginalize_out(tree, variables, domain), domain)
-
-
-def product(trees: Sequence[Tree], domain: Domain) -> Tree:
-    """Combine any number of trees."""
-    return reduce(combine, trees) if trees else Leaf.constant(domain.rational(ONE))
 
 
 def indicator(variable: Variable, arc: Arc) -> Tree:

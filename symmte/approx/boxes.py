@@ -22,6 +22,7 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.signs import accurate_ball
+from symmte.paper import operations
 
 
 def estimate(value: Value) -> Any:
@@ -152,7 +153,7 @@ class Geometry:
             if gone and not node.cuts:
                 copies //= len(node.children)
             children = [visit(child, inner, copies) for child, inner in self.below(node, box)]
-            return trees.add_all(children) if gone else node.with_children(children)
+            return operations.add_all(children) if gone else node.with_children(children)
 
         return visit(tree, self.whole(sorted(variables, key=str)), states) if names else tree
 

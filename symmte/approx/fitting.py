@@ -21,6 +21,7 @@ from symmte.approx.checks import check_count
 from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE
 from symmte.numbers.domains import EXACT
+from symmte.paper import operations
 
 MAX_PIECES = 10_000
 _FEWEST_FOR_A_SLOPE = 8  # effective values in a piece
@@ -129,7 +130,7 @@ def fit_pieces(variable: Continuous, cuts: Sequence[Cut], values: Array, weights
             continue
         rate = parse_rational(f"{_best_rate(span, values[rows], weights[rows]):.12g}")
         shape = Leaf({Monomial.of(variable.name, rate=rate): ONE})
-        area = trees.scalar(trees.integrate_out(shape, variable, span, EXACT), EXACT)
+        area = trees.scalar(operations.integrate_out(shape, variable, span, EXACT), EXACT)
         leaves.append(shape * (share / total / area))
     return trees.split(variable, leaves, cuts)
 

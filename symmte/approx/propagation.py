@@ -22,6 +22,7 @@ from symmte.engine.plans import Plan, Step
 from symmte.engine.shenoy_shafer import Mailboxes, lookahead_join_tree
 from symmte.network import Network
 from symmte.numbers.constants import Value
+from symmte.paper import operations
 
 Marginals = dict[Variable, tuple[Tree, int]]  # each with the size of the tree that it came from
 
@@ -127,11 +128,11 @@ def product(
     factors: Sequence[Tree], variables: Collection[Variable], setting: Setting, geometry: Geometry
 ) -> Tree:
     """COMBINE trees over `variables`, pruning on the way only if the product grows very large."""
-    tree = trees.product(factors[:1], geometry.domain)
+    tree = operations.product(factors[:1], geometry.domain)
     for factor in factors[1:]:
         if trees.size(tree) > _LARGE_PRODUCT:
             tree = Pruner(tree, variables, setting, geometry).pruned()
-        tree = trees.combine(tree, factor)
+        tree = operations.combine(tree, factor)
     return tree
 
 

@@ -22,6 +22,7 @@ from symmte.approx.fitting import evenly
 from symmte.model.builder import make_conditional
 from symmte.network import Network
 from symmte.numbers.domains import FLOATS
+from symmte.paper import operations
 
 MEAN_PARENTS = 0.8
 STATES = {2: 1 / 3, 3: 1 / 3, 4: 1 / 3}
@@ -119,7 +120,7 @@ def _random_density(
         return Leaf.collect(parts)
 
     drawn = trees.split(variable, [leaf() for _ in range(splits)], evenly(variable.span, splits))
-    mass = trees.total(drawn, [variable], FLOATS)
+    mass = operations.total(drawn, [variable], FLOATS)
     return trees.map_leaves(drawn, lambda f: f.map(lambda c: parse_rational(f"{c / mass:.8g}")))
 
 

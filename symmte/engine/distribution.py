@@ -21,6 +21,7 @@ from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
 from symmte.numbers.domains import BALLS, EXACT, Domain, NeedsExactError
 from symmte.numbers.fingerprints import Fingerprinted
 from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign
+from symmte.paper import operations
 
 Measure = Callable[[Tree, Domain], Value]  # linear in the tree
 
@@ -68,7 +69,7 @@ class Distribution(Fingerprinted):
             with domain:
                 try:
                     tree = self.marginal(domain)
-                    mass = trees.total(tree, self.free, domain)
+                    mass = operations.total(tree, self.free, domain)
                 except NeedsExactError:
                     tree, mass = self.in_domain(EXACT)
                     tree, mass = trees.convert(tree, domain), domain.convert(mass)
@@ -81,7 +82,7 @@ class Distribution(Fingerprinted):
         return Distribution(kept, self.observed, marginal, self.complexity, self.approximation)
 
     def _without(self, variables: Sequence[Variable], domain: Domain) -> Tree:
-        return trees.marginalize_out(self.in_domain(domain)[0], variables, domain)
+        return operations.marginalize_out(self.in_domain(domain)[0], variables, domain)
 
     @property
     def points(self) -> dict[Variable, Point]:
@@ -93,7 +94,7 @@ class Distribution(Fingerprinted):
         root = self.tree
         for variable, value in self.observed.items():
             if not isinstance(value, Point):
-                root = trees.combine(root, trees.indicator(variable, value))
+                root = operations.combine(root, trees.indicator(variable, value))
         return MixedTree(root, [v for v in self.variables if v not in self.points])
 
     def equals(self, other: Distribution) -> bool:
@@ -139,12 +140,12 @@ class Distribution(Fingerprinted):
         """Return the mean of a power of `function`, or of its distance from its own mean."""
         function = trees.observe(function, self.observed, EXACT)
         if central:
-            function = trees.add(function, Leaf.constant(-self.expectation(function)))
-        return self.expectation(trees.product([function] * order, EXACT))
+            function = operations.add(function, Leaf.constant(-self.expectation(function)))
+        return self.expectation(operations.product([function] * order, EXACT))
 
     def covariance(self, first: Tree, second: Tree) -> Exact:
         """Return the covariance of two functions of the variables."""
-        together = self.expectation(trees.combine(first, second))
+        together = self.expectation(operations.combine(first, second))
         mean = self.expectation(first)
         return together - mean * (mean if second is first else self.expectation(second))
 
@@ -269,7 +270,9 @@ def _coefficient(region: Region, monomial: Monomial, tree: Tree, domain: Domain)
 
 
 def _integral(function: Tree, variables: Sequence[Variable], tree: Tree, domain: Domain) -> Value:
-    return trees.total(trees.combine(tree, trees.convert(function, domain)), variables, domain)
+    return operations.total(
+        operations.combine(tree, trees.convert(function, domain)), variables, domain
+    )
 
 
 def _pieces(tree: Tree, variable: Continuous) -> list[tuple[Any, Leaf]]:

@@ -18,6 +18,7 @@ from symmte.model.problem import Findings, Model, Target
 from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.fingerprints import Fingerprinted
+from symmte.paper import operations
 
 
 class Shape(NamedTuple):
@@ -117,7 +118,7 @@ class Mailboxes:
 
     def combined(self, node: int, but: int | None = None) -> Tree:
         """Combine what a clique has gathered."""
-        tree = trees.product(self.gathered(node, but), self.domain)
+        tree = operations.product(self.gathered(node, but), self.domain)
         return self.simplify(tree, self.join_tree.cliques[node])
 
     def marginal(self, tree: Tree, node: int, keep: frozenset[Variable]) -> Tree:
@@ -125,7 +126,7 @@ class Mailboxes:
         # Integration removes terms, so it goes first.
         others = self.join_tree.cliques[node] - keep
         order = sorted(others, key=lambda v: (isinstance(v, Discrete), str(v.name)))
-        return self.simplify(trees.marginalize_out(tree, order, self.domain), keep)
+        return self.simplify(operations.marginalize_out(tree, order, self.domain), keep)
 
     def message(self, sender: int, receiver: int) -> Tree:
         """Equation (2)."""

@@ -19,6 +19,7 @@ from symmte.formats.elvira_tokens import Tokens
 from symmte.numbers.constants import ONE, ZERO
 from symmte.numbers.domains import BALLS, ball
 from symmte.numbers.signs import endpoints
+from symmte.paper import operations
 
 MAX_DEPTH = 100
 _MAX_SLACK = 2**20
@@ -220,7 +221,7 @@ def rounding_slack(child: Variable, row: Tree) -> fmpq:
                 errors = [_rounding_error(number) for number in (coefficient, rate)]
                 if None in errors or rest != UNIT:
                     return ZERO
-                shape = trees.integrate_out(Leaf({monomial: ball(ONE)}), child, span, BALLS)
+                shape = operations.integrate_out(Leaf({monomial: ball(ONE)}), child, span, BALLS)
                 widest = (abs(coefficient) + errors[0]) * ball(errors[1] * reach).exp()
                 slack += (widest - abs(coefficient)) * trees.scalar(shape, BALLS)
     return endpoints(slack.min(_MAX_SLACK))[0] if slack > TOLERANCE else ZERO

@@ -18,6 +18,7 @@ from symmte.model.values import find, is_event, to_indicator, to_tree, to_value
 from symmte.numbers.constants import ONE, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_zero
+from symmte.paper import operations
 
 
 class MixedTree(Drawn):
@@ -124,7 +125,7 @@ class MixedTree(Drawn):
         variable = self._find(variable)
         if is_event(value):
             return MixedTree(
-                trees.combine(self.root, to_indicator(variable, value)), self.variables
+                operations.combine(self.root, to_indicator(variable, value)), self.variables
             )
         fixed = to_value(variable, value)
         if not trees.in_range(variable, fixed):
@@ -152,10 +153,10 @@ class MixedTree(Drawn):
 
     def combine(self, other: Any) -> MixedTree:
         """COMBINE: multiply by another tree, an expression or a number."""
-        return self._joined(trees.combine, other)
+        return self._joined(operations.combine, other)
 
     def __add__(self, other: Any) -> MixedTree:
-        return self._joined(trees.add, other)
+        return self._joined(operations.add, other)
 
     __mul__ = __rmul__ = combine
     __radd__ = __add__
@@ -179,7 +180,7 @@ class MixedTree(Drawn):
         variable = self._find(variable)
         if not isinstance(variable, Discrete):
             raise QueryError(f"{variable.name} is continuous. Use integrate_out.")
-        return self._without(variable, trees.sum_out(self.root, variable))
+        return self._without(variable, operations.sum_out(self.root, variable))
 
     def integrate_out(self, variable: Any, low: Any = None, high: Any = None) -> MixedTree:
         """INTEGRATE OUT: integrate over a continuous variable, by default over its whole range."""
@@ -189,14 +190,14 @@ class MixedTree(Drawn):
         span: Span = closed_span(low, high, f"the integral over {variable.name}")
         if span.is_empty:
             raise QueryError(f"The ends of the integral over {variable.name} are swapped.")
-        root = trees.integrate_out(self.root, variable, span.intersect(variable.span), EXACT)
+        root = operations.integrate_out(self.root, variable, span.intersect(variable.span), EXACT)
         return self._without(variable, root)
 
     def marginalize_out(self, *variables: Any) -> MixedTree:
         """MARGINALISE OUT: sum or integrate over each of `variables`."""
         gone = _united(map(self._find, variables))
         left = [variable for variable in self.variables if variable not in gone]
-        return MixedTree(trees.marginalize_out(self.root, gone, EXACT), left)
+        return MixedTree(operations.marginalize_out(self.root, gone, EXACT), left)
 
     def mass(self) -> Any:
         """Return the sum and integral over all the variables."""

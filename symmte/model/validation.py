@@ -21,6 +21,7 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
 from symmte.numbers.domains import BALLS, EXACT, Balls, Domain, ball, balls
 from symmte.numbers.signs import decimal, is_surely_zero, sign
+from symmte.paper import operations
 
 _MAX_PRECISION = 2**15
 _ORIGIN = cut(ZERO, BEFORE)
@@ -51,7 +52,7 @@ def map_rows(
 
 
 def _total(row: Tree, variables: Sequence[Variable], domain: Domain) -> Value:
-    return trees.total(trees.convert(row, domain), variables, domain)
+    return operations.total(trees.convert(row, domain), variables, domain)
 
 
 def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | None:
@@ -62,7 +63,7 @@ def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | None:
         mass = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
         ball(mass)  # a divergent integral is found now
         return mass
-    remainder = trees.marginalize_out(row, variables, EXACT)
+    remainder = operations.marginalize_out(row, variables, EXACT)
     assert isinstance(remainder, Leaf)
     if all(monomial == UNIT or is_surely_zero(c) for monomial, c in remainder.terms.items()):
         return remainder.terms.get(UNIT, ZERO)

@@ -22,6 +22,7 @@ from symmte.algebra.variables import (
     name_of,
     to_exact,
 )
+from symmte.paper import operations
 
 
 def find(variable: Any, variables: Mapping[Name, Variable], what: str = "variable") -> Variable:
@@ -92,7 +93,7 @@ def to_indicator(variable: Variable, event: Any) -> Tree:
         if is_sympy(event) and not event.is_FiniteSet:
             raise QueryError(f"{variable.name} is discrete, so it has states and no intervals.")
         chosen = {variable.index(state) for state in event}
-        return trees.add_all([trees.indicator(variable, state) for state in chosen])
+        return operations.add_all([trees.indicator(variable, state) for state in chosen])
     assert isinstance(variable, Continuous)
     if is_sympy(event):
         from symmte.symbolic.piecewise import tree_from_set

@@ -19,6 +19,7 @@ from symmte.algebra.intervals import AFTER, BEFORE, HIGHEST, LOWEST, Span, cut, 
 from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span
+from symmte.paper import operations
 from symmte.symbolic.atoms import exactly, rational_from_sympy, rational_to_sympy
 from symmte.symbolic.leaves import MAX_POWER, leaf_from_sympy, leaf_to_sympy
 
@@ -46,9 +47,9 @@ def _convert(expr: Any, scope: Scope, region: Region) -> Tree:
         return leaf_from_sympy(expr, scope)
     if expr.is_Add or expr.is_Mul:
         parts = [_convert(argument, scope, region) for argument in expr.args]
-        return reduce(trees.add if expr.is_Add else trees.combine, parts)
+        return reduce(operations.add if expr.is_Add else operations.combine, parts)
     if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= MAX_POWER:
-        return reduce(trees.combine, [_convert(expr.base, scope, region)] * int(expr.exp))
+        return reduce(operations.combine, [_convert(expr.base, scope, region)] * int(expr.exp))
     folded = sympy.piecewise_fold(expr)
     if not isinstance(folded, sympy.Piecewise):
         raise ModelError(f"{expr} cannot be written as a mixed tree.")

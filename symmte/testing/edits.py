@@ -20,6 +20,7 @@ from symmte.model.validation import map_rows
 from symmte.model.values import to_value
 from symmte.numbers.constants import ONE
 from symmte.numbers.domains import EXACT
+from symmte.paper import operations
 
 
 def fix_parent(node: Conditional, parent: Name, value: Any) -> Conditional:
@@ -39,7 +40,7 @@ def drop_state(node: Conditional, name: Name, position: int, heir: int) -> Condi
     new = Discrete(name, [old.states[state] for state in kept])
     parts = [trees.restrict(node.written, old, state) for state in kept]
     if old is family[-1]:
-        parts[heir] = trees.add(parts[heir], trees.restrict(node.written, old, position))
+        parts[heir] = operations.add(parts[heir], trees.restrict(node.written, old, position))
     *parents, variable = (new if member is old else member for member in family)
     return make_conditional(variable, parents, trees.split(new, parts), normalize=True)
 

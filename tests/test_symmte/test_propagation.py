@@ -13,6 +13,7 @@ from symmte.algebra import trees
 from symmte.engine.join_tree import JoinTree
 from symmte.engine.shenoy_shafer import Shape, size_bound
 from symmte.numbers.domains import EXACT
+from symmte.paper import operations
 from tests.test_symmte import reference
 
 
@@ -35,7 +36,7 @@ def test_a_join_tree_covers_the_scopes_with_running_intersection(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_proposition_6_bounds_the_size_of_a_combination(seed):
     potentials = reference.build(reference.random_case(seed, size=3)[0])._model.potentials
-    product = trees.product([potential.tree for potential in potentials], EXACT)
+    product = operations.product([potential.tree for potential in potentials], EXACT)
     assert trees.size(product) <= size_bound([Shape.of(potential) for potential in potentials])
 
 
