@@ -30,12 +30,16 @@ class ModelError(ExactError, ValueError):
     """A network or a potential breaks a rule of probability or of its model class."""
 
 
-class QueryError(ModelError):
+class QueryError(ExactError, ValueError):
     """A question does not fit the network, as when it names an unknown variable or state."""
 
 
 class UnknownNameError(QueryError, KeyError):
     """No variable or state has this name. It is a KeyError, so mappings behave as usual."""
+
+
+class _UnknownInModelError(ModelError, UnknownNameError):
+    """The definition of a network names a variable or a state that it does not have."""
 
 
 class ImpossibleEvidenceError(ExactError, ValueError):
@@ -48,6 +52,24 @@ class BudgetExceededError(ExactError):
 
 class RoundingWarning(UserWarning):
     """A file was written with rounded numbers, so it does not hold quite the same network."""
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    """Mark a block or a function that builds a model: an unknown name in it is a ModelError."""
+    try:
+        yield
+    except UnknownNameError as error:
+        raise _UnknownInModelError(error.args[0], error.place) from None
+
+
+@contextmanager
+def asking() -> Iterator[None]:
+    """Mark a block or a function that reads a question: a bad value in it is a QueryError."""
+    try:
+        yield
+    except ModelError as error:
+        raise QueryError(error.args[0], error.place) from None
 
 
 class Problems:
@@ -76,6 +98,8 @@ class Problems:
         """Record a FormatError or ModelError of the block, and go on after the block."""
         try:
             yield
+        except UnknownNameError as error:
+            self.add(_UnknownInModelError(error.args[0], error.place), place)
         except (FormatError, ModelError) as error:
             self.add(error, place)
 

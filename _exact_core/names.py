@@ -5,13 +5,78 @@ from __future__ import annotations
 import difflib
 import numbers
 import unicodedata
-from collections.abc import Collection
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterable, KeysView, Sequence, Set
+from decimal import Decimal
+from typing import TypeVar
 
-from _exact_core.errors import UnknownNameError
+from _exact_core.aliases import Name as Name
+from _exact_core.errors import ModelError, UnknownNameError
 
-Name = str | int
 V = TypeVar("V")
+D = TypeVar("D")
+
+
+def is_missing(value: object) -> bool:
+    """Tell whether `value` is None, a NaN, or one of pandas' marks for a missing value."""
+    if isinstance(value, numbers.Real | Decimal):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "NaN")
+
+
+def is_truth_value(value: object) -> bool:
+    """Tell whether `value` is True or False, as Python, numpy or sympy has them."""
+    return type(value).__name__ in ("bool", "bool_", "BooleanTrue", "BooleanFalse")
+
+
+def checked_name(name: object, what: str) -> Name:
+    """Return a new name as plain text or an int. `what` says what it names, as in "a variable".
+
+    A truth value is kept as the text "True" or "False", which the truth value itself finds again.
+    """
+    if isinstance(name, str):
+        return str.__str__(name)
+    if is_truth_value(name) or getattr(name, "is_Symbol", False):
+        return str(name)
+    if isinstance(name, numbers.Integral):
+        return int(name)
+    raise ModelError(f"The name of {what} must be text or an integer, not {name!r:.60}.")
+
+
+def checked_names(names: object, what: str) -> tuple[Name, ...]:
+    """Return a list of new, distinct names. `what` says what they are, as in "states of X"."""
+    found: dict[Name, None] = {}
+    for name in in_order(names, what):
+        if (plain := checked_name(name, f"each of the {what}")) in found:
+            raise ModelError(f"The {what} include {plain!r} twice.")
+        found[plain] = None
+    return tuple(found)
+
+
+def network_name(name: object) -> str:
+    """Return the name of a network. Anything but text is refused, above all another network."""
+    if not isinstance(name, str):
+        raise ModelError(
+            f"A network starts empty and takes only its name, not {name!r:.60}. "
+            "To convert a model, use read(), or from_pgmpy or from_pyagrum in the testing module."
+        )
+    return name
+
+
+def in_order(values: object, what: str) -> list[object]:
+    """List values whose order matters. `what` says what they are, as in "parents of X"."""
+    if isinstance(values, list | tuple):
+        return list(values)
+    is_set = isinstance(values, Set) and not isinstance(values, KeysView)
+    if is_set or getattr(values, "is_FiniteSet", False):
+        raise ModelError(f"The {what} must be a list, not a set, because their order matters.")
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise ModelError(f"The {what} must be a list, not {values!r:.60}.")
+    return list(values)
+
+
+def position(state: object, states: Sequence[Name], variable: Name) -> int:
+    """Return the place of `state` among the `states` of `variable`, as `resolve` finds it."""
+    return states.index(resolve(state, states, f"state of {variable}"))
 
 
 def resolve(name: object, known: Collection[Name], what: str) -> Name:
@@ -26,28 +91,31 @@ def resolve(name: object, known: Collection[Name], what: str) -> Name:
     Traceback (most recent call last):
     _exact_core.errors.UnknownNameError: 'Smokr' is not a variable. Did you mean 'Smoker'?
     """
-    if len(matches := _matches(name, known)) == 1:
-        return matches[0]
+    if len(found := matches(name, known)) == 1:
+        return found[0]
     raise UnknownNameError(f"{name!r} is not a {what}. {suggest(name, known)}")
 
 
-def _matches(name: object, known: Collection[Name]) -> list[Name]:
+def matches(name: object, known: Collection[Name]) -> list[Name]:
+    """List the members of `known` that `name` could mean. A missing value means none of them."""
     if (type(name) is str or type(name) is int) and name in known:
         return [name]
+    if is_missing(name):
+        return []
     text = _text(name)
-    matches = [member for member in known if _text(member) == text]
-    if not matches and text in ("True", "False") and not isinstance(name, str):
+    found = [member for member in known if _text(member) == text]
+    if not found and is_truth_value(name):
         spellings = (text.lower(), str(int(text == "True")))
-        matches = [member for member in known if _text(member).lower() in spellings]
-    if not matches and isinstance(name, numbers.Real):
+        found = [member for member in known if _text(member).lower() in spellings]
+    if not found and isinstance(name, numbers.Real):
         whole = text.removesuffix(".0")
-        matches = [member for member in known if _text(member).removesuffix(".0") == whole]
-    return matches
+        found = [member for member in known if _text(member).removesuffix(".0") == whole]
+    return found
 
 
 def _text(name: object) -> str:
     # An accent can be typed as one code point or as two.
-    return unicodedata.normalize("NFC", str(name))
+    return unicodedata.normalize("NFC", name if isinstance(name, str) else str(name))
 
 
 def suggest(name: object, known: Collection[Name]) -> str:
@@ -79,9 +147,8 @@ class ByName(dict[Name, V]):
         return self[resolve(name, self.keys(), self.what)]
 
     def __contains__(self, name: object) -> bool:
-        return len(_matches(name, self.keys())) == 1
+        return len(matches(name, self.keys())) == 1
 
-    def get(self, name: Any, default: Any = None) -> Any:
+    def get(self, name: object, default: D | None = None) -> V | D | None:  # type: ignore[override]
         """Return `self[name]`, or `default` if no key matches."""
-        matches = _matches(name, self.keys())
-        return self[matches[0]] if len(matches) == 1 else default
+        return self[name] if name in self else default  # noqa: SIM401

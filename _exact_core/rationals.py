@@ -10,6 +10,7 @@ from fractions import Fraction
 from flint import fmpq, fmpz
 
 from _exact_core.errors import ModelError
+from _exact_core.names import is_truth_value
 
 MAX_DIGITS = 100_000
 MAX_EXPONENT = 10_000
@@ -55,9 +56,17 @@ def to_rational(value: object) -> fmpq:
         return fmpq(value)
     if isinstance(value, numbers.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
+    if isinstance(value, numbers.Real) and _is_sympy_double(value):
+        value = float(value)  # sympy would print only 15 of its digits
     if isinstance(value, str | Decimal | numbers.Real):
         return parse_rational(str(value))
-    raise ModelError(f"{value!r} is not a rational number.")
+    if is_truth_value(value):
+        return fmpq(int(bool(value)))
+    raise ModelError(f"{value!r:.60} is not a rational number.")
+
+
+def _is_sympy_double(value: numbers.Real) -> bool:
+    return getattr(value, "_prec", None) == 53 and value == float(value)
 
 
 def to_fraction(value: fmpq) -> Fraction:

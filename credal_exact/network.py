@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from _exact_core.budget import time_limit
 from _exact_core.display import Drawn
-from _exact_core.errors import ModelError
+from _exact_core.errors import ModelError, building
 from _exact_core.files import File
 from _exact_core.graphs import topological_order
-from _exact_core.names import Name, resolve
+from _exact_core.names import Name, network_name, resolve
 from _exact_core.rows import Adjustment, largest
 from credal_exact import decisions
 from credal_exact.answers import Answer, Answers, UnfinishedError
@@ -55,12 +55,13 @@ class CredalNetwork(Drawn):
     """
 
     def __init__(self, name: str = "") -> None:
-        self.name = name
+        self.name = network_name(name)
         self.nodes: dict[Name, Node] = {}
         # The row that was furthest from mass 1, if any had to be rescaled.
         self.adjustment: Adjustment | None = None
 
     @classmethod
+    @building()
     def from_nodes(
         cls, nodes: Iterable[Node], name: str = "", adjustment: Adjustment | None = None
     ) -> CredalNetwork:
@@ -76,6 +77,7 @@ class CredalNetwork(Drawn):
         topological_order(net.parents)
         return net
 
+    @building()
     def add(
         self,
         name: Name,
