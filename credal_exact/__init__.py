@@ -22,7 +22,7 @@ from credal_exact.engine.methods import METHODS
 from credal_exact.engine.plans import Plan
 from credal_exact.examples import EXAMPLES, example
 from credal_exact.explanations import Explanation
-from credal_exact.formats import read, read_evidence
+from credal_exact.formats.reading import read, read_evidence
 from credal_exact.model.nodes import Node, tables
 from credal_exact.model.polytopes import Constraint, Polytope
 from credal_exact.model.potentials import CredalSet, Potential, epsilon_pareto_set, pareto_set

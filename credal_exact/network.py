@@ -54,6 +54,9 @@ class CredalNetwork(Drawn):
     [1/3, 9/17]
     """
 
+    #: What reading its file passed over, such as saved evidence, with a sentence for each.
+    notes: tuple[str, ...] = ()
+
     def __init__(self, name: str = "") -> None:
         self.name = network_name(name)
         self.nodes: dict[Name, Node] = {}
@@ -134,7 +137,7 @@ class CredalNetwork(Drawn):
         networks "bif", "xmlbif" and "net". "uai" is BAYES for a precise network, and otherwise
         V-CREDAL. `row_order` is as in `read`.
         """
-        from credal_exact.formats import write
+        from credal_exact.formats.writing import write
 
         write(self, file, format, row_order)
 

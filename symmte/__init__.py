@@ -25,7 +25,8 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.equality import equal
 from symmte.examples import EXAMPLES, example
-from symmte.formats import read, read_evidence, write_evidence
+from symmte.formats.reading import read, read_evidence
+from symmte.formats.writing import write_evidence
 from symmte.model.mixed_tree import MixedTree
 from symmte.network import Explanation, Network
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior

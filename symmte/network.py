@@ -72,6 +72,9 @@ class Network(Drawn):
     13/15
     """
 
+    #: What reading its file passed over, such as saved evidence, with a sentence for each.
+    notes: tuple[str, ...] = ()
+
     def __init__(self, name: str = "network") -> None:
         self.name = name
         self.variables = Variables()
@@ -371,7 +374,7 @@ class Network(Drawn):
 
     def write(self, file: File, format: str | None = None) -> None:
         """Save the network, in the format that the suffix names unless `format` is given."""
-        from symmte.formats import write
+        from symmte.formats.writing import write
 
         write(self, file, format)
 

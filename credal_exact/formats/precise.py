@@ -1,31 +1,16 @@
-"""Between precise credal networks and the Bayesian networks of the discrete formats."""
+"""Precise credal networks as the Bayesian networks that the discrete formats hold."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from _exact_core.errors import FormatError
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.rationals import to_fraction, to_rational
+from _exact_core.rationals import to_rational
 from credal_exact.model.nodes import Node
-from credal_exact.network import CredalNetwork
 
-
-def from_model(model: DiscreteModel) -> CredalNetwork:
-    """Return the credal network whose only member is `model`."""
-    states = {node.name: node.states for node in model.nodes}
-    # The readers give a repeated row as one object, so it is converted once.
-    distinct = {id(row): row for node in model.nodes for row in node.rows}
-    sets = {key: (tuple(map(to_fraction, row)),) for key, row in distinct.items()}
-    nodes = (
-        Node(
-            node.name,
-            node.states,
-            node.parents,
-            tuple(states[parent] for parent in node.parents),
-            tuple(sets[id(row)] for row in node.rows),
-        )
-        for node in model.nodes
-    )
-    return CredalNetwork.from_nodes(nodes, model.name, model.adjustment)
+if TYPE_CHECKING:
+    from credal_exact.network import CredalNetwork
 
 
 def to_model(net: CredalNetwork, format: str) -> DiscreteModel:

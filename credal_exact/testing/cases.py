@@ -15,7 +15,8 @@ from _exact_core.testing import cases
 from _exact_core.testing.recipes import Limits, Recipe, Shape
 from _exact_core.testing.source import row_code, table_code, with_imports
 from _exact_core.testing.truths import ExactIntervals, Impossible, Truth
-from credal_exact.formats.native import FORMAT, VERSION, read_json, write_json
+from credal_exact.formats.native_reader import read_json
+from credal_exact.formats.native_writer import FORMAT, VERSION, write_json
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 from credal_exact.questions import read_observed

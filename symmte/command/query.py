@@ -21,7 +21,7 @@ from symmte.algebra.trees import Point
 from symmte.command.approximate import APPROXIMATE_METHODS, add_options, approximate, given_options
 from symmte.command.observations import SYNTAX, parse_observations
 from symmte.engine.lazy import DEFAULT_BUDGET
-from symmte.formats import read_evidence
+from symmte.formats.reading import read_evidence
 from symmte.network import Network
 from symmte.numbers.constants import Exact
 from symmte.numbers.signs import decimal

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from _exact_core.names import resolve
-from symmte.formats import read
+from symmte.formats.reading import read
 from symmte.network import Network
 
 _FILES = {"garden": "garden.elv", "pump": "pump.elv", "commute": "commute.bif"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -20,9 +21,11 @@ from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional
 from symmte.model.validation import is_near_one, map_rows, mass_of
-from symmte.network import Network
 from symmte.numbers.constants import ONE, Exact
 from symmte.numbers.signs import decimal
+
+if TYPE_CHECKING:
+    from symmte.network import Network
 
 _DIGITS = 17
 # Elvira's keywords are many and all but a few start in lower case, so such names get quotes.

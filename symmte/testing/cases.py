@@ -28,7 +28,8 @@ from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
-from symmte.formats.native import network_from_json, network_to_json, render_native, tree_to_json
+from symmte.formats.native_reader import network_from_json
+from symmte.formats.native_writer import network_to_json, render_native, tree_to_json
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
 from symmte.numbers.constants import Constant

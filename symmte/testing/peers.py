@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from _exact_core.testing import peers
-from symmte.formats.discrete import from_model, to_model
+from symmte.formats.reading import from_model
+from symmte.formats.writing import to_model
 from symmte.network import Network
 
 

@@ -1,4 +1,4 @@
-"""Our own JSON format, which holds any network without loss."""
+"""Reads the native JSON format, which docs/formats.md specifies."""
 
 from __future__ import annotations
 
@@ -6,34 +6,15 @@ import math
 from dataclasses import replace
 
 from _exact_core.errors import ModelError, Problems
-from _exact_core.formats.native import Field, parse_document, render_document
+from _exact_core.formats.native import Field, parse_document
 from _exact_core.graphs import topological_order
 from _exact_core.names import Name, suggest
 from _exact_core.rows import Adjustment, largest
+from credal_exact.formats.native_writer import FORMAT, VERSION
 from credal_exact.model.arrays import Row
 from credal_exact.model.nodes import Node, checked_names
 from credal_exact.model.rows import RowReader
 from credal_exact.network import CredalNetwork
-
-FORMAT, VERSION = "credal-exact", 1
-
-
-def write_json(net: CredalNetwork) -> str:
-    """Write each variable with the vertices of its `rows`, or with its extensive `tables`."""
-    variables = [
-        {
-            "name": node.name,
-            "states": node.states,
-            "parents": node.parents,
-            **(
-                {"tables": list(zip(*node.rows, strict=True))}
-                if node.extensive
-                else {"rows": node.rows}
-            ),
-        }
-        for node in net.nodes.values()
-    ]
-    return render_document(FORMAT, VERSION, {"name": net.name, "variables": variables})
 
 
 def read_json(
@@ -41,6 +22,11 @@ def read_json(
 ) -> CredalNetwork:
     """Read a network. The error holds every problem that was found."""
     document = parse_document(content, name, FORMAT, VERSION, encoding=encoding)
+    return network_from_json(document, normalize)
+
+
+def network_from_json(document: Field, normalize: bool = False) -> CredalNetwork:
+    """Read the body of a network's document."""
     document.allow_only("name", "variables")
     problems, fields, blanks = Problems(), dict[Name, Field](), dict[Name, Node]()
     for field in document["variables"].elements():

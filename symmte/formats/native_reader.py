@@ -1,91 +1,25 @@
-"""The native JSON format, which holds any network exactly. docs/formats.md specifies it."""
+"""Reads the native JSON format, which docs/formats.md specifies."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from flint import fmpq
-
 from _exact_core.errors import ModelError, Problems
-from _exact_core.formats.native import Field, parse_document, render_document
+from _exact_core.formats.native import Field, parse_document
 from _exact_core.graphs import topological_order
 from _exact_core.names import Name, suggest
-from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut, spans
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
-from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.formats.native_writer import FORMAT, VERSION
 from symmte.model.builder import make_conditional
-from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
 from symmte.numbers.constants import Exact
 
-FORMAT, VERSION = "symmte", 1
 MAX_POWER = 1000
-
-
-def render_native(network: Network) -> str:
-    """Write a network."""
-    return render_document(FORMAT, VERSION, network_to_json(network))
-
-
-def network_to_json(network: Network) -> dict[str, Any]:
-    """Return the body of a network's document."""
-    nodes = [_node(conditional) for conditional in network._conditionals.values()]
-    return {"name": network.name, "nodes": nodes}
-
-
-def _node(conditional: Conditional) -> dict[str, Any]:
-    variable = conditional.variable
-    node: dict[str, Any] = {"name": variable.name}
-    if isinstance(variable, Discrete):
-        node["states"] = variable.states
-    elif isinstance(variable, Continuous):
-        node["range"] = [end.value if end.is_finite else None for end in variable.span]
-    node["parents"] = [parent.name for parent in conditional.parents]
-    if isinstance(conditional, ConditionalTable):
-        return {**node, "table": conditional.rows}
-    adjustment = conditional.adjustment
-    if conditional.complexity == SYMBOLIC or (
-        adjustment and adjustment.size > float(TOLERANCE / 2)
-    ):
-        node["normalize"] = True
-    return {**node, "tree": tree_to_json(conditional.written)}
-
-
-def tree_to_json(tree: Tree) -> Any:
-    """Return a leaf as a number or a list of terms, and a split as an object."""
-    if isinstance(tree, Leaf):
-        if not tree.names:
-            return _number(tree.terms.get(UNIT, fmpq(0)))
-        return [_term(monomial, coefficient) for monomial, coefficient in tree.terms.items()]
-    node: dict[str, Any] = {"split": tree.variable.name}
-    if tree.cuts:
-        node["cuts"] = [
-            ["<=" if edge.side == AFTER else "<", edge.value] for edge in tree.cuts[1:-1]
-        ]
-    return {**node, "children": [tree_to_json(child) for child in tree.children]}
-
-
-def _term(monomial: Monomial, coefficient: Exact) -> dict[str, Any]:
-    powers = {name: power for name, power, _ in monomial.factors if power}
-    rates = {name: _number(rate) for name, _, rate in monomial.factors if rate != 0}
-    parts = {"powers": powers, "rates": rates}
-    return {
-        "coefficient": _number(coefficient),
-        **{key: part for key, part in parts.items() if part},
-    }
-
-
-def _number(number: Exact) -> Any:
-    if isinstance(number, fmpq):
-        return number
-    from symmte.formats.native_formulas import formula_to_json
-
-    return formula_to_json(number)
 
 
 def read_native(content: bytes | str, name: str, encoding: str | None, normalize: bool) -> Network:

@@ -1,0 +1,50 @@
+"""Writing networks, in every format."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from _exact_core.errors import FormatError
+from _exact_core.files import File, file_name, write_text
+from _exact_core.formats.discrete import (
+    DISCRETE_FORMATS,
+    NUMBERED_UAI,
+    format_for,
+    render_discrete,
+)
+from credal_exact.formats.crema_writer import write_credal
+from credal_exact.formats.native_writer import write_json
+from credal_exact.formats.precise import to_model
+
+if TYPE_CHECKING:
+    from credal_exact.network import CredalNetwork
+
+CREMA_FORMATS = ("v-credal", "h-credal")
+FORMATS = ("json", *CREMA_FORMATS, *DISCRETE_FORMATS)
+
+
+def write(net: CredalNetwork, file: File, format: str | None, row_order: str | None) -> None:
+    """Do as `CredalNetwork.write` says."""
+    format = format.lower() if format else format_for(file)
+    if format == NUMBERED_UAI:
+        net, format = net.numbered(), "uai"
+    if format == "uai" and not net.precise:
+        format = "v-credal"
+    if format not in FORMATS:
+        raise unknown_format(format, file_name(file))
+    if format in CREMA_FORMATS:
+        text = write_credal(net, format.upper(), row_order)
+    elif row_order not in (None, "standard"):
+        raise FormatError(f"{format} is written in the standard row order, not {row_order!r}.")
+    else:
+        text = (
+            write_json(net) if format == "json" else render_discrete(to_model(net, format), format)
+        )
+    write_text(file, text)
+
+
+def unknown_format(format: str | None, name: str) -> FormatError:
+    if format == "elvira":
+        return FormatError("Elvira files hold hybrid networks, which symmte reads.", name)
+    problem = f"{format!r} is not a format" if format else "The format of the file is not known"
+    return FormatError(f"{problem}. Pass format= one of {', '.join(FORMATS)}.", name)
