@@ -8,6 +8,7 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.ipynb"))
+WIDGET = "application/vnd.jupyter.widget-view+json"
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -16,9 +17,17 @@ def code_cells(notebook):
 
 
 def kinds_of_output(notebook):
-    """For each cell, the MIME types that it shows and the streams that it writes to."""
+    """For each cell, the MIME types that it shows and the streams that it writes to.
+
+    Sliders are left out. They work only in a running notebook, so they are not stored.
+    """
     return [
-        {kind for output in cell.outputs for kind in output.get("data") or [output.get("name")]}
+        {
+            kind
+            for output in cell.outputs
+            if WIDGET not in output.get("data", {})
+            for kind in output.get("data") or [output.get("name")]
+        }
         for cell in code_cells(notebook)
     ]
 
@@ -31,6 +40,19 @@ def test_a_notebook_runs_and_shows_what_it_stores(path, tmp_path, monkeypatch):
     NotebookClient(notebook, timeout=300).execute(cwd=tmp_path)
     # A slow machine may add a progress bar, or matplotlib's note on its font cache.
     assert [kinds - {"stderr"} for kinds in kinds_of_output(notebook)] == stored
+    # A slider shows an error in its own area, and does not raise it.
+    assert "traceback" not in str(notebook.metadata.get("widgets"))
+
+
+@each_notebook
+def test_a_notebook_asks_a_question_and_checks_each_solution(path):
+    cells = nbformat.read(path, as_version=4).cells
+    assert "?**" in cells[0].source
+    exercises, solutions = "\n".join(cell.source for cell in cells).split("## Solutions")
+    count = len(re.findall(r"^\d\. ", exercises.split("## Exercises")[1], re.M))
+    each = re.split(r"\*\*\d\.\*\*", solutions)[1:]
+    assert len(each) == count
+    assert all("\nassert " in solution for solution in each)
 
 
 @each_notebook

@@ -98,7 +98,7 @@ def draw_front(
         for members, style, name in groups:
             if members:
                 ax.plot(*zip(*members, strict=True), "o", label=name, **style)
-        across, up = (f"{listed(states)} = {entry}" for entry in entries)
+        across, up = (f"value at {listed(states)} = {entry}" for entry in entries)
         return finish(ax, across, up, legend_outside=True)
     for members, style, name in groups:
         if members:
