@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -50,7 +51,7 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int
 def one_line(message: str) -> str:
     """Word a library message for the command line."""
     line = " ".join(message.splitlines())
-    return line.replace("normalize=True", "--normalize").replace("budget=", "--budget")
+    return re.sub(r"\b(normalize|weights)=True", r"--\1", line).replace("budget=", "--budget")
 
 
 def note(message: object) -> None:

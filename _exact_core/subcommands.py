@@ -24,6 +24,8 @@ class Reader(NamedTuple):
     read: Callable[..., Any]
     formats: Sequence[str]
     row_orders: Sequence[str] = ("standard", "agrum")
+    takes_weights: bool = False
+    check: Callable[..., None] = lambda network: None  # raises the faults that reading lets pass
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Add the `network` argument and the options that say how to read it."""
@@ -36,6 +38,9 @@ class Reader(NamedTuple):
         group.add_argument(
             "--normalize", action="store_true", help="rescale rows that are far from summing to 1"
         )
+        if self.takes_weights:
+            summary = "keep rows of any mass as written, for a product of potentials"
+            group.add_argument("--weights", action="store_true", help=summary)
         group.add_argument(
             "--row-order", choices=self.row_orders, help="the order of the rows in a UAI file"
         )
@@ -44,8 +49,8 @@ class Reader(NamedTuple):
         """Read the network that `options` name, and mention a rescaling that is not tiny."""
         from _exact_core.rows import WORTH_MENTIONING
 
-        keys = ("format", "encoding", "normalize", "row_order")
-        given = {key: value for key in keys if (value := getattr(options, key))}
+        keys = ("format", "encoding", "normalize", "weights", "row_order")
+        given = {key: value for key in keys if (value := getattr(options, key, None))}
         network = self.read(
             sys.stdin.buffer if options.network == "-" else options.network, **given
         )
@@ -95,7 +100,7 @@ def _convert(reader: Reader, options: argparse.Namespace) -> None:
 
 def _check(reader: Reader, options: argparse.Namespace) -> int:
     try:
-        reader.load(options)
+        reader.check(reader.load(options))
     except (FormatError, ModelError) as error:
         problems = sorted([error, *error.others], key=_line)
         for problem in problems:

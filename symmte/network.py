@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _exact_core.budget import time_limit
 from _exact_core.display import Drawn, Results
-from _exact_core.errors import ModelError, QueryError
+from _exact_core.errors import ModelError, Problems, QueryError, building
 from _exact_core.graphs import topological_order
 from _exact_core.names import ByName, Name
 from _exact_core.rows import Adjustment, largest
@@ -28,9 +28,9 @@ from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings, Model
 from symmte.model.validation import Dip
 from symmte.model.values import find, parameters_of
-from symmte.numbers.constants import ZERO, Exact, is_symbolic
+from symmte.numbers.constants import ZERO, Exact
 from symmte.numbers.domains import EXACT
-from symmte.numbers.signs import is_zero, sign
+from symmte.numbers.signs import is_zero
 from symmte.posteriors import posterior, present
 
 if TYPE_CHECKING:
@@ -94,9 +94,10 @@ class Network(Drawn):
         network._read_adjustment = adjustment
         for conditional in conditionals:
             network._include(conditional)
-        _ = network._model  # finds any cycle
+        topological_order({name: network.parents(name) for name in network})  # finds any cycle
         return network
 
+    @building()
     def add_discrete(
         self,
         name: Any,
@@ -104,6 +105,7 @@ class Network(Drawn):
         probabilities: Any,
         parents: Any = (),
         normalize: bool = False,
+        weights: bool = False,
     ) -> Discrete:
         """Add a discrete variable, and return it.
 
@@ -112,9 +114,10 @@ class Network(Drawn):
         states, if there are several) to rows, or nested lists of rows.
         """
         variable = Discrete(name, states)
-        self._add(variable, probabilities, parents, normalize)
+        self._add(variable, probabilities, parents, normalize, weights)
         return variable
 
+    @building()
     def add_continuous(
         self,
         name: Any,
@@ -122,6 +125,7 @@ class Network(Drawn):
         density: Any,
         parents: Any = (),
         normalize: bool = False,
+        weights: bool = False,
     ) -> Continuous:
         """Add a continuous variable on the closed `range` (low, high), and return it.
 
@@ -131,10 +135,12 @@ class Network(Drawn):
         if not isinstance(range, tuple | list) or len(range) != 2:
             raise ModelError(f"The range of {name} is a pair (low, high), not {range!r}.")
         variable = Continuous(name, *range)
-        self._add(variable, density, parents, normalize)
+        self._add(variable, density, parents, normalize, weights)
         return variable
 
-    def _add(self, variable: Variable, definition: Any, parents: Any, normalize: bool) -> None:
+    def _add(
+        self, variable: Variable, definition: Any, parents: Any, normalize: bool, weights: bool
+    ) -> None:
         if isinstance(parents, set | frozenset) and len(parents) > 1:
             raise ModelError(f"The parents of {variable.name} need an order. Give them as a list.")
         given = self._find_all(parents)
@@ -142,7 +148,7 @@ class Network(Drawn):
             raise ModelError(f"{variable.name} has the same parent twice.")
         self._check_new(variable)
         tree = tree_from_definition(variable, given, definition)
-        self._include(make_conditional(variable, given, tree, normalize))
+        self._include(make_conditional(variable, given, tree, normalize, weights=weights))
 
     def _check_new(self, variable: Variable) -> None:
         if variable.name in self._conditionals:
@@ -167,8 +173,17 @@ class Network(Drawn):
     @cached_property
     def _model(self) -> Model:
         """The network as the engines see it. Answers keep this, so later additions spare them."""
+        self._refuse_faults()
         parents = {name: self.parents(name) for name in self.variables}
         return Model(self._conditionals[name] for name in topological_order(parents))
+
+    def _refuse_faults(self) -> None:
+        """Raise ModelError if the network was read from a file that is no distribution."""
+        problems = Problems()
+        for conditional in self._conditionals.values():
+            if conditional.fault:
+                problems.add(ModelError(f"This network is no distribution. {conditional.fault}"))
+        problems.raise_if_any()
 
     def __getitem__(self, name: Any) -> Variable:
         return find(name, self.variables)
@@ -211,12 +226,12 @@ class Network(Drawn):
 
     @property
     def dip(self) -> Dip | None:
-        """The deepest negative part of a density, if there is one."""
+        """The largest negative part of a density that was set to 0, if there was one."""
         return max(filter(None, (c.dip for c in self._conditionals.values())), default=None)
 
     @property
     def unnormalized(self) -> list[Name]:
-        """The variables whose mass varies with a continuous parent. They are kept as written."""
+        """The variables whose conditionals are kept as `weights`, and do not have mass 1."""
         return [
             name for name, conditional in self._conditionals.items() if conditional.head is None
         ]
@@ -382,7 +397,7 @@ class Network(Drawn):
         return {key: value for key, value in self.__dict__.items() if key != "_model"}
 
     def __repr__(self) -> str:
-        continuous = len(self._model.grids)
+        continuous = sum(isinstance(v, Continuous) for v in self.variables.values())
         return (
             f"<Network {self.name!r}: {len(self) - continuous} discrete, {continuous} continuous>"
         )
@@ -393,8 +408,4 @@ def _logarithm(value: Exact) -> Any:
         import sympy
 
         return -sympy.oo
-    if not is_symbolic(value) and sign(value) < 0:
-        raise QueryError(
-            "The evidence lies where a density dips below zero, so it has no logarithm."
-        )
     return present(EXACT.log(value))

@@ -68,11 +68,13 @@ def parse_discrete(
     *,
     encoding: str | None = None,
     normalize: bool = False,
+    weights: bool = False,
     row_order: str | None = None,
 ) -> DiscreteModel:
     """Read the `content` of the file called `name`, and check the network.
 
-    `normalize` accepts rows of any positive mass. `row_order` is "standard" or "agrum", and says
+    `normalize` accepts rows of any positive mass, and `weights` keeps them as they are written.
+    `row_order` is "standard" or "agrum", and says
     which parent changes fastest in a UAI file. An error's `others` are the further problems.
 
     >>> text = "variable Coin { type discrete [2] {h, t}; } probability (Coin) { table .1, .9; }"
@@ -105,7 +107,7 @@ def parse_discrete(
     for table in draft.tables if row_order else ():
         table.agrum_order = row_order == "agrum" and (format == "uai" or bool(table.agrum_sign))
         table.agrum_sign = None
-    return build_model(draft, normalize)
+    return build_model(draft, normalize, weights)
 
 
 def render_discrete(model: DiscreteModel, format: str) -> str:

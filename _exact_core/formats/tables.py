@@ -81,7 +81,7 @@ class Draft:
             self.problems.raise_if_any()
 
 
-def build_model(draft: Draft, normalize: bool) -> DiscreteModel:
+def build_model(draft: Draft, normalize: bool, weights: bool = False) -> DiscreteModel:
     """Check `draft` and read its numbers. The error holds every problem that was found."""
     variables = _variables_by_name(draft)
     tables = _tables_by_child(draft, variables)
@@ -90,7 +90,7 @@ def build_model(draft: Draft, normalize: bool) -> DiscreteModel:
             {child: table.parents for child, table in tables.items()},
             {child: draft.place(table.line) for child, table in tables.items()},
         )
-    reader = _RowReader(draft, variables, normalize)
+    reader = _RowReader(draft, variables, normalize, weights)
     rows = {
         child: reader.read(table)
         for child, table in tables.items()
@@ -154,14 +154,16 @@ def _hint(draft: Draft, name: Name, known: Iterable[Name]) -> str:
 class _RowReader:
     """Turns tables into exact rows. Real files repeat rows and numbers, so each is read once."""
 
-    def __init__(self, draft: Draft, variables: dict[Name, Variable], normalize: bool) -> None:
+    def __init__(
+        self, draft: Draft, variables: dict[Name, Variable], normalize: bool, weights: bool
+    ) -> None:
         self.draft = draft
         self.states = {name: variable.states for name, variable in variables.items()}
         self.positions = {
             name: {state: position for position, state in enumerate(states)}
             for name, states in self.states.items()
         }
-        self.normalize = normalize
+        self.normalize, self.keeps_mass = normalize, weights and not normalize
         self.adjustment: Adjustment | None = None
         self.entries = 0
         self.numbers: dict[str, fmpq] = {}
@@ -240,7 +242,7 @@ class _RowReader:
             self.draft.report(FormatError(f"In {self._describe(table, index)}: {error}"), row.line)
             return ()
         values = tuple(map(self.numbers.__getitem__, row.numbers))
-        if sum(values) != 1 or min(values) < 0:
+        if (sum(values) != 1 and not self.keeps_mass) or min(values) < 0:
             try:
                 values, change = normalize_row(values, self._describe(table, index), self.normalize)
             except ModelError as error:

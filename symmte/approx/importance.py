@@ -20,7 +20,7 @@ from symmte.approx.mixtures import log_sum
 from symmte.approx.proposals import DEFAULT_MAX_CELLS, Proposal, Space
 from symmte.approx.pruning import Setting
 from symmte.approx.questions import Question
-from symmte.model.conditionals import Conditional
+from symmte.model.conditionals import Conditional, Rules
 from symmte.model.mixed_tree import MixedTree
 from symmte.network import Network
 
@@ -51,7 +51,7 @@ def sample_density(density: Any, size: int, seed: Any = None) -> Array:
     if not isinstance(tree, MixedTree) or len(tree.variables) != 1:
         raise QueryError(f"This needs a density of one variable, not {density!r:.60}.")
     [variable] = tree.variables
-    net = Network._from_conditionals([Conditional(variable, (), tree.root, normalize=True)])
+    net = Network._from_conditionals([Conditional(variable, (), tree.root, Rules(normalize=True))])
     return forward_sample(net, size, seed)[variable.name]
 
 

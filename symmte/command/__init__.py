@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "Try: symmte query pump Bearing -e Vibration=5.5",
     )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=Subcommand)
-    reader = Reader(_read, FORMATS)
+    reader = Reader(_read, FORMATS, takes_weights=True, check=Network._refuse_faults)
     for add in (add_query, add_info, add_convert, add_check, add_experiment):
         add(subparsers, reader)
     add_suite_commands(subparsers, reader, _oracle, ("hybrid", "discrete"))

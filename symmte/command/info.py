@@ -42,7 +42,8 @@ def _info(network: Network, options: argparse.Namespace) -> None:
     if options.plot:
         network.diagram(posteriors={}).save(options.plot)
     variables = [_describe(conditional) for conditional in network._conditionals.values()]
-    cost = network.plan().cost
+    is_faulty = any(conditional.fault for conditional in network._conditionals.values())
+    cost = None if is_faulty else network.plan().cost
     if options.json:
         print(json.dumps({"name": network.name, "variables": variables, "cost": cost}, indent=2))
         return
@@ -57,5 +58,8 @@ def _info(network: Network, options: argparse.Namespace) -> None:
     arcs = sum(len(entry["parents"]) for entry in variables)
     discrete = len(network) - continuous
     print(f"{network.name}: {discrete} discrete, {continuous} continuous, {arcs} arcs")
-    print(f"All marginals without evidence take {cost:,} table entries.\n")
+    if cost is None:
+        print("It is no distribution, so it answers no query. `symmte check` says why.\n")
+    else:
+        print(f"All marginals without evidence take {cost:,} table entries.\n")
     print(format_table(rows))

@@ -59,10 +59,9 @@ def _query(network: Network, options: argparse.Namespace) -> None:
         options.digits = 15 if options.method in METHODS else 6
     if network.dip:
         note(f"{network.dip}.")
+    network._refuse_faults()
     if kept := network.unnormalized:
-        note(
-            f"The mass of {', '.join(map(str, kept))} varies with a parent. It was kept as written."
-        )
+        note(f"The conditionals of {', '.join(map(str, kept))} were kept as weights.")
     evidence, targets = _evidence(network, options), options.targets or None
     if options.plan:
         print(plan := network.plan(targets, evidence))

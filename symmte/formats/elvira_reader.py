@@ -26,14 +26,14 @@ _MISSPELT = {
 }
 
 
-def read_network(text: str, name: str, normalize: bool) -> Network:
+def read_network(text: str, name: str, normalize: bool, weights: bool = False) -> Network:
     """Parse and check a network. An error's `others` are the further problems."""
-    return _NetworkParser(Tokens(text, name), normalize).network()
+    return _NetworkParser(Tokens(text, name), normalize, weights).network()
 
 
 class _NetworkParser:
-    def __init__(self, tokens: Tokens, normalize: bool) -> None:
-        self.tokens, self.normalize = tokens, normalize
+    def __init__(self, tokens: Tokens, normalize: bool, weights: bool) -> None:
+        self.tokens, self.normalize, self.weights = tokens, normalize, weights
         self.problems = Problems()
         self.default_states = ["absent", "present"]
         self.variables: dict[str, Variable] = {}
@@ -189,7 +189,7 @@ class _NetworkParser:
             raise FormatError(f"The relation of {child.name} needs one 'values'.")
         slack = partial(rounding_slack, child)
         self.conditionals[child.name] = make_conditional(
-            child, parents, potentials[0], self.normalize, slack
+            child, parents, potentials[0], self.normalize, slack, weights=self.weights
         )
 
     def _check_graph(self) -> None:

@@ -20,7 +20,7 @@ from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional
-from symmte.model.validation import is_near_one, map_rows, mass_of
+from symmte.model.validation import is_within, map_rows, mass_of
 from symmte.numbers.constants import ONE, Exact
 from symmte.numbers.signs import decimal
 
@@ -106,8 +106,13 @@ def _in_decimals(conditional: Conditional) -> Tree:
 
     def scaled(row: Tree, region: Region) -> Tree:
         if conditional.head is not None:
-            mass: Exact = mass_of(row, [variable])
-            if not is_near_one(mass, TOLERANCE / 2):
+            mass = mass_of(row, [variable])
+            if isinstance(mass, Leaf):  # no scale undoes the repair of a mass that varies
+                repaired = conditional.tree
+                for parent, arc in region.items():
+                    repaired = trees.restrict(repaired, parent, arc)
+                return map_rows(repaired, variable, region, scaled)
+            if not is_within(mass - 1, TOLERANCE / 2):
                 row = trees.scale(row, parse_rational(decimal(ONE / mass, _DIGITS)))
             values = [value for leaf in trees.leaves(row) for value in leaf.terms.values()]
             if all(isinstance(value, fmpq) for value in values) and (texts := decimal_row(values)):

@@ -22,14 +22,16 @@ from symmte.numbers.constants import Exact
 MAX_POWER = 1000
 
 
-def read_native(content: bytes | str, name: str, encoding: str | None, normalize: bool) -> Network:
+def read_native(
+    content: bytes | str, name: str, encoding: str | None, normalize: bool, weights: bool = False
+) -> Network:
     """Read and check a network."""
     return network_from_json(
-        parse_document(content, name, FORMAT, VERSION, encoding=encoding), normalize
+        parse_document(content, name, FORMAT, VERSION, encoding=encoding), normalize, weights
     )
 
 
-def network_from_json(document: Field, normalize: bool = False) -> Network:
+def network_from_json(document: Field, normalize: bool = False, weights: bool = False) -> Network:
     """Read the body of a network's document."""
     document.allow_only("name", "nodes")
     problems, nodes = Problems(), document["nodes"].elements()
@@ -51,8 +53,17 @@ def network_from_json(document: Field, normalize: bool = False) -> Network:
                 raise node["parents"].error("names a variable twice, or the node itself.")
             parents[variable.name] = [parent.name for parent in given]
             rescale = normalize or ("normalize" in node and node["normalize"].boolean())
+            kept = "weights" in node and node["weights"].boolean()
+            tree = _potential(node, (*given, variable))
             conditionals.append(
-                make_conditional(variable, given, _potential(node, (*given, variable)), rescale)
+                make_conditional(
+                    variable,
+                    given,
+                    tree,
+                    rescale and not kept,
+                    weights=weights or kept,
+                    stored=not kept,
+                )
             )
     with document["nodes"].checking(problems):
         topological_order(parents)
@@ -64,7 +75,7 @@ def network_from_json(document: Field, normalize: bool = False) -> Network:
 
 
 def _variable(node: Field) -> Variable:
-    node.allow_only("name", "states", "range", "parents", "table", "tree", "normalize")
+    node.allow_only("name", "states", "range", "parents", "table", "tree", "normalize", "weights")
     if ("states" in node) == ("range" in node):
         raise node.error("needs either 'states' or 'range'.")
     if "states" in node:

@@ -19,12 +19,15 @@ from symmte.numbers.constants import Exact
 if TYPE_CHECKING:
     from symmte.network import Network
 
-FORMAT, VERSION = "symmte", 1
+FORMAT, VERSION = "symmte", 2
+_NEW_IN_VERSION_2 = {"weights"}  # keys of a node
 
 
 def render_native(network: Network) -> str:
-    """Write a network."""
-    return render_document(FORMAT, VERSION, network_to_json(network))
+    """Write a network, in the earliest version of the format that holds it."""
+    body = network_to_json(network)
+    version = 2 if any(_NEW_IN_VERSION_2 & node.keys() for node in body["nodes"]) else 1
+    return render_document(FORMAT, version, body)
 
 
 def network_to_json(network: Network) -> dict[str, Any]:
@@ -43,10 +46,11 @@ def _node(conditional: Conditional) -> dict[str, Any]:
     node["parents"] = [parent.name for parent in conditional.parents]
     if isinstance(conditional, ConditionalTable):
         return {**node, "table": conditional.rows}
-    adjustment = conditional.adjustment
-    if conditional.complexity == SYMBOLIC or (
-        adjustment and adjustment.size > float(TOLERANCE / 2)
-    ):
+    gap = conditional.adjustment.size if conditional.adjustment else 0
+    is_affected = gap or conditional.fault or conditional.complexity == SYMBOLIC
+    if conditional.head is None and not conditional.fault:
+        node["weights"] = True
+    elif (conditional.rules.normalize and is_affected) or gap >= float(TOLERANCE):
         node["normalize"] = True
     return {**node, "tree": tree_to_json(conditional.written)}
 

@@ -19,7 +19,7 @@ from symmte.formats.elvira_evidence import parse_evidence
 from symmte.formats.elvira_reader import read_network
 from symmte.formats.native_reader import read_native
 from symmte.formats.writing import unknown_format
-from symmte.model.conditionals import ConditionalTable
+from symmte.model.builder import from_rows
 from symmte.network import Network
 
 
@@ -29,35 +29,43 @@ def read(
     format: str | None = None,
     encoding: str | None = None,
     normalize: bool = False,
+    weights: bool = False,
     row_order: str | None = None,
 ) -> Network:
     """Read a network from a path or an open file, which may be gzipped.
 
     The `format` is found from the content: "elvira", "json", "bif", "xmlbif", "net" or "uai".
-    `normalize` accepts rows of any positive mass. `row_order`, "standard" or "agrum", says which
-    parent changes fastest in a UAI file.
+    `normalize` accepts rows of any positive mass, and divides by it. `weights` keeps them as they
+    are written, for a product of potentials. `row_order`, "standard" or "agrum", says which parent
+    changes fastest in a UAI file.
     """
     name, content = file_name(file), read_content(file)
     format = format or detect_format(content, name)
     if format == "elvira":
-        return read_network(decode(content, name, encoding), name, normalize)
+        return read_network(decode(content, name, encoding), name, normalize, weights)
     if format == "json":
-        return read_native(content, name, encoding, normalize)
+        return read_native(content, name, encoding, normalize, weights)
     if format in DISCRETE_FORMATS:
         model = parse_discrete(
-            content, name, format, encoding=encoding, normalize=normalize, row_order=row_order
+            content,
+            name,
+            format,
+            encoding=encoding,
+            normalize=normalize,
+            weights=weights,
+            row_order=row_order,
         )
-        return from_model(model)
+        return from_model(model, weights)
     if format in ("v-credal", "h-credal"):
         raise FormatError("This is a credal network. Read it with credal_exact.", name)
     raise unknown_format(format, name)
 
 
-def from_model(model: DiscreteModel) -> Network:
+def from_model(model: DiscreteModel, weights: bool = False) -> Network:
     """Return the network of a checked discrete model."""
     variables = {node.name: Discrete(node.name, node.states) for node in model.nodes}
     tables = (
-        ConditionalTable(variables[node.name], [variables[p] for p in node.parents], node.rows)
+        from_rows(variables[node.name], [variables[p] for p in node.parents], node.rows, weights)
         for node in model.nodes
     )
     return Network._from_conditionals(tables, model.name, model.adjustment)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from _exact_core.errors import ModelError, Problems
 from _exact_core.rows import describe_row, largest, normalize_row
@@ -15,8 +16,9 @@ from symmte.algebra import trees
 from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Discrete, Variable
-from symmte.model.conditionals import Conditional, ConditionalTable, Slack
+from symmte.model.conditionals import Conditional, ConditionalTable, Rules
 from symmte.model.mixed_tree import MixedTree
+from symmte.model.validation import Slack
 from symmte.model.values import to_tree
 from symmte.numbers.domains import EXACT
 
@@ -29,17 +31,26 @@ def make_conditional(
     tree: Tree,
     normalize: bool = False,
     slack: Slack | None = None,
+    *,
+    weights: bool = False,
+    stored: bool = False,
 ) -> Conditional:
-    """Check a tree and return it as a conditional, in the form of a table if it is one."""
+    """Check a tree and return it as a conditional, in the form of a table if it is one.
+
+    `Rules` explains the options.
+    """
+    rules = Rules(normalize, weights, slack, stored)
     family = [member for member in (*parents, variable) if isinstance(member, Discrete)]
     is_table = len(family) > len(parents) and tree_complexity(tree) == 0
     if not is_table or math.prod(len(member.states) for member in family) > _MAX_TABLE:
-        return Conditional(variable, parents, tree, normalize, slack)
+        return Conditional(variable, parents, tree, rules)
     *given, child = family
     problems, rows, adjustments = Problems(), [], []
     for states in itertools.product(*(range(len(parent.states)) for parent in given)):
         at: dict[Variable, Any] = dict(zip(given, states, strict=True))
         entries = [trees.value_at({**at, child: i}, tree, EXACT) for i in range(len(child.states))]
+        if weights and not normalize and sum(entries) != 1:
+            return Conditional(variable, parents, tree, rules)
         name = describe_row(child.name, [(p.name, p.states[at[p]]) for p in given])
         with problems.at(None):
             row, adjustment = normalize_row(entries, name, normalize)
@@ -49,6 +60,16 @@ def make_conditional(
     table = ConditionalTable(child, given, rows)
     table.adjustment = largest(adjustments)
     return table
+
+
+def from_rows(
+    variable: Discrete, parents: Sequence[Discrete], rows: Sequence[Sequence[fmpq]], weights: bool
+) -> Conditional:
+    """Return the conditional of checked rows. Each sums to 1, unless they are `weights`."""
+    if not weights:
+        return ConditionalTable(variable, parents, rows)
+    tree = trees.from_table((*parents, variable), itertools.chain(*rows))
+    return make_conditional(variable, parents, tree, weights=True)
 
 
 def tree_from_definition(variable: Variable, parents: Sequence[Variable], definition: Any) -> Tree:

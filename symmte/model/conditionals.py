@@ -3,91 +3,110 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from _exact_core.errors import ModelError, Problems
-from _exact_core.rows import Adjustment, largest
+from _exact_core.rows import TOLERANCE, Adjustment, largest
 from symmte.algebra import trees
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential, clear_denominators
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Discrete, Variable
-from symmte.model.validation import Dip, checked_mass, find_dip, map_rows, mass_of
-from symmte.numbers.constants import ONE, Exact, is_symbolic
-from symmte.numbers.signs import to_float
+from symmte.model.validation import Dip, NegativeError, Row, Slack, map_rows
 
 MAX_PARENTS = 31  # numpy iterates over at most 32 axes
 
-Slack = Callable[[Tree], fmpq]
+
+class Rules(NamedTuple):
+    """How a conditional whose mass is not 1 is treated. By default it must be near 1.
+
+    `normalize` divides by any mass. `weights` keeps the conditional as it is written. `slack` says
+    how much a file's rounding explains. A `stored` conditional comes from our own JSON, which must
+    open even if it was saved under laxer checks.
+    """
+
+    normalize: bool = False
+    weights: bool = False
+    slack: Slack | None = None
+    stored: bool = False
 
 
 class Conditional(Potential):
     """The density or the probabilities of `variable` given `parents`.
 
-    `written` is the tree as it was given, with the splits on parents moved to the top. In `tree`,
-    each of its rows is divided by its mass. If some row's mass varies with a continuous parent,
-    that would leave the family: then `tree` is `written`, and there is no `head`.
+    `written` is the tree as it was given, with the splits on parents moved to the top. In `tree`
+    its rows are repaired, and `adjustment` and `dip` record the largest repairs. If it is kept as
+    weights whose mass is not 1, it has no `head`. If it was stored and breaks the rules, `fault`
+    says how, and its network refuses queries.
     """
 
     adjustment: Adjustment | None = None
     dip: Dip | None = None
+    fault: str | None = None
+    rules = Rules()
 
     def __init__(
-        self,
-        variable: Variable,
-        parents: Sequence[Variable],
-        tree: Tree,
-        normalize: bool = False,
-        slack: Slack | None = None,
+        self, variable: Variable, parents: Sequence[Variable], tree: Tree, rules: Rules = rules
     ) -> None:
-        self.variable, self.parents = variable, tuple(parents)
-        rows: list[tuple[Tree, str, Exact | None]] = []
-        problems = Problems()
-        self._written = map_rows(tree, variable, {}, partial(self._check_row, rows, problems))
-        varies = any(mass is None for _, _, mass in rows)
-        verb = "sums" if isinstance(variable, Discrete) else "integrates"
-        rescaled: list[Tree] = []
-        for row, name, mass in rows:
-            if mass is not None and not (varies and trees.size(row)):
-                with problems.at(None):
-                    mass = checked_mass(mass, name, verb, normalize, slack and partial(slack, row))
-                    row = self._rescale(row, name, mass)
-            rescaled.append(row)
+        self.variable, self.parents, self.rules = variable, tuple(parents), rules
+        family, rows, problems = (*parents, variable), list[Row](), Problems()
+
+        def collect(row: Tree, region: Region) -> Tree:
+            given = trees.describe(region)
+            name = f"P({variable.name} | {given})" if given else f"P({variable.name})"
+            with problems.at(None):
+                rows.append(Row(row, [variable], family, region, name, rules.slack))
+            return row
+
+        self._written = map_rows(tree, variable, {}, collect)
         problems.raise_if_any()
-        next_row = iter(rescaled).__next__
-        tree = map_rows(self._written, variable, {}, lambda row, region: next_row())
-        super().__init__(tree, (*parents, variable), normalized=not varies)
+        try:
+            normalized = self._repair(rows)
+        except ModelError as error:
+            varies = any(isinstance(row.mass, Leaf) for row in rows)
+            if not (rules.stored and (varies or isinstance(error, NegativeError))):
+                raise
+            self.fault = str(error)
+            super().__init__(self._written, family)
+            return
+        self.adjustment = largest(row.adjustment for row in rows)
+        self.dip = max(filter(None, (row.dip for row in rows)), default=None)
+        repaired = (row.tree for row in rows)
+        tree = map_rows(self._written, variable, {}, lambda row, region: next(repaired))
+        if self.dip and self.dip.mass > float(TOLERANCE):
+            self._written = (
+                tree  # only the rounding of its file excused it, and no other file would
+            )
+        super().__init__(tree, family, normalized)
+
+    def _repair(self, rows: Sequence[Row]) -> bool:
+        """Check and repair the rows, and tell whether each then has mass 1."""
+        normalize, weights, _, stored = self.rules
+        _for_each(rows, Row.clip)
+        if weights:
+            # Saved rows that can be divided by their masses were so in the network that was saved.
+            is_constant = not any(isinstance(row.mass, Leaf) for row in rows)
+            if not (is_constant and (normalize or (stored and all(r.is_rounded for r in rows)))):
+                return all(row.has_mass_one for row in rows)
+        _for_each(rows, lambda row: row.rescale(normalize))
+        return True
 
     @property
     def written(self) -> Tree:
         return self._written
 
-    def _check_row(
-        self,
-        rows: list[tuple[Tree, str, Exact | None]],
-        problems: Problems,
-        row: Tree,
-        where: Region,
-    ) -> Tree:
-        given = trees.describe(where)
-        name = f"P({self.variable.name} | {given})" if given else f"P({self.variable.name})"
-        with problems.at(None):
-            dip = find_dip(row, (*self.parents, self.variable), where, name)
-            self.dip = max(filter(None, (self.dip, dip)), default=None)
-            try:
-                rows.append((row, name, mass_of(row, [self.variable])))
-            except ModelError as error:
-                raise ModelError(f"{name} has no finite mass. {error}") from None
-        return row
 
-    def _rescale(self, row: Tree, name: str, mass: Exact) -> Tree:
-        if mass is ONE:
-            return row
-        if not is_symbolic(mass):
-            self.adjustment = largest([self.adjustment, Adjustment(abs(to_float(mass - 1)), name)])
-        return trees.scale(row, ONE / mass)
+def _for_each(rows: Sequence[Row], check: Callable[[Row], None]) -> None:
+    """Check all rows, so that one error reports the faults of them all."""
+    problems = Problems()
+    for row in rows:
+        with problems.at(None):
+            check(row)
+    problems.raise_if_any()
 
 
 class ConditionalTable(Conditional):

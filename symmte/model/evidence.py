@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from _exact_core.errors import ModelError, QueryError
+from _exact_core.errors import QueryError
 from _exact_core.names import Name
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span
@@ -15,7 +15,7 @@ from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, to_exact
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings
-from symmte.model.validation import find_dip
+from symmte.model.validation import refuse_negative
 from symmte.model.values import find, is_event, parameters_of, to_indicator, to_tree, to_value
 
 
@@ -117,8 +117,7 @@ def _weights(variable: Discrete, weights: Mapping[Any, Any]) -> Tree:
 
 
 def _checked_likelihood(variable: Variable, tree: Tree) -> Tree:
-    if dip := find_dip(tree, [variable], {}, f"The likelihood of {variable.name}"):
-        raise ModelError(f"{dip.description}. It cannot be negative.")
+    refuse_negative(tree, [variable], {}, f"The likelihood of {variable.name}")
     return tree
 
 

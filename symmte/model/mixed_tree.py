@@ -13,9 +13,9 @@ from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, to_exact
-from symmte.model.validation import checked_mass, find_dip, mass_of
+from symmte.model.validation import Row
 from symmte.model.values import find, is_event, to_indicator, to_tree, to_value
-from symmte.numbers.constants import ONE, Exact
+from symmte.numbers.constants import ONE
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_zero
 from symmte.paper import operations
@@ -206,14 +206,15 @@ class MixedTree(Drawn):
     def as_density(self, normalize: bool = False) -> MixedTree:
         """Check that this is an MTE density (Definition 2), and give it mass exactly 1.
 
-        A mass further than 2% from 1 is an error unless `normalize` is true. So is a negative
-        value deeper than 2% of the peak.
+        A mass further than 2% from 1 is an error unless `normalize` is true. Negative parts are
+        set to 0 if they hold at most 2% of the mass, and are an error otherwise.
         """
         if not self.variables:
             raise ModelError("A density needs at least one variable.")
-        find_dip(self.root, self.variables, {}, "The density")
-        mass: Exact = mass_of(self.root, self.variables)
-        return self / checked_mass(mass, "The density", "integrates", normalize)
+        row = Row(self.root, self.variables, self.variables, {}, "The density")
+        row.clip()
+        row.rescale(normalize)
+        return MixedTree(row.tree, self.variables)
 
     def normalized(self) -> MixedTree:
         """Divide by the mass, whatever it is."""

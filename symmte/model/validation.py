@@ -1,40 +1,171 @@
-"""The checks that make a tree a conditional density: its mass is 1, and it is not negative."""
+"""The checks that make a tree a probability distribution: it has mass 1, and is not negative.
+
+Real models are rounded, so a small defect is repaired exactly and recorded, and a larger one is an
+error. "Checks" in docs/symmte.md lists the rules.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
 
-from flint import arb, fmpq
+from flint import fmpq
 
 from _exact_core.errors import ModelError
 from _exact_core.rationals import rounded_decimal
-from _exact_core.rows import TOLERANCE, wrong_mass
+from _exact_core.rows import TOLERANCE, Adjustment, wrong_mass
 from symmte.algebra import trees
-from symmte.algebra.enclosures import Bounds, Box, landmarks, lowest_below_zero
-from symmte.algebra.intervals import BEFORE, Span, cut, piece_of
-from symmte.algebra.leaves import UNIT, Leaf
+from symmte.algebra.enclosures import Box
+from symmte.algebra.intervals import Span, spans
+from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.model import varying_mass
+from symmte.model.positivity import (
+    Place,
+    UnprovedError,
+    is_plainly_positive,
+    negative_place,
+    negative_spans,
+)
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
-from symmte.numbers.domains import BALLS, EXACT, Balls, Domain, ball, balls
-from symmte.numbers.signs import decimal, is_surely_zero, sign
+from symmte.numbers.domains import EXACT, Domain, ball
+from symmte.numbers.signs import decimal, is_surely_zero, sign, to_float
 from symmte.paper import operations
 
-_MAX_PRECISION = 2**15
-_ORIGIN = cut(ZERO, BEFORE)
+Slack: TypeAlias = Callable[[Tree], fmpq]  # how far a file's rounding can have moved a row's mass
+
+
+class NegativeError(ModelError):
+    """A density, a probability or a likelihood is negative, or cannot be proved not to be."""
 
 
 class Dip(NamedTuple):
-    """A shallow negative part of a density: its depth as a share of the peak, and where it is."""
+    """A small negative part of a density, which was set to 0: its share of the mass, and where."""
 
-    depth: float
+    mass: float
     description: str
 
     def __str__(self) -> str:
-        return f"{self.description}, {self.depth:.2g} of its peak, and was kept as written"
+        return f"{self.description}. Its negative part, {self.mass:.2g} of its mass, was set to 0"
+
+
+class Row:
+    """What should be one distribution of the `own` variables, for a `region` of their parents.
+
+    `variables` are the parents and the own variables together. `name` names the row in messages.
+    The methods repair `tree` in place, and record what they did in `dip` and `adjustment`.
+    """
+
+    dip: Dip | None = None
+    adjustment: Adjustment | None = None
+
+    def __init__(
+        self,
+        tree: Tree,
+        own: Sequence[Variable],
+        variables: Sequence[Variable],
+        region: Region,
+        name: str,
+        slack: Slack | None = None,
+    ) -> None:
+        self.tree, self.own, self.variables = tree, own, variables
+        self.region, self.name, self._slack = region, name, slack
+        self._is_density = any(isinstance(variable, Continuous) for variable in own)
+        self._verb = "integrates" if self._is_density else "sums"
+        try:
+            self._written, self.mass = tree, mass_of(tree, own)
+        except ModelError as error:
+            raise ModelError(f"{name} has no finite mass. {error}") from None
+        self._written_gap = None if isinstance(self.mass, Leaf) else self.mass - 1
+
+    def _is_small(self, defect: Exact) -> bool:
+        """Tell whether rounding explains a defect, which is a share of the mass."""
+        if is_within(defect, TOLERANCE):
+            return True
+        return self._slack is not None and is_within(defect, self._slack(self._written))
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        """Whether the mass, as written, is a number that only rounding keeps from being 1."""
+        gap = self._written_gap
+        return gap is not None and not is_symbolic(gap) and self._is_small(gap)
+
+    @cached_property
+    def has_mass_one(self) -> bool:
+        """Whether the mass is exactly 1. Ask this only after `clip`."""
+        return not isinstance(self.mass, Leaf) and is_surely_zero(self.mass - 1)
+
+    def clip(self) -> None:
+        """Set the negative parts of a density to 0, or refuse them if their mass is not small."""
+        description = find_negative(self.tree, self.variables, self.region, self.name)
+        if description is None:
+            return
+        mass = self.mass
+        if not self._is_density or isinstance(mass, Leaf) or is_symbolic(mass) or sign(mass) <= 0:
+            raise NegativeError(f"{description}. It cannot be negative.")
+        clipped = _clipped(self.tree, _ranges(self.variables) | self.region, self.own)
+        whole = mass_of(clipped, self.own)
+        if isinstance(whole, Leaf) or find_negative(
+            clipped, self.variables, self.region, self.name
+        ):
+            raise NegativeError(f"{description}. It cannot be negative.")
+        share = whole / mass - 1
+        if not self._is_small(share):
+            raise NegativeError(
+                f"{description}. It cannot be negative, and its negative part, "
+                f"{decimal(share, 3)} times its mass, is too large to be rounding."
+            )
+        self.tree, self.mass, self.dip = clipped, whole, Dip(to_float(share), description)
+
+    def rescale(self, normalize: bool) -> None:
+        """Give the row mass exactly 1. Unless `normalize` is true, it must be near 1 already."""
+        mass = self.mass
+        if isinstance(mass, Leaf):
+            return self._even_out(mass, normalize)
+        if self.has_mass_one:
+            return None
+        if is_symbolic(mass):
+            if not normalize:
+                raise wrong_mass(self.name, str(Leaf.constant(mass).expr), self._verb)
+        elif sign(mass) > 0 and (normalize or self.is_rounded):
+            self.adjustment = Adjustment(abs(to_float(mass - 1)), self.name)
+        else:
+            raise wrong_mass(self.name, decimal(mass, 6), self._verb)
+        self.tree = trees.scale(self.tree, ONE / mass)
+        return None
+
+    def _even_out(self, mass: Leaf, normalize: bool) -> None:
+        """Repair a mass that varies with continuous parents, or say why it cannot be done."""
+        region = _ranges(self.variables) | self.region
+        parents = {v: arc for v, arc in region.items() if v not in self.own}
+        is_numeric = tree_complexity(self.tree) < SYMBOLIC
+        box = _box(parents, mass)
+        far = varying_mass.place_off_one(mass, box, TOLERANCE) if is_numeric else {}
+        quotient = varying_mass.quotient(self.tree, mass)
+        if quotient is not None and (normalize or (far is None and self._is_density)):
+            self.tree = quotient
+        elif far is None and not self._is_density:
+            self.tree = varying_mass.topped_up(self.tree, self.own[0], mass, parents)
+            refuse_negative(self.tree, self.variables, self.region, self.name)
+        else:
+            amount = str(mass.expr) if not is_numeric else ""
+            if is_numeric:
+                place = varying_mass.widest_gap(mass, box)[1] if far is None else far
+                amount = f"{decimal(mass.evaluate(place, EXACT), 6)} at {_describe({}, place)}"
+            remedy = (
+                "Fix the row, or pass normalize=True to divide by its mass"
+                if quotient is not None
+                else "Its mass varies, and dividing by it would not give an MTE. Fix the row"
+            )
+            raise ModelError(
+                f"{self.name} {self._verb} to {amount}. {remedy}. For a product of potentials, "
+                "pass weights=True."
+            )
+        if is_numeric:
+            self.adjustment = Adjustment(varying_mass.widest_gap(mass, box)[0], self.name)
 
 
 def map_rows(
@@ -51,12 +182,8 @@ def map_rows(
     )
 
 
-def _total(row: Tree, variables: Sequence[Variable], domain: Domain) -> Value:
-    return operations.total(trees.convert(row, domain), variables, domain)
-
-
-def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | None:
-    """Return the mass of a row over `variables`, or None if it varies with another variable."""
+def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | Leaf:
+    """Return the mass of a row over `variables`: a leaf if it varies with another variable."""
     own = {variable.name for variable in variables}
     complexity = tree_complexity(row)
     if 0 < complexity < SYMBOLIC and all(leaf.names <= own for leaf in trees.leaves(row)):
@@ -65,76 +192,73 @@ def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | None:
         return mass
     remainder = operations.marginalize_out(row, variables, EXACT)
     assert isinstance(remainder, Leaf)
-    if all(monomial == UNIT or is_surely_zero(c) for monomial, c in remainder.terms.items()):
-        return remainder.terms.get(UNIT, ZERO)
+    remainder = Leaf({m: c for m, c in remainder.terms.items() if not is_surely_zero(c)})
+    if remainder.names:
+        return remainder
+    mass = remainder.terms.get(UNIT, ZERO)
+    if is_symbolic(mass):
+        from symmte.symbolic.numbers import constant_value
+
+        return mass if (value := constant_value(mass)) is None else value
+    return mass
+
+
+def _total(row: Tree, variables: Sequence[Variable], domain: Domain) -> Value:
+    return operations.total(trees.convert(row, domain), variables, domain)
+
+
+def is_within(number: Exact, gap: fmpq) -> bool:
+    """Tell whether `number` is at most `gap` away from 0."""
+    return sign(number - gap) <= 0 <= sign(number + gap)
+
+
+def refuse_negative(tree: Tree, variables: Sequence[Variable], region: Region, name: str) -> None:
+    """Raise NegativeError, with a point, if a tree is negative anywhere in `region`."""
+    if description := find_negative(tree, variables, region, name):
+        raise NegativeError(f"{description}. It cannot be negative.")
+
+
+def find_negative(
+    tree: Tree, variables: Sequence[Variable], region: Region, name: str
+) -> str | None:
+    """Describe a point of `region` where a tree is negative, or prove that there is none.
+
+    Leaves with parameters are passed over. They are checked when the parameters get values.
+    """
+    for where, leaf in trees.branches(tree, _ranges(variables) | region):
+        box = _box(where, leaf)
+        if is_plainly_positive(leaf, box) or tree_complexity(leaf) == SYMBOLIC:
+            continue
+        try:
+            place = negative_place(leaf, box)
+        except UnprovedError as error:
+            raise NegativeError(
+                f"{name} cannot be proved to be nowhere negative. {error} "
+                "If it only touches zero there, add a small positive constant."
+            ) from None
+        if place is not None:
+            at = _describe({v: arc for v, arc in where.items() if v not in region}, place)
+            return f"{name} is {to_float(leaf.evaluate(place, EXACT)):.6g}{at and ' at '}{at}"
     return None
 
 
-def checked_mass(
-    mass: Exact, row: str, verb: str, normalize: bool, slack: Callable[[], fmpq] | None = None
-) -> Exact:
-    """Return `mass` if a row may be divided by it, which is `ONE` if there is no need.
-
-    `slack` gives the gap that the rounding in a file explains, which may be above the usual 2%.
-    """
-    if is_surely_zero(mass - 1):
-        return ONE
-    if is_symbolic(mass):
-        from symmte.symbolic.numbers import constant_value, to_sympy
-
-        if (value := constant_value(mass)) is None:
-            if normalize:
-                return mass
-            raise wrong_mass(row, str(to_sympy(mass)), verb)
-        mass = value
-    if sign(mass) > 0 and (
-        normalize or is_near_one(mass, TOLERANCE) or (slack and is_near_one(mass, slack()))
-    ):
-        return mass
-    raise wrong_mass(row, decimal(mass, 6), verb)
+def _clipped(tree: Tree, region: Region, own: Sequence[Variable]) -> Tree:
+    """Set each leaf in one own variable to 0, on rational pieces that hold its negative parts."""
+    if isinstance(tree, Split):
+        arcs = tree.arcs()
+        return tree.with_children(_clipped(c, {**region, tree.variable: a}, own) for a, c in arcs)
+    for variable in own:
+        span = region.get(variable)
+        if isinstance(span, Span) and tree.names <= {variable.name}:
+            negative = negative_spans(tree, variable.name, span)
+            cuts = sorted({*span, *(end for part in negative for end in part)})
+            is_kept = [all(s.intersect(part).is_empty for part in negative) for s in spans(cuts)]
+            return trees.split(variable, [tree if kept else ZERO_LEAF for kept in is_kept], cuts)
+    return tree
 
 
-def is_near_one(mass: Exact, gap: fmpq) -> bool:
-    """Tell whether `mass` is within `gap` of 1."""
-    return sign(mass - 1 - gap) <= 0 <= sign(mass - 1 + gap)
-
-
-def find_dip(tree: Tree, variables: Sequence[Variable], region: Region, name: str) -> Dip | None:
-    """Return the deepest negative part of a tree, and refuse one past 2% of its peak.
-
-    Leaves with symbols are not checked, and a negative entry of a table is always refused.
-    """
-    ranges: Region = {v: v.span for v in variables if isinstance(v, Continuous)}
-    pieces = [
-        (where, leaf, _box(where, leaf))
-        for where, leaf in trees.branches(tree, {**ranges, **region})
-        if leaf.terms
-    ]
-    doubtful = [piece for piece in pieces if not _plainly_positive(*piece[1:])]
-    if not (doubtful := [piece for piece in doubtful if tree_complexity(piece[1]) < SYMBOLIC]):
-        return None
-    pieces = [piece for piece in pieces if tree_complexity(piece[1]) < SYMBOLIC]
-    domain, scale = _working_precision([piece[1:] for piece in pieces])
-    with domain:
-        tolerance = scale / 10**5
-        lows = [
-            (*found, where, leaf)
-            for where, leaf, box in doubtful
-            if (found := lowest_below_zero(leaf.map(domain.convert), box, tolerance, domain))
-        ]
-        if not lows:
-            return None
-        value, point, where, leaf = min(lows, key=lambda low: low[0].mid())
-        peak = arb(0)
-        for _, other, box in pieces:
-            if found := lowest_below_zero(other.map(domain.convert) * -1, box, tolerance, domain):
-                peak = peak.max(-found[0])
-        is_entry = not leaf.names and isinstance(variables[-1], Discrete)
-        place = _describe_point(where, point, region)
-        description = f"{name} is {float(value):.6g}{place and ' at '}{place}"
-        if is_entry or not -value < peak * TOLERANCE:
-            raise ModelError(f"{description}. It cannot be negative.")
-        return Dip(float(-value / peak), description)
+def _ranges(variables: Sequence[Variable]) -> Region:
+    return {v: v.span for v in variables if isinstance(v, Continuous)}
 
 
 def _box(region: Region, leaf: Leaf) -> Box:
@@ -142,50 +266,11 @@ def _box(region: Region, leaf: Leaf) -> Box:
     return {v.name: arc for v, arc in region.items() if v.name in names and isinstance(arc, Span)}
 
 
-def _plainly_positive(leaf: Leaf, box: Box) -> bool:
-    for monomial, coefficient in leaf.terms.items():
-        if is_symbolic(coefficient) or sign(coefficient) < 0:
-            return False
-        if any(power % 2 and box[name].low < _ORIGIN for name, power, _ in monomial.factors):
-            return False
-    return True
-
-
-def _working_precision(pieces: Sequence[tuple[Leaf, Box]]) -> tuple[Balls, arb]:
-    """Find a precision that outlasts the cancellation in some leaves, and their typical size."""
-    domain = BALLS
-    while True:
-        with domain:
-            scale = arb(0)
-            for leaf, box in pieces:
-                bounds = Bounds(leaf.map(domain.convert), domain)
-                for point in (*landmarks(box), *_just_inside(leaf, box)):
-                    scale = scale.max(abs(bounds.at(point)))
-        if scale.rel_accuracy_bits() > 60 or domain.precision >= _MAX_PRECISION:
-            return domain, scale
-        domain = balls(4 * domain.precision)
-
-
-def _just_inside(leaf: Leaf, box: Box) -> Iterator[dict[str, fmpq]]:
-    """Yield points a step from the ends. A steep leaf that starts at 0 has all its mass there."""
-    steps = dict.fromkeys(box, ONE)
-    for monomial in leaf.terms:
-        for name, _, rate in monomial.factors:
-            if isinstance(rate, fmpq) and abs(rate) * steps[name] > 1:
-                steps[name] = 1 / abs(rate)
-    for side, inwards in enumerate((1, -1)):
-        point = {name: span[side].value + inwards * steps[name] for name, span in box.items()}
-        if all(piece_of(box[name], at) is not None for name, at in point.items()):
-            yield point
-
-
-def _describe_point(where: Region, point: dict[str, fmpq], known: Region) -> str:
-    parts = []
-    for variable, arc in where.items():
-        if variable.name in point:
-            parts.append(f"{variable.name}={rounded_decimal(point[variable.name], 8)}")
-        elif variable not in known and isinstance(arc, Span):
-            parts.append(f"{variable.name}={rounded_decimal(arc.inner_point(), 8)}")
-        elif variable not in known:
-            parts.append(trees.describe_arc(variable, arc))
-    return ", ".join(parts)
+def _describe(region: Region, place: Place) -> str:
+    """Word a point of `region` that has the coordinates in `place`."""
+    place = {
+        v.name: arc.inner_point() for v, arc in region.items() if isinstance(arc, Span)
+    } | place
+    states = trees.describe({v: arc for v, arc in region.items() if isinstance(v, Discrete)})
+    values = [f"{name}={rounded_decimal(value, 8)}" for name, value in place.items()]
+    return ", ".join([*values, states] if states else values)

@@ -16,7 +16,7 @@ from symmte.algebra.intervals import AFTER, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.conditionals import Conditional, ConditionalTable, Rules
 from symmte.network import Network
 from symmte.numbers.constants import ONE
 
@@ -87,7 +87,7 @@ def _conditional(sketch: Sketch, axes: Sequence[_Axis], limits: Limits) -> Condi
         return ConditionalTable(own.variable, parents, rows)
     movers = [p for p in parents if isinstance(p, Continuous) and limits.allows("parent-terms")]
     row_trees = (_row(sketch, own, row, movers, limits) for row in rows)
-    return Conditional(own.variable, parents, _nested(given, row_trees), normalize=True)
+    return Conditional(own.variable, parents, _nested(given, row_trees), Rules(normalize=True))
 
 
 def _nested(axes: Sequence[_Axis], rows: Iterator[Tree]) -> Tree:

@@ -15,6 +15,7 @@ import sympy
 import symmte
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(12)
+ANY_MASS = {"normalize": True, "weights": True}  # divide by constant masses, and keep the others
 
 
 @dataclass
@@ -254,9 +255,11 @@ def build(nodes, shuffle=None, rename=str):
         if node.states:
             states = mixed(node.states)
             family = [*(net[parent] for parent in parents), symmte.Discrete(name, states)]
-            net.add_discrete(name, states, symmte.MixedTree.from_sympy(expr, family), parents, True)
+            net.add_discrete(
+                name, states, symmte.MixedTree.from_sympy(expr, family), parents, **ANY_MASS
+            )
         else:
-            net.add_continuous(name, (node.lattice[0], node.lattice[-1]), expr, parents, True)
+            net.add_continuous(name, (node.lattice[0], node.lattice[-1]), expr, parents, **ANY_MASS)
     return net
 
 

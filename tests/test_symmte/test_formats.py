@@ -89,7 +89,7 @@ def one_leaf(leaf, parent_cuts="0.0, 1.0"):
     ],
 )
 def test_leaves_may_mention_parents(leaf, expected):
-    [(_, found)] = read(one_leaf(leaf)).conditional("y").branches()
+    [(_, found)] = read(one_leaf(leaf), weights=True).conditional("y").branches()
     assert sympy.expand(found.expr - expected) == 0
 
 

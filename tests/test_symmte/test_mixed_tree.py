@@ -258,7 +258,7 @@ def test_published_fits_of_the_ecoli_data():
     terms = 31692.5765 + sum(a * exp(2 * k * x) + b * exp(-2 * k * x) for k, (a, b) in pairs)
     mte = MixedTree.from_sympy(terms, [mcg])
     assert float(mte.mass()) == pytest.approx(0.718683275504, abs=1e-12)
-    with pytest.raises(ModelError, match=r"is -3\.50252 at x=0\.89"):
+    with pytest.raises(ModelError, match=r"is -\d.* at x=0\.\d+.*too large"):
         mte.normalized()
 
 

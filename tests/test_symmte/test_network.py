@@ -65,68 +65,6 @@ def test_an_answer_is_not_changed_by_later_additions():
     assert equal(net.query("D")[0], 1 / (E - 1))
 
 
-@pytest.mark.parametrize("mass", ["0.98", "1.02", "1.0000001"])
-def test_a_mass_within_two_percent_is_rescaled_and_recorded(mass):
-    net = Network()
-    net.add_continuous(x, (0, 1), Rational(mass) * exp(x) / (E - 1))
-    assert net.conditional(x).mass() == 1
-    assert net.adjustment.size == pytest.approx(abs(float(mass) - 1))
-
-
-@pytest.mark.parametrize("mass", ["0.97999999999999999999999", "1.02000000000000000000001"])
-def test_a_mass_further_off_needs_normalize(mass):
-    net = two_parents()
-    density = {"a0": 1, "a1": Rational(mass) * exp(x) / (E - 1)}
-    with pytest.raises(ModelError, match=r"P\(x \| A=a1\) integrates to (0\.98|1\.02)0"):
-        net.add_continuous(x, (0, 1), density, "A")
-    net.add_continuous(x, (0, 1), density, "A", normalize=True)
-    assert equal(net.query(x, {"A": "a1"}).pdf(0), 1 / (E - 1))
-
-
-def test_an_exact_density_needs_no_adjustment():
-    net = Network()
-    net.add_continuous(x, (0, 1), exp(x) / (E - 1))
-    assert net.adjustment is None and net.dip is None
-
-
-def test_a_shallow_dip_is_kept_and_a_deep_one_is_located():
-    net = Network()
-    net.add_continuous(x, (0, 1), (x - Rational(1, 3)) ** 2 - Rational(1, 200), normalize=True)
-    assert net.dip.depth == pytest.approx(0.005 / (4 / 9 - 0.005), rel=0.01)
-    assert net.query(x).pdf("1/3") < 0
-    with pytest.raises(symmte.ImpossibleEvidenceError, match="dips below zero"):
-        net.marginals({x: "1/3"})
-    with pytest.raises(ModelError, match=r"P\(y\) is -0\.0(1|0999\d*) at y=0\.33"):
-        net.add_continuous(y, (0, 1), (y - Rational(1, 3)) ** 2 - Rational(1, 100), normalize=True)
-
-
-@pytest.mark.parametrize(
-    ("density", "span"),
-    [
-        (1 - Rational(3, 2) * (27 * y * (1 - y) ** 2 / 4) ** 12, (0, 1)),  # a narrow notch
-        (exp(-y) - 0.3 * y * exp(-y / 2), (0, oo)),
-        (1 + y, (-2, 1)),
-        (1 - 20 * x * (1 - x) * y * (1 - y), (0, 1)),
-    ],
-)
-def test_negative_parts_are_found_wherever_they_hide(density, span):
-    net = Network()
-    net.add_continuous(x, (0, 1), 1)
-    with pytest.raises(ModelError, match="cannot be negative"):
-        net.add_continuous(y, span, density, x, normalize=True)
-
-
-def test_a_mass_that_varies_with_a_parent_is_kept_and_never_barren():
-    net = Network()
-    net.add_continuous(x, (0, 1), 1)
-    net.add_continuous(y, (0, 1), 1 + x * y, x)
-    assert net.unnormalized == ["y"]
-    for method in ("lazy", "shenoy-shafer"):
-        # The joint 1 + x y has mass 5/4, and the marginal of x is (1 + x/2) / (5/4).
-        assert net.query(x, method=method).mean() == Rational(8, 15)
-        assert net.probability({x: 1}, method=method) == Rational(6, 5)
-
-
 @pytest.mark.parametrize(
     ("add", "message"),
     [

@@ -37,7 +37,7 @@ def unbounded():
 def unnormalized():
     net = symmte.Network()
     net.add_continuous(x, (0, 1), 1)
-    net.add_continuous(y, (0, 1), exp(2 * x + y) + exp(-x - y) + exp(3 * y), [x])
+    net.add_continuous(y, (0, 1), exp(2 * x + y) + exp(-x - y) + exp(3 * y), [x], weights=True)
     return net
 
 

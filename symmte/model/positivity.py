@@ -1,0 +1,280 @@
+"""Proofs that a leaf is nowhere negative on a box.
+
+Every answer here is certain. A search that neither proves the claim nor refutes it raises
+`UnprovedError`. Ball arithmetic settles a leaf that stays clear of zero. One that touches zero, as
+x·(1 − x) or (x − y)² does, needs the exact arguments below.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_mpoly_ctx
+
+from _exact_core.budget import check_time
+from _exact_core.errors import BudgetExceededError, ModelError
+from symmte.algebra.calculus import derivative
+from symmte.algebra.enclosures import Bounds, Box, halves, landmarks
+from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
+from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
+from symmte.algebra.roots import roots
+from symmte.numbers.constants import ZERO, Constant, Exact, is_symbolic
+from symmte.numbers.domains import BALLS, EXACT, balls
+from symmte.numbers.signs import (
+    accurate_ball,
+    as_rational,
+    endpoints,
+    sign,
+    simplest_between,
+    to_float,
+)
+
+Place: TypeAlias = dict[str, fmpq]  # a rational value for each of some variables
+
+MAX_BOXES = 4000
+_MAX_PRECISION = 2**13
+_MAX_DEGREE = 200  # of a polynomial that is worth factoring
+_MARGIN = fmpq(1, 10**9)  # by which an interval may pass an irrational root, relative to its width
+_ORIGIN = cut(ZERO, BEFORE)
+
+
+class UnprovedError(ModelError):
+    """No point was found where a leaf is negative, and no proof that there is none."""
+
+
+def negative_place(leaf: Leaf, box: Box) -> Place | None:
+    """Return a point of `box` where `leaf` is negative, or None if it is proved that none is.
+
+    >>> x, y = Leaf.variable("x"), Leaf.variable("y")
+    >>> square = dict.fromkeys("xy", Span.closed(fmpq(0), fmpq(1)))
+    >>> print(negative_place(x * y * -1 + 1, square))
+    None
+    >>> negative_place(x * y * -2 + 1, square)
+    {'x': 1, 'y': 1}
+    """
+    place = _Search().negative_place(leaf, box)
+    return None if place is None else {z: place.get(z, box[z].inner_point()) for z in box}
+
+
+def negative_spans(leaf: Leaf, name: str, span: Span) -> list[Span]:
+    """Return intervals with rational ends, outside which a leaf in one variable is not negative.
+
+    Each is an interval on which the leaf is negative, widened a little where a root is irrational.
+    """
+    if is_plainly_positive(leaf, {name: span}):
+        return []
+    if span.is_point or not leaf.names:
+        return [span] if sign(leaf.evaluate({name: span.inner_point()}, EXACT)) < 0 else []
+    if _is_clear_of_zero(leaf, name, span):
+        return []
+    leaf = math.prod(_odd_factors(leaf), start=ONE_LEAF)  # a square does not change the sign
+    try:
+        found = list(roots(leaf, name, span))
+    except BudgetExceededError as error:
+        check_time()
+        raise UnprovedError(error.args[0]) from None
+    return list(_negative_between(leaf, name, span, found))
+
+
+def is_plainly_positive(leaf: Leaf, box: Box) -> bool:
+    """Tell whether no term is negative anywhere in the box."""
+    return all(
+        not is_symbolic(coefficient)
+        and sign(coefficient) >= 0
+        and all(k % 2 == 0 or box[name].low >= _ORIGIN for name, k, _ in monomial.factors)
+        for monomial, coefficient in leaf.terms.items()
+    )
+
+
+def _is_clear_of_zero(leaf: Leaf, name: str, span: Span) -> bool:
+    """The fast path in one variable: a few enclosures, all of them positive."""
+    bounds, pending = _bounds(leaf, {name: span}), [span]
+    with bounds.domain:
+        for _ in range(8):
+            if not bounds.over({name: (part := pending.pop())}) >= 0:
+                pending += halves(part)
+            if not pending:
+                return True
+    return False
+
+
+def _negative_between(leaf: Leaf, name: str, span: Span, found: list[Exact]) -> Iterator[Span]:
+    """Test the sign between each root and the next."""
+    inner = [r for r in found if all(not end.is_finite or sign(r - end.value) for end in span)]
+    for bits in (64 * 4**k for k in itertools.count()):
+        around = [
+            endpoints(accurate_ball(root, bits)) if isinstance(root, Constant) else (root, root)
+            for root in inner
+        ]
+        marks = [(span.low, span.low), *((cut(a, AFTER), cut(b, AFTER)) for a, b in around)]
+        neighbours = list(itertools.pairwise([*marks, (span.high, span.high)]))
+        if all(left[1] < right[0] for left, right in neighbours):
+            break
+    for (low, inner_low), (inner_high, high) in neighbours:
+        middle = Span(inner_low, inner_high).inner_point()
+        if sign(leaf.evaluate({name: middle}, EXACT)) < 0:
+            if low != inner_low:
+                margin = (middle - low.value) * _MARGIN
+                low = cut(simplest_between(low.value - margin, low.value), AFTER)
+            if high != inner_high:
+                margin = (high.value - middle) * _MARGIN
+                high = cut(simplest_between(high.value, high.value + margin), AFTER)
+            yield span.intersect(Span(low, high))
+
+
+class _Search:
+    """Branch and bound in several variables. Its recursive calls share one allowance of boxes."""
+
+    def __init__(self) -> None:
+        self.boxes_left = MAX_BOXES
+
+    def negative_place(self, leaf: Leaf, box: Box) -> Place | None:
+        for name, span in box.items():
+            if span.is_point:
+                leaf = leaf.substitute(name, span.low.value, EXACT)
+        names = leaf.names
+        box = {name: span for name, span in box.items() if name in names}
+        if is_plainly_positive(leaf, box):
+            return None
+        if not box:
+            return {}
+        if len(box) == 1:
+            [(name, span)] = box.items()
+            spans = negative_spans(leaf, name, span)
+            return {name: spans[0].inner_point()} if spans else None
+        factors = _odd_factors(leaf)
+        if factors != [leaf] and math.prod(self._sign(factor, box) for factor in factors) == 1:
+            return None
+        return None if self._has_no_real_roots(leaf, box) else self._bisect(leaf, box)
+
+    def _sign(self, leaf: Leaf, box: Box) -> int:
+        """Return 1 if a leaf is nowhere negative, -1 if it is nowhere positive, and else 0."""
+        return next((s for s in (1, -1) if self.negative_place(leaf * s, box) is None), 0)
+
+    def _has_no_real_roots(self, leaf: Leaf, box: Box) -> bool:
+        """a·z² + b·z + c is not negative for any z if a, c and 4ac − b² are not."""
+        for name in box:
+            terms = [(*m.separate(name), value) for m, value in leaf.terms.items()]
+            if max(k for k, *_ in terms) == 2 and all(rate == 0 for _, rate, *_ in terms):
+                c, b, a = (Leaf({m: v for j, _, m, v in terms if j == k}) for k in range(3))
+                parts = (a, c, a * c * 4 + b * b * -1)
+                if all(self.negative_place(part, box) is None for part in parts):
+                    return True
+        return False
+
+    def _bisect(self, leaf: Leaf, whole: Box) -> Place | None:
+        bounds, pending = _bounds(leaf, whole), deque([(whole, 0)])
+        while pending:
+            check_time()
+            box, depth = pending.popleft()
+            self.boxes_left -= 1
+            if self.boxes_left < 0:
+                place = ", ".join(f"{z}={float(s.inner_point()):.3g}" for z, s in box.items())
+                raise UnprovedError(f"It is zero, or very close to zero, near {place}.")
+            bounded = all(end.is_finite for span in box.values() for end in span)
+            enclosure = bounds if bounded else _bounds(leaf, box)
+            with enclosure.domain:
+                if enclosure.over(box) >= 0:
+                    continue
+            with bounds.domain:
+                for place in landmarks(box):
+                    if bounds.at(place) < 0:
+                        return place
+            if face := self._lowest_face(leaf, box, bounds):
+                name, value = face
+                found = self.negative_place(leaf.substitute(name, value, EXACT), box)
+                if found is not None:
+                    return {z: span.inner_point() for z, span in box.items()} | found | dict([face])
+            else:
+                name = list(box)[depth % len(box)]
+                pending += [({**box, name: half}, depth + 1) for half in _parts(box[name])]
+        return None
+
+    def _lowest_face(self, leaf: Leaf, box: Box, bounds: Bounds) -> tuple[str, fmpq] | None:
+        """If the leaf is monotone in a variable, return the end of it where the leaf is lowest."""
+        for name, span in box.items():
+            with bounds.domain:
+                slopes = bounds.over(box, (name,))
+                direction = int(slopes >= 0) or -int(slopes <= 0)
+            if not direction and len((slope := derivative(leaf, name, EXACT)).names) < len(box):
+                direction = self._sign(slope, box)
+            if direction and (end := span.low if direction > 0 else span.high).is_finite:
+                return name, end.value
+        return None
+
+
+def _parts(span: Span) -> tuple[Span, Span]:
+    """Split an interval at a simple number, since that is where formulas tend to touch zero."""
+    low, high = span.low.value, span.high.value
+    if not (span.low.is_finite and span.high.is_finite):
+        return halves(span)
+    middle = simplest_between((3 * low + high) / 4, (low + 3 * high) / 4)
+    return Span.closed(low, middle), Span.closed(middle, high)
+
+
+def _bounds(leaf: Leaf, box: Box) -> Bounds:
+    """Prepare to enclose a positive multiple of a leaf, at a precision that outlasts cancellation.
+
+    The leaf is divided by the term that dominates towards infinity, so that its tail is bounded.
+    """
+    for name, span in box.items():
+        outwards = -1 if span.high.is_finite and not span.low.is_finite else 1
+        shapes = [monomial.separate(name)[:2] for monomial in leaf.terms]
+        power, rate = max(shapes, key=lambda shape: (to_float(shape[1]) * outwards, shape[0]))
+        is_tail = not (span.low.is_finite and span.high.is_finite)
+        power *= is_tail and (span.low.rank > 0 or span.high.rank < 0)
+        if is_tail or all(other == rate for _, other in shapes):
+            leaf *= Leaf({Monomial.of(name, -power, -rate): fmpq(outwards) ** power})
+    probe = {z: halves(s)[0].inner_point() * fmpq(1021, 1019) + _MARGIN for z, s in box.items()}
+    domain = BALLS
+    while True:
+        with domain:
+            bounds = Bounds(leaf.map(domain.convert), domain)
+            if bounds.at(probe).rel_accuracy_bits() > 60 or domain.precision >= _MAX_PRECISION:
+                return bounds
+        domain = balls(4 * domain.precision)
+
+
+def _odd_factors(leaf: Leaf) -> list[Leaf]:
+    """Factor a leaf, and return a constant and the factors of odd multiplicity.
+
+    A leaf is a polynomial in each variable z and in exp(z / n), for a suitable n. If that does not
+    split, or its coefficients are not in rational proportion, the leaf alone is returned.
+    """
+    names = sorted(leaf.names)
+    lead = next((value for value in leaf.terms.values() if sign(value)), None)
+    if lead is None:
+        return [ZERO_LEAF]
+    ratios = [value / lead for value in leaf.terms.values()]
+    values = [as_rational(ratio) if isinstance(ratio, Constant) else ratio for ratio in ratios]
+    columns, steps = [], []
+    for name in names:
+        powers, rates = zip(*(m.separate(name)[:2] for m in leaf.terms), strict=True)
+        if None in values or any(isinstance(rate, Constant) for rate in rates):
+            return [leaf]
+        shifted = [rate - min(rates) for rate in rates]
+        step = fmpq(
+            math.gcd(*(int(r.p) for r in shifted)) or 1, math.lcm(*(int(r.q) for r in shifted))
+        )
+        columns += [powers, [int(rate / step) for rate in shifted]]
+        steps.append(step)
+    if max(map(max, columns), default=0) > _MAX_DEGREE:
+        return [leaf]
+    ring = fmpq_mpoly_ctx.get(("v", len(columns)))
+    content, factors = ring.from_dict(
+        dict(zip(zip(*columns, strict=True), values, strict=True))
+    ).factor()
+    if [multiplicity for _, multiplicity in factors] == [1]:
+        return [leaf]
+
+    def monomial(exponents: tuple[int, ...]) -> Monomial:
+        shapes = zip(names, exponents[::2], exponents[1::2], steps, strict=True)
+        return math.prod((Monomial.of(z, int(k), j * step) for z, k, j, step in shapes), start=UNIT)
+
+    odd = [factor for factor, multiplicity in factors if multiplicity % 2]
+    parts = [Leaf({monomial(exponents): c for exponents, c in f.terms()}) for f in odd]
+    return [Leaf.constant(content * sign(lead)), *parts]
