@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from _exact_core.errors import FormatError
@@ -13,7 +14,7 @@ from _exact_core.rationals import to_fraction
 from _exact_core.testing.comparison import compare, failed
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.forms import Histogram, Samples, Tabulated
-from _exact_core.testing.reports import Report
+from _exact_core.testing.reports import Report, Summary
 from _exact_core.testing.suites import Entry
 from _exact_core.testing.truths import ExactCurve, Impossible
 
@@ -33,8 +34,8 @@ _FORMS = {
 }
 
 
-def check_answers(suite: Mapping[str, Entry], file: File, criteria: Criteria) -> dict[str, Report]:
-    """Return the report on each case of a suite, by its id."""
+def check_answers(suite: Mapping[str, Entry], file: File, criteria: Criteria) -> Summary:
+    """Return the report on each case of a suite."""
     document = parse_document(read_content(file), file_name(file), FORMAT, VERSION)
     document.allow_only("answers", "engine")
     answers: dict[str, Field] = {}
@@ -44,7 +45,7 @@ def check_answers(suite: Mapping[str, Entry], file: File, criteria: Criteria) ->
         if answers.setdefault(name, field) is not field:
             raise field["id"].error(f"answers the case {name!r} a second time.")
     criteria = criteria.shared_among(len(suite))
-    return {name: _judged(answers.get(name), entry, criteria) for name, entry in suite.items()}
+    return Summary([replace(_judged(answers.get(n), suite[n], criteria), id=n) for n in suite])
 
 
 def _judged(field: Field | None, entry: Entry, criteria: Criteria) -> Report:
@@ -64,7 +65,7 @@ def _judged(field: Field | None, entry: Entry, criteria: Criteria) -> Report:
     return compare(_answer(field, form, entry), case, exact, criteria)
 
 
-def _answer(field: Field, form: str, entry: Entry) -> Any:
+def _answer(field: Field, form: str, entry: Entry) -> object:
     if form == "impossible" and not field[form].boolean():
         raise field[form].error("must be true, or be left out.")
     if form in ("impossible", "error"):

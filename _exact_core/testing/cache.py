@@ -12,12 +12,11 @@ import hashlib
 import importlib.metadata
 import os
 from pathlib import Path
-from typing import Any
 
 from _exact_core.errors import ExactError
 from _exact_core.files import write_text
 from _exact_core.formats.native import parse_document, render_document
-from _exact_core.testing.cases import Case
+from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.truths import Truth
 
 FORMAT, VERSION = "exact-cache", 1
@@ -33,7 +32,7 @@ def _hash(text: str) -> str:
 
 
 def cached_answer(
-    folder: str | os.PathLike[str], case: Case[Any], digits: int, timeout: float | None
+    folder: str | os.PathLike[str], case: AnyCase, digits: int, timeout: float | None
 ) -> Truth:
     """Return the stored answer to a case, or else solve it and store that."""
     # No release trusts the answers of another, which may have had a fault.

@@ -1,61 +1,67 @@
-"""A test case: a network, a target and evidence. Each package fills in the rest."""
+"""A test case: a network, a target and evidence. Each package fills in what is particular to it."""
 
 from __future__ import annotations
 
 import hashlib
 import operator
+import random
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
+from _exact_core.aliases import EvidenceLike, FindingLike, Name, VariableLike
+from _exact_core.errors import FormatError
+from _exact_core.evidence import observed_items
 from _exact_core.formats.native import Field, render_document
 from _exact_core.graphs import connected_scopes
-from _exact_core.names import Name
 from _exact_core.testing.recipes import Limits, Recipe, Shape
-from _exact_core.testing.truths import Truth, discrete_truth_from_json
+from _exact_core.testing.truths import Json, Truth, discrete_truth_from_json
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
+    from hypothesis.vendor.pretty import RepresentationPrinter
 
-Node = TypeVar("Node")
+Node = TypeVar("Node", covariant=True)
 T = TypeVar("T")
 
 # For each live network by its id, its nodes and what was worked out from them. Hashing or writing a
 # network takes far longer than most queries on it.
-_MEMORY: dict[int, tuple[list[Any], dict[object, Any]]] = {}
+_MEMORY: dict[int, tuple[list[object], dict[object, object]]] = {}
 
 
-def _hash(content: Mapping[str, object]) -> str:
+def _hash(content: Json) -> str:
     return hashlib.sha256(render_document("key", 1, content).encode()).hexdigest()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Case(ABC, Generic[Node]):
-    """One query. It unpacks as `network, target, evidence`, and `code()` builds it again."""
+class BaseCase(ABC, Generic[Node]):
+    """One query. It unpacks as `network, target, evidence`, and `code()` builds it again.
 
-    network: Any
-    target: Any
-    evidence: Any = field(default_factory=dict)
+    `Node` is what the package's networks hold for each variable.
+    """
+
+    network: Collection[Name]
+    target: VariableLike
+    evidence: EvidenceLike = None
 
     package: ClassVar[str]
     kinds: ClassVar[tuple[str, ...]]  # of generated networks, with the default first
 
     def __post_init__(self) -> None:
         if self.evidence is None or hasattr(self.evidence, "items"):
-            object.__setattr__(
-                self, "evidence", dict(() if self.evidence is None else self.evidence.items())
-            )
+            items = () if self.evidence is None else self.evidence.items()
+            object.__setattr__(self, "evidence", dict(items))
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return iter((self.network, self.target, self.evidence))
 
     def __repr__(self) -> str:
         return f"<Case {self.query} in {self.network!r}>"
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: RepresentationPrinter, cycle: bool) -> None:
         printer.text(f"\n{self.code()}\n")  # Hypothesis shows a falsifying example through this
 
     @property
@@ -65,6 +71,17 @@ class Case(ABC, Generic[Node]):
             return f"P({self.target} | {self.evidence})"
         given = ", ".join(f"{name}={value}" for name, value in self.evidence.items())
         return f"P({self.target} | {given})" if given else f"P({self.target})"
+
+    @property
+    def findings(self) -> dict[Name, FindingLike]:
+        """What the evidence says of each variable. A sympy condition has no such entries."""
+        evidence = self.evidence if isinstance(self.evidence, dict) else {}
+        return cast(dict[Name, FindingLike], observed_items(evidence, self.nodes))
+
+    def plain(self) -> Self:
+        """Return the case with plain names for its variables, and without missing values."""
+        evidence = self.findings if isinstance(self.evidence, dict) else self.evidence
+        return replace(self, target=self.target_name, evidence=evidence)
 
     @property
     def key(self) -> str:
@@ -79,7 +96,7 @@ class Case(ABC, Generic[Node]):
 
     def remembered(self, label: object, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, calling it only once while the network stays the same."""
-        identity, nodes = id(self.network), list(self.nodes.values())
+        identity, nodes = id(self.network), list[object](self.nodes.values())
         if identity not in _MEMORY:
             weakref.finalize(self.network, _MEMORY.pop, identity, None)
         known, results = _MEMORY.get(identity, ([], {}))
@@ -91,7 +108,7 @@ class Case(ABC, Generic[Node]):
         return cast(T, results[label])
 
     def corners(self) -> set[str]:
-        """Name the corners that the case reaches, but for "impossible", which takes solving."""
+        """Name the corners that the case reaches, except "impossible", which takes solving."""
         parents, sizes = self.parents, set(self.entries())
         families = [(name, *given) for name, given in parents.items()]
         rest, components = set(range(len(families))), 0
@@ -105,9 +122,38 @@ class Case(ABC, Generic[Node]):
             "unequal-states": len({len(self.states(name)) for name in parents} - {0}) > 1,
             "loops": sum(map(len, parents.values())) > len(parents) - components,
             "disconnected": components > 1,
-            "observed-target": isinstance(self.evidence, dict) and self.target in self.evidence,
+            "observed-target": self.target_name in self.findings,
         }
         return {corner for corner, reached in found.items() if reached}
+
+    # The network.
+
+    @property
+    @abstractmethod
+    def target_name(self) -> Name:
+        """The name of the target. Asking for it checks the network and the target."""
+
+    @property
+    @abstractmethod
+    def nodes(self) -> Mapping[Name, Node]:
+        """What the network holds for each variable."""
+
+    @property
+    @abstractmethod
+    def parents(self) -> Mapping[Name, Sequence[Name]]:
+        """The parents of each variable."""
+
+    @abstractmethod
+    def states(self, name: Name) -> Sequence[Name]:
+        """Return the states of a variable. A continuous one has none."""
+
+    def values(self, name: Name) -> Sequence[Name | float | Fraction]:
+        """Return a value of a variable for each way in which the network treats it."""
+        return self.states(name)
+
+    @abstractmethod
+    def entries(self) -> Iterable[Fraction | float]:
+        """Yield the probabilities of the network, and the size of each piece of a density."""
 
     # Solving and comparing.
 
@@ -115,7 +161,7 @@ class Case(ABC, Generic[Node]):
     def solve(self, digits: int, timeout: float | None) -> Truth:
         """Return the exact answer."""
 
-    def adapt(self, answer: Any) -> Any:
+    def adapt(self, answer: object) -> object:
         """Put an answer of the package's own type for a continuous target into a shared form."""
         return answer
 
@@ -130,28 +176,28 @@ class Case(ABC, Generic[Node]):
         """Return Python code that builds `net`, `target` and `evidence`."""
 
     @abstractmethod
-    def network_json(self) -> dict[str, Any]:
+    def network_json(self) -> Json:
         """Return the network as JSON, without its name."""
 
     @abstractmethod
-    def query_json(self) -> dict[str, Any]:
+    def query_json(self) -> Json:
         """Check the target and the evidence, and return them as JSON in a standard order."""
 
     @abstractmethod
-    def for_suite(self, digits: int, timeout: float | None) -> dict[str, Any]:
-        """Return the network, target, evidence and exact answer, as a suite holds them."""
+    def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
+        """Return the network, the query and the exact answer, as a suite holds them."""
 
-    @classmethod
+    @staticmethod
     @abstractmethod
-    def network_from_json(cls, field: Field) -> Any:
+    def network_from_json(field: Field) -> Collection[Name]:
         """Read the network of a suite."""
 
-    @classmethod
-    def truth_from_json(cls, field: Field, digits: int) -> Truth:
+    @staticmethod
+    def truth_from_json(field: Field, digits: int) -> Truth:
         """Read an exact answer."""
         return discrete_truth_from_json(field, digits)
 
-    # Generating and shrinking.
+    # Generating.
 
     @classmethod
     @abstractmethod
@@ -161,48 +207,42 @@ class Case(ABC, Generic[Node]):
     @classmethod
     def strategy(cls, kind: str, shape: Shape) -> SearchStrategy[Self]:
         """Return the Hypothesis strategy for cases of a kind."""
-        limits = Limits(**shape)
         from _exact_core.testing.strategies import recipes
 
+        limits = Limits(**shape)
         return recipes(limits).map(lambda recipe: cls.from_recipe(recipe, kind, limits))
 
-    @property
-    @abstractmethod
-    def nodes(self) -> Mapping[Name, Node]:
-        """What the network holds for each variable."""
+    @classmethod
+    def random_queries(cls, network: Collection[Name], count: int, seed: int) -> Iterator[Self]:
+        """Yield seeded queries on a given network, each with up to four observations."""
+        generator, names = random.Random(f"queries {seed}"), list(network)
+        if not names:
+            raise FormatError("The network has no variables to ask about.")
+        values = cls(network, names[0]).plain().values
+        for _ in range(count):
+            target, *observed = generator.sample(names, generator.randint(1, min(5, len(names))))
+            yield cls(network, target, {name: generator.choice(values(name)) for name in observed})
 
-    @property
-    @abstractmethod
-    def parents(self) -> Mapping[Name, Sequence[Name]]:
-        """The parents of each variable."""
-
-    @abstractmethod
-    def states(self, name: Name) -> Sequence[Name]:
-        """Return the states of a variable, of which a continuous one has none."""
-
-    def values(self, name: Name) -> Sequence[Any]:
-        """Return a value of a variable for each way in which the network treats it."""
-        return self.states(name)
+    # The edits by which a failing case shrinks.
 
     @abstractmethod
-    def entries(self) -> Iterable[Fraction | float]:
-        """Yield the probabilities of the network, and the size of each piece of a density."""
-
-    @abstractmethod
-    def assemble(self, nodes: Iterable[Node]) -> Any:
+    def assemble(self, nodes: Iterable[Node]) -> Collection[Name]:
         """Make a network of some nodes."""
 
     @abstractmethod
-    def fix_parent(self, node: Node, parent: Name, value: Any) -> Node:
-        """Return a node without one parent, keeping the rows for one value of it."""
+    def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Node:
+        """Return a node without one parent, keeping the rows for one value of that parent."""
 
     @abstractmethod
-    def drop_state(self, node: Node, name: Name, position: int, heir: int) -> Node:
-        """Return a node without one state of itself or of a parent.
+    def drop_state(self, child: Name, name: Name, position: int, heir: int) -> Node:
+        """Return a node without one state of `name`, which is the node itself or a parent.
 
-        Its own mass goes to the state at `heir` among those that remain.
+        The probability of a state of its own goes to the state at `heir` among those that remain.
         """
 
     @abstractmethod
-    def plainer(self, node: Node) -> Iterator[Callable[[], Node]]:
+    def plainer(self, name: Name) -> Iterator[Callable[[], Node]]:
         """Yield ways to make a node strictly simpler, with the same parents and states."""
+
+
+AnyCase: TypeAlias = BaseCase[object]

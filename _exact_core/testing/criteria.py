@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, TypedDict
+from functools import cached_property
+from typing import TypedDict
 
+from _exact_core.aliases import NumberLike
 from _exact_core.errors import ModelError, QueryError
 from _exact_core.names import resolve
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.vocabulary import CLAIMS, METRICS
 
-DEFAULT_TOLERANCE = Fraction(1, 10**9)
-
 
 class Standards(TypedDict, total=False):
     """The keywords of every comparison. `Criteria` explains them."""
 
-    tolerance: Any
+    tolerance: NumberLike | None
     metric: str | None
     claim: str | None
-    epsilon: Any
+    epsilon: NumberLike | None
     false_alarm: float
 
 
@@ -36,16 +36,14 @@ class Criteria:
     false_alarm: for samples, the greatest chance that a right sampler fails.
     """
 
-    tolerance: Any = None
+    tolerance: NumberLike | None = None
     metric: str | None = None
     claim: str | None = None
-    epsilon: Any = None
+    epsilon: NumberLike | None = None
     false_alarm: float = 1e-6
 
     def __post_init__(self) -> None:
-        for name in ("tolerance", "epsilon"):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _not_negative(name, value))
+        _ = self.limit, self.factor
         if self.metric is not None:
             resolve(self.metric, METRICS, "metric")
         if self.claim is not None:
@@ -57,10 +55,20 @@ class Criteria:
         if not 0 < self.false_alarm < 1:
             raise QueryError(f"The false-alarm rate is between 0 and 1, not {self.false_alarm}.")
 
-    @property
+    @cached_property
     def limit(self) -> Fraction:
         """The tolerance, or its default."""
-        return DEFAULT_TOLERANCE if self.tolerance is None else Fraction(self.tolerance)
+        return _not_negative("tolerance", "1e-9" if self.tolerance is None else self.tolerance)
+
+    @cached_property
+    def factor(self) -> Fraction | None:
+        """The factor 1 + epsilon, if an epsilon was given."""
+        return None if self.epsilon is None else 1 + _not_negative("epsilon", self.epsilon)
+
+    @property
+    def bias(self) -> float:
+        """The error that a test of samples allows in the probability of any event."""
+        return 0 if self.tolerance is None else float(self.limit)
 
     def mass_slack(self, entries: int) -> Fraction:
         """Return how far from 1 the mass may be. However loose the tolerance, it is near."""
@@ -71,7 +79,7 @@ class Criteria:
         return replace(self, false_alarm=self.false_alarm / max(count, 1))
 
 
-def _not_negative(name: str, value: Any) -> Fraction:
+def _not_negative(name: str, value: NumberLike) -> Fraction:
     try:
         if (number := to_rational(value)) >= 0:
             return to_fraction(number)

@@ -8,14 +8,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from _exact_core.aliases import Name, RowLike
 from _exact_core.errors import UnknownNameError
-from _exact_core.names import Name, resolve
+from _exact_core.names import resolve
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.truths import Floats
+
+# An engine's function of a float, which may also take an array of floats.
+Function = Callable[..., ArrayLike]
 
 
 class Unsupported(Exception):
@@ -38,10 +43,10 @@ class Samples:
     Markov chain, `effective_size` is the number of independent draws that the sample is worth.
     """
 
-    values: Any
-    weights: Any = None
+    values: ArrayLike
+    weights: ArrayLike | None = None
     _: KW_ONLY
-    log_weights: Any = None
+    log_weights: ArrayLike | None = None
     effective_size: float | None = None
 
 
@@ -49,18 +54,18 @@ class Samples:
 class Histogram:
     """The bins between `edges`, with their `masses`, their `densities`, or `counts` of draws."""
 
-    edges: Any
-    masses: Any = None
+    edges: ArrayLike
+    masses: ArrayLike | None = None
     _: KW_ONLY
-    densities: Any = None
-    counts: Any = None
+    densities: ArrayLike | None = None
+    counts: ArrayLike | None = None
 
 
 @dataclass(frozen=True)
 class Density:
     """A density as a function of a float or of an array, with any points at which it `jumps`."""
 
-    function: Callable[[Any], Any]
+    function: Function
     jumps: Sequence[float] = ()
 
 
@@ -68,28 +73,28 @@ class Density:
 class Cdf:
     """A cumulative distribution function of a float or of an array."""
 
-    function: Callable[[Any], Any]
+    function: Function
 
 
 @dataclass(frozen=True, eq=False)
 class Tabulated:
     """The density, the cdf or both at some `points`."""
 
-    points: Any
+    points: ArrayLike
     _: KW_ONLY
-    pdf: Any = None
-    cdf: Any = None
+    pdf: ArrayLike | None = None
+    cdf: ArrayLike | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
     """Lower and upper probabilities that come apart, each as a dict or an array."""
 
-    lower: Any
-    upper: Any
+    lower: RowLike
+    upper: RowLike
 
 
-def unwrapped(answer: Any) -> Any:
+def unwrapped(answer: Any) -> object:
     """Return a factor of pgmpy or a tensor of pyAgrum as a dict, and anything else as it is."""
     if hasattr(answer, "state_names") and len(answer.variables) == 1:
         states = answer.state_names[answer.variables[0]]
@@ -99,7 +104,7 @@ def unwrapped(answer: Any) -> Any:
     return answer
 
 
-def by_state(answer: Any, states: Sequence[Name]) -> list[Any]:
+def by_state(answer: object, states: Sequence[Name]) -> list[object]:
     """List the value of each state, from a mapping or a sequence."""
     if hasattr(answer, "items"):
         return _by_name(answer.items(), states)
@@ -110,14 +115,13 @@ def by_state(answer: Any, states: Sequence[Name]) -> list[Any]:
     if len(values) != len(states):
         failure = "missing state" if len(values) < len(states) else "unknown state"
         hint = " If they are draws, return Samples(...)." * (len(values) > len(states))
-        raise Defect(
-            failure, f"The answer has {len(values)} values for {len(states)} states.{hint}"
-        )
+        message = f"The answer has {len(values)} values for {len(states)} states."
+        raise Defect(failure, message + hint)
     return values
 
 
-def _by_name(items: Iterable[tuple[Any, Any]], states: Sequence[Name]) -> list[Any]:
-    values: dict[Name, Any] = {}
+def _by_name(items: Iterable[tuple[object, object]], states: Sequence[Name]) -> list[object]:
+    values: dict[Name, object] = {}
     for key, value in items:
         if (state := find_state(key, states)) in values:
             raise Defect("malformed", f"The answer gives the state {state!r} twice.")
@@ -135,11 +139,11 @@ def find_state(name: object, states: Sequence[Name]) -> Name:
         raise Defect("unknown state", str(error)) from None
 
 
-def exact_number(value: Any, what: str) -> Fraction:
+def exact_number(value: object, what: str) -> Fraction:
     """Read one of an engine's numbers, without rounding it if it is rational."""
     try:
         if not isinstance(value, numbers.Rational | Fraction):
-            if not math.isfinite(rounded := float(value)):
+            if not math.isfinite(rounded := float(cast(float, value))):
                 raise Defect("not finite", f"{what} is {_spelt(rounded)}.")
             value = value if isinstance(value, Decimal) else rounded
         return to_fraction(to_rational(value))
@@ -147,7 +151,7 @@ def exact_number(value: Any, what: str) -> Fraction:
         raise Defect("malformed", f"{what} is {value!r:.60}, which is no number.") from None
 
 
-def finite_floats(values: Any, what: str, count: int | None = None) -> Floats:
+def finite_floats(values: object, what: str, count: int | None = None) -> Floats:
     """Read a flat array of an engine's numbers, of which there must be `count` if that is given."""
     try:
         array = np.asarray(values, dtype=float)
@@ -161,7 +165,7 @@ def finite_floats(values: Any, what: str, count: int | None = None) -> Floats:
     return array
 
 
-def evaluate(function: Callable[[Any], Any], points: Floats, what: str) -> Floats:
+def evaluate(function: Function, points: Floats, what: str) -> Floats:
     """Call an engine's function on all points at once if it can, or else on each."""
     try:
         values = np.asarray(function(points.copy()), dtype=float)
@@ -170,13 +174,12 @@ def evaluate(function: Callable[[Any], Any], points: Floats, what: str) -> Float
     if values.shape != points.shape:
         values = np.array([_value_at(function, x, what) for x in points.tolist()])
     if (bad := np.flatnonzero(~np.isfinite(values))).size:
-        raise Defect(
-            "not finite", f"The {what} is {_spelt(values[bad[0]])} at {points[bad[0]]:.9g}."
-        )
+        message = f"The {what} is {_spelt(values[bad[0]])} at {points[bad[0]]:.9g}."
+        raise Defect("not finite", message)
     return values
 
 
-def _value_at(function: Callable[[Any], Any], x: float, what: str) -> float:
+def _value_at(function: Function, x: float, what: str) -> float:
     try:
         return float(np.asarray(function(x), dtype=float).item())
     except Exception as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -14,14 +13,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("symmte", "exact answers from symmte and credal_exact")
     where = "the folder that keeps exact answers (default: one in pytest's cache)"
     group.addoption("--oracle-cache", metavar="FOLDER", help=where)
-    group.addoption(
-        "--no-oracle-cache", action="store_true", help="compute every exact answer anew"
-    )
+    group.addoption("--no-oracle-cache", action="store_true", help="compute every answer anew")
     group.addoption("--oracle-timeout", type=float, metavar="SECONDS", help="for each exact answer")
     parser.addini("oracle_cache", where)
 
 
-def _oracle(package: str, config: pytest.Config) -> Any:
+def _oracle(package: str, config: pytest.Config) -> object:
     kit = importlib.import_module(f"{package}.testing")
     return kit.Oracle(cache=_cache_folder(config), timeout=config.getoption("oracle_timeout"))
 
@@ -40,12 +37,12 @@ def _cache_folder(config: pytest.Config) -> Path | None:
 
 
 @pytest.fixture(scope="session")
-def symmte_oracle(pytestconfig: pytest.Config) -> Any:
+def symmte_oracle(pytestconfig: pytest.Config) -> object:
     """A `symmte.testing.Oracle` that keeps its exact answers on disk."""
     return _oracle("symmte", pytestconfig)
 
 
 @pytest.fixture(scope="session")
-def credal_oracle(pytestconfig: pytest.Config) -> Any:
+def credal_oracle(pytestconfig: pytest.Config) -> object:
     """A `credal_exact.testing.Oracle` that keeps its exact answers on disk."""
     return _oracle("credal_exact", pytestconfig)

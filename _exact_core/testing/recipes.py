@@ -17,23 +17,12 @@ from _exact_core.errors import QueryError
 from _exact_core.names import resolve
 from _exact_core.testing.vocabulary import CORNERS, EXTRAS
 
-Row = tuple[Fraction, ...]
-
 MAX_VARIABLES, MAX_STATES, MAX_TABLE = 26, 20, 100_000
 # Neither sorted nor numbered, so that an engine that loses their order is caught.
 _STATES = ("low", "high", "mid", "top", "base")
-_THEMES = (
-    None,
-    None,
-    None,
-    "prior",
-    "zeros",
-    "zeros",
-    "near-deterministic",
-    "underflow",
-    "impossible",
-)
-# Of five choices. Evidence must pile up before it underflows.
+_CORNER_THEMES = ("zeros", "zeros", "near-deterministic", "underflow", "impossible")
+_THEMES = (None, None, None, "prior", *_CORNER_THEMES)
+# A variable is observed if its gene, which is from 0 to 4, is at least this, or 3 in other themes.
 _OBSERVED_FROM: dict[str | None, int] = {"underflow": 2, "impossible": 2, "prior": 5}
 
 
@@ -71,9 +60,8 @@ class Limits:
             if not isinstance(value := getattr(self, name), int) or not least <= value <= most:
                 raise QueryError(f"{name} must be from {least} to {most}, not {value!r}.")
         if self.max_states ** min(self.max_parents + 1, self.max_variables) > MAX_TABLE:
-            raise QueryError(
-                f"Tables could pass {MAX_TABLE:,} entries. Allow fewer states or parents."
-            )
+            advice = "Allow fewer states or parents."
+            raise QueryError(f"Tables could pass {MAX_TABLE:,} entries. {advice}")
 
     def allows(self, corner: str) -> bool:
         """Tell whether cases may reach a corner or have an extra."""
@@ -103,11 +91,8 @@ class Recipe(NamedTuple):
 def choices(limits: Limits) -> tuple[Gene, int, int]:
     """Count the choices for each part of a gene, for the target and for the theme."""
     reach = min(limits.max_variables - 1, 8)
-    return (
-        Gene(2**reach, 5, 2, limits.max_states - 1, 4, 180, 2**16),
-        limits.max_variables,
-        len(_THEMES),
-    )
+    gene = Gene(2**reach, 5, 2, limits.max_states - 1, 4, 180, 2**16)
+    return gene, limits.max_variables, len(_THEMES)
 
 
 def random_recipes(count: int, seed: int, limits: Limits) -> Iterator[Recipe]:
@@ -140,12 +125,12 @@ class Sketch:
 
     @property
     def state(self) -> int:
-        """The state in one joint configuration, which the evidence is part of."""
+        """The position of the state that the evidence gives the variable, if it is observed."""
         return self.gene.value % self.size
 
     def rows(
         self, size: int, own: int, shape: Sequence[int], at: Sequence[int], possible: bool = True
-    ) -> list[Row]:
+    ) -> list[tuple[Fraction, ...]]:
         """Draw a table with `size` columns, and a row for each configuration in `shape`.
 
         If `possible`, the entry in column `own` and row `at` is positive, unless the theme is
@@ -161,7 +146,7 @@ class Sketch:
             rows.append(tuple(row))
         return rows
 
-    def table(self, possible: bool) -> list[Row]:
+    def table(self, possible: bool) -> list[tuple[Fraction, ...]]:
         """Draw the rows of a discrete variable with discrete parents."""
         shape, at = [p.size for p in self.parents], [p.state for p in self.parents]
         return self.rows(self.size, self.state, shape, at, possible)
@@ -196,19 +181,16 @@ def sketches(recipe: Recipe, limits: Limits) -> tuple[list[Sketch], Sketch]:
     # With no evidence, only the last variable is likely to depend on the whole network.
     target = len(recipe.genes) - 1 if theme == "prior" else recipe.target % len(recipe.genes)
     found: list[Sketch] = []
-    for number, (gene, parents) in enumerate(
-        zip(recipe.genes, _arcs(recipe.genes, limits), strict=True)
-    ):
+    for number, parents in enumerate(_arcs(recipe.genes, limits)):
+        gene = recipe.genes[number]
         size = 2 + (gene if limits.allows("unequal-states") else recipe.genes[0]).size
         observed = gene.observed >= _OBSERVED_FROM.get(theme, 3)
         if number == target:
             observed = limits.allows("observed-target") and gene.observed == 4
         draw = random.Random(gene.seed)
         given = [found[i] for i in draw.sample(parents, len(parents))]
-        name = chr(ord("A") + number)
-        found.append(
-            Sketch(name, gene, size, given, observed, theme if gene.themed else None, draw)
-        )
+        name, own_theme = chr(ord("A") + number), theme if gene.themed else None
+        found.append(Sketch(name, gene, size, given, observed, own_theme, draw))
     return found, found[target]
 
 

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
 
+from _exact_core.aliases import Name
 from _exact_core.commands import format_table
 from _exact_core.errors import QueryError
 from _exact_core.names import counted
 from _exact_core.rationals import rounded_decimal, to_rational
+from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.criteria import Criteria
-
-if TYPE_CHECKING:
-    from _exact_core.testing.cases import Case
-    from _exact_core.testing.truths import Truth
+from _exact_core.testing.truths import Impossible, Truth
+from _exact_core.testing.vocabulary import CORNERS
 
 MAX_ROWS = 12
 _MAX_VARIABLES_SHOWN = 12
 
 
-def shown(number: Any, digits: int = 12) -> str:
+def shown(number: Fraction | float, digits: int = 12) -> str:
     """Write a number, however small, to some significant digits."""
     if isinstance(number, Fraction):
         return rounded_decimal(to_rational(number), digits)
@@ -43,13 +43,14 @@ class Report:
     failure: str | None = None
     message: str = ""
     metrics: Mapping[str, float] = field(default_factory=dict)
-    worst: Any = None
+    worst: Name | float | None = None
     p_value: float | None = None
     skipped: bool = False
     table: Sequence[Sequence[str]] = ()
-    case: Case[Any] | None = None
+    case: AnyCase | None = None
     exact: Truth | None = None
     traceback: str = ""
+    id: str = ""  # of the case, in a suite
 
     @property
     def passed(self) -> bool:
@@ -65,6 +66,23 @@ class Report:
         return 0 if self.case is None else len(self.case.network)
 
     @property
+    def blames_case(self) -> bool:
+        """Whether the engine failed in a way that a smaller case might repeat."""
+        return self.failure not in (None, "no exact answer", "timed out", "lost")
+
+    @property
+    def symptom(self) -> str | None:
+        """The kind of failure. Exceptions of different types count as different kinds."""
+        return self.message if self.failure == "raised" else self.failure
+
+    @property
+    def corners(self) -> list[str]:
+        """The corners that the case reaches, under the names that `avoid=` takes."""
+        reached = self.case.corners() if self.case else set()
+        reached |= {"impossible"} if self.exact == Impossible() else set()
+        return [corner for corner in CORNERS if corner in reached]
+
+    @property
     def headline(self) -> str:
         """The verdict and its reason."""
         verdict = self.failure or ("skipped" if self.skipped else "passed")
@@ -78,13 +96,18 @@ class Report:
             lines.append(format_table(self.table))
         if self.metrics:
             lines.append(", ".join(f"{name} {value:.3g}" for name, value in self.metrics.items()))
-        return "\n".join([*lines, *filter(None, [self.traceback.rstrip()])])
+        return "\n".join([*lines, self.traceback]).rstrip()
 
     def with_code(self) -> str:
         """Return the report and, unless the network is large, the code that builds its case."""
         if self.case is None or self.exact is None or self.variables > _MAX_VARIABLES_SHOWN:
             return repr(self)
         return f"{self!r}\n\n{textwrap.indent(self.case.code(), '    ')}"
+
+    def explained(self) -> str:
+        """Word the failure that a search has found."""
+        opening = f"The engine fails on this case of {counted(self.variables, 'variable')}.\n"
+        return opening * self.blames_case + self.with_code()
 
 
 class Mismatch(AssertionError):
@@ -94,7 +117,7 @@ class Mismatch(AssertionError):
         super().__init__(message)
         self.report = report
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Mismatch, (self.args[0], self.report)
 
 
@@ -164,10 +187,10 @@ def side_by_side(
 
 
 def judged(
-    metrics: Mapping[str, Any],
+    metrics: Mapping[str, Fraction | float],
     usual: str,
     criteria: Criteria,
-    worst: Any,
+    worst: Name | float,
     table: Sequence[Sequence[str]],
     slack: Fraction = Fraction(0),
 ) -> Report:
@@ -180,10 +203,7 @@ def judged(
         raise QueryError(f"This form of answer has no {name}. It has {', '.join(metrics)}.")
     passed = metrics[name] <= criteria.limit + slack
     relation = "within" if passed else "over"
-    message = (
-        f"{name} is {shown(metrics[name], 3)}, {relation} the tolerance {shown(criteria.limit)}."
-    )
-    floats = {
-        key: float(value) if value < 1e308 else float("inf") for key, value in metrics.items()
-    }
+    limit = shown(criteria.limit)
+    message = f"{name} is {shown(metrics[name], 3)}, {relation} the tolerance {limit}."
+    floats = {key: float(x) if x < 1e308 else math.inf for key, x in metrics.items()}
     return Report(None if passed else "wrong", message, floats, worst, table=table)

@@ -7,29 +7,28 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
+from _exact_core.aliases import Name
 from _exact_core.errors import ExactError
 from _exact_core.graphs import ancestral_set
-from _exact_core.names import Name, resolve
-from _exact_core.testing.cases import Case
+from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.reports import Report
 
-Step = Callable[[], Case[Any]]
+_Step = Callable[[], AnyCase]
 
 MAX_SECONDS = 30
 
 
-def shrink(report: Report, attempt: Callable[[Case[Any]], Report | None]) -> Report:
+def shrink(report: Report, attempt: Callable[[AnyCase], Report | None]) -> Report:
     """Return the report of a case that fails in the same way, and that no step makes smaller."""
     assert report.case is not None
     if not isinstance(report.case.evidence, dict):
         return report
-    case, deadline, improved = _with_plain_names(report.case), time.monotonic() + MAX_SECONDS, True
+    case, deadline, improved = report.case, time.monotonic() + MAX_SECONDS, True
     while improved:
         improved = False
         for steps in (_fewer_variables, _less_evidence, _fewer_arcs, _fewer_states, _plainer_rows):
@@ -41,18 +40,12 @@ def shrink(report: Report, attempt: Callable[[Case[Any]], Report | None]) -> Rep
                     found = None
                 else:
                     found = attempt(smaller)
-                if found is not None and _symptom(found) == _symptom(report):
+                if found is not None and found.symptom == report.symptom:
                     report, case, improved = found, smaller, True
                     pending = itertools.islice(steps(case), tried, None)
                 else:
                     tried += 1
     return report
-
-
-def _symptom(report: Report) -> str | None:
-    return (
-        report.message if report.failure == "raised" else report.failure
-    )  # it names the exception
 
 
 def in_tenths(row: Sequence[Fraction]) -> tuple[Fraction, ...]:
@@ -67,89 +60,71 @@ def in_tenths(row: Sequence[Fraction]) -> tuple[Fraction, ...]:
     return tuple(row) if is_plain else tuple(Fraction(count, 10) for count in counts)
 
 
-def _with_plain_names(case: Case[Any]) -> Case[Any]:
-    def plain(variable: Any) -> Name:
-        return resolve(getattr(variable, "name", variable), case.nodes, "variable")
-
-    evidence = {plain(variable): value for variable, value in case.evidence.items()}
-    return replace(case, target=plain(case.target), evidence=evidence)
-
-
-def _changed(case: Case[Any], nodes: Mapping[Name, Any], **query: Any) -> Case[Any]:
+def _changed(case: AnyCase, nodes: Mapping[Name, object]) -> AnyCase:
     """Return the case with some nodes replaced. None removes a node, and any evidence on it."""
     kept = {name: node for name, node in {**case.nodes, **nodes}.items() if node is not None}
-    evidence = {v: x for v, x in query.pop("evidence", case.evidence).items() if v in kept}
-    return replace(case, network=case.assemble(kept.values()), evidence=evidence, **query)
+    evidence = {name: value for name, value in case.findings.items() if name in kept}
+    return replace(case, network=case.assemble(kept.values()), evidence=evidence)
 
 
-def _children(case: Case[Any], name: Name) -> list[Name]:
+def _children(case: AnyCase, name: Name) -> list[Name]:
     return [child for child, given in case.parents.items() if name in given]
 
 
-def _without(case: Case[Any], name: Name, value: Any, **query: Any) -> Case[Any]:
-    fixed = {c: case.fix_parent(case.nodes[c], name, value) for c in _children(case, name)}
-    return _changed(case, {**fixed, name: None}, **query)
+def _without(case: AnyCase, name: Name, value: Name | float | Fraction) -> AnyCase:
+    fixed = {child: case.fix_parent(child, name, value) for child in _children(case, name)}
+    return _changed(case, {**fixed, name: None})
 
 
-def _only(case: Case[Any], kept: Collection[Name]) -> Case[Any]:
-    return _changed(case, {name: None for name in case.nodes if name not in kept})
-
-
-def _fewer_variables(case: Case[Any]) -> Iterator[Step]:
-    parents = case.parents
-    for wanted in ([case.target], [case.target, *case.evidence]):
-        if len(kept := ancestral_set(parents, wanted)) < len(parents):
-            yield partial(_only, case, kept)
-    free = [name for name in parents if name != case.target and name not in case.evidence]
+def _fewer_variables(case: AnyCase) -> Iterator[_Step]:
+    parents, target, evidence = case.parents, case.target_name, case.findings
+    for wanted in ([target], [target, *evidence]):
+        if barren := parents.keys() - ancestral_set(parents, wanted):
+            yield partial(_changed, case, dict.fromkeys(barren))
     for name in reversed(list(parents)):
         children = _children(case, name)
-        neighbours = [other for other in (*parents[name], *children) if other in free]
+        variants = [] if name == target else [case]
+        # A neighbour may take over as the target, or as the evidence.
+        for other in (v for v in (*parents[name], *children) if v != target and v not in evidence):
+            if name == target:
+                variants.append(replace(case, target=other))
+            elif name in evidence:
+                variants += [
+                    replace(case, evidence={**evidence, other: seen}) for seen in case.values(other)
+                ]
         for value in case.values(name)[: None if children else 1]:
-            if name != case.target:
-                yield partial(_without, case, name, value)
-            # A neighbour may take over as the target, or as the evidence.
-            for other in neighbours:
-                if name == case.target:
-                    yield partial(_without, case, name, value, target=other)
-                elif name in case.evidence:
-                    for seen in case.values(other):
-                        evidence = {**case.evidence, other: seen}
-                        yield partial(_without, case, name, value, evidence=evidence)
+            yield from (partial(_without, variant, name, value) for variant in variants)
 
 
-def _less_evidence(case: Case[Any]) -> Iterator[Step]:
-    for name in case.evidence:
-        yield partial(replace, case, evidence={v: x for v, x in case.evidence.items() if v != name})
+def _less_evidence(case: AnyCase) -> Iterator[_Step]:
+    for name in (evidence := case.findings):
+        yield partial(replace, case, evidence={v: x for v, x in evidence.items() if v != name})
 
 
-def _fewer_arcs(case: Case[Any]) -> Iterator[Step]:
-    def cut(child: Name, parent: Name, value: Any) -> Case[Any]:
-        return _changed(case, {child: case.fix_parent(case.nodes[child], parent, value)})
+def _swapped(case: AnyCase, names: Sequence[Name], edit: Callable[[Name], object]) -> AnyCase:
+    return _changed(case, {name: edit(name) for name in names})
 
+
+def _fewer_arcs(case: AnyCase) -> Iterator[_Step]:
     for child, parents in case.parents.items():
         for parent in parents:
             for value in case.values(parent):
-                yield partial(cut, child, parent, value)
+                edit = partial(case.fix_parent, parent=parent, value=value)
+                yield partial(_swapped, case, [child], edit)
 
 
-def _fewer_states(case: Case[Any]) -> Iterator[Step]:
-    def drop(name: Name, position: int, heir: int) -> Case[Any]:
-        family = (name, *_children(case, name))
-        return _changed(
-            case, {v: case.drop_state(case.nodes[v], name, position, heir) for v in family}
-        )
-
+def _fewer_states(case: AnyCase) -> Iterator[_Step]:
     for name in case.nodes:
-        states = case.states(name)
-        for position in reversed(range(len(states) if len(states) > 2 else 0)):
-            for heir in (0, -1):  # if the observed state goes, the attempt is void
-                yield partial(drop, name, position, heir)
+        count = len(case.states(name))
+        for position, heir in itertools.product(reversed(range(count * (count > 2))), (0, -1)):
+            # If the observed state goes, the case is no valid query and the attempt is void.
+            edit = partial(case.drop_state, name=name, position=position, heir=heir)
+            yield partial(_swapped, case, [name, *_children(case, name)], edit)
 
 
-def _plainer_rows(case: Case[Any]) -> Iterator[Step]:
-    def swap(name: Name, make: Callable[[], Any]) -> Case[Any]:
+def _plainer_rows(case: AnyCase) -> Iterator[_Step]:
+    def swap(name: Name, make: Callable[[], object]) -> AnyCase:
         return _changed(case, {name: make()})
 
-    for name, node in case.nodes.items():
-        for make in case.plainer(node):
-            yield partial(swap, name, make)
+    for name in case.nodes:
+        yield from (partial(swap, name, make) for make in case.plainer(name))

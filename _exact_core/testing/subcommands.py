@@ -3,29 +3,40 @@
 from __future__ import annotations
 
 import argparse
+import concurrent.futures
+import json
+import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from _exact_core.commands import one_line
+from _exact_core.errors import QueryError
 from _exact_core.subcommands import Reader
 from _exact_core.testing.vocabulary import CLAIMS, CORNERS, EXTRAS, METRICS
 
 if TYPE_CHECKING:
-    from _exact_core.testing.oracle import Oracle
+    from _exact_core.aliases import Name
+    from _exact_core.testing.cases import AnyCase
+    from _exact_core.testing.oracle import BaseOracle
     from _exact_core.testing.reports import Report
+
+    AnyOracle = BaseOracle[Collection[Name], AnyCase]
 
 _FAILURES_LISTED = 20
 
 
 def add_suite_commands(
-    subparsers: argparse._SubParsersAction[Any],
+    subparsers: argparse._SubParsersAction[argparse.ArgumentParser],
     reader: Reader,
-    oracle: Callable[..., Oracle],
+    oracle: Callable[..., AnyOracle],
     kinds: Sequence[str],
 ) -> None:
     """Add the three subcommands. `oracle` makes the package's oracle, and imports it only then."""
 
-    def add(name: str, summary: str) -> Any:
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
         return subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
 
     suite = add("suite", "write networks, queries and exact answers, to test another engine")
@@ -48,13 +59,8 @@ def _add_suite_arguments(parser: argparse.ArgumentParser, kinds: Sequence[str]) 
     for name, default in (("variables", 6), ("states", 3), ("parents", 3)):
         add(f"--max-{name}", type=int, metavar="N", help=f"(default: {default})")
     for name, known in (("avoid", CORNERS), ("include", EXTRAS)):
-        add(
-            f"--{name}",
-            action="append",
-            choices=known,
-            metavar="NAME",
-            help=f"any of {', '.join(known)}; repeat it for more",
-        )
+        listed = f"any of {', '.join(known)}; repeat it for more"
+        add(f"--{name}", action="append", choices=known, metavar="NAME", help=listed)
     add("--network", metavar="FILE", help="ask about this network, not about generated ones")
     add("--digits", type=int, default=20, metavar="N", help="of each decimal (default: 20)")
     add("--timeout", type=float, metavar="SECONDS", help="for each case")
@@ -73,21 +79,13 @@ def _add_grade_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print a report on every case as JSON")
 
 
-def _given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
+def _given(options: argparse.Namespace, names: str) -> dict[str, Any]:
+    return {name: x for name in names.split() if (x := getattr(options, name)) is not None}
 
 
-def _suite(make: Callable[..., Oracle], reader: Reader, options: argparse.Namespace) -> None:
-    from concurrent.futures import ProcessPoolExecutor
-    from contextlib import nullcontext
-
-    from _exact_core.errors import QueryError
-    from _exact_core.testing.suites import random_queries
-
+def _suite(make: Callable[..., AnyOracle], reader: Reader, options: argparse.Namespace) -> None:
     oracle = make(timeout=options.timeout, digits=options.digits)
-    shape = _given(
-        options, "kind", "max_variables", "max_states", "max_parents", "avoid", "include"
-    )
+    shape = _given(options, "kind max_variables max_states max_parents avoid include")
     if options.jobs < 1 or options.cases < 1:
         raise QueryError("--cases and --jobs must be at least 1.")
     if options.network is None:
@@ -97,51 +95,39 @@ def _suite(make: Callable[..., Oracle], reader: Reader, options: argparse.Namesp
         raise QueryError(f"--{option} is for generated networks, so it cannot go with --network.")
     else:
         network = reader.read(options.network)
-        cases = list(random_queries(oracle.case_type, network, options.cases, options.seed))
-    with ProcessPoolExecutor(options.jobs) if options.jobs > 1 else nullcontext() as executor:
+        cases = list(oracle.case_type.random_queries(network, options.cases, options.seed))
+    jobs = options.jobs
+    with concurrent.futures.ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
         output = sys.stdout.buffer if options.output == "-" else options.output
         oracle.write_suite(output, cases, executor)
 
 
-def _grade(oracle: Oracle, options: argparse.Namespace) -> int:
-    import json
-
-    from _exact_core.commands import one_line
-    from _exact_core.testing.answer_files import check_answers
-    from _exact_core.testing.criteria import Criteria
-    from _exact_core.testing.reports import Summary
-    from _exact_core.testing.suites import read_suite
-
-    criteria = Criteria(**_given(options, "tolerance", "metric", "claim", "epsilon", "false_alarm"))
+def _grade(oracle: AnyOracle, options: argparse.Namespace) -> int:
+    standards = _given(options, "tolerance metric claim epsilon false_alarm")
     answers = sys.stdin.buffer if options.answers == "-" else options.answers
-    reports = check_answers(read_suite(options.suite, oracle.case_type), answers, criteria)
-    summary = Summary(list(reports.values()))
+    summary = oracle.check_answers(options.suite, answers, **standards)
     if options.json:
-        cases = [{"id": name, **_as_json(report)} for name, report in reports.items()]
+        cases = list(map(_as_json, summary))
         print(json.dumps({"passed": summary.passed, "cases": cases}, indent=2))
         return int(not summary.passed)
-    failures = [name for name, report in reports.items() if not report.passed]
-    for name in failures[:_FAILURES_LISTED]:
-        print(f"{name}: {one_line(reports[name].headline)}")
+    failures = summary.failures
+    for report in failures[:_FAILURES_LISTED]:
+        print(f"{report.id}: {one_line(report.headline)}")
     if len(failures) > _FAILURES_LISTED:
         print(f"... and {len(failures) - _FAILURES_LISTED} more")
     if failures:
-        name = min(failures, key=lambda name: reports[name].variables)
-        print(f"\nThe smallest failing case is {name}.\n{reports[name]}\n")
+        smallest = min(failures, key=lambda report: report.variables)
+        print(f"\nThe smallest failing case is {smallest.id}.\n{smallest}\n")
     print(f"{summary}.")
     return int(not summary.passed)
 
 
-def _as_json(report: Report) -> dict[str, Any]:
-    metrics = {
-        key: value if value < float("inf") else None for key, value in report.metrics.items()
-    }
-    keys = ("failure", "skipped", "message", "worst", "p_value")
+def _as_json(report: Report) -> dict[str, object]:
+    metrics = {name: x if x < math.inf else None for name, x in report.metrics.items()}
+    keys = ("id", "failure", "skipped", "message", "worst", "p_value")
     return {**{key: getattr(report, key) for key in keys}, "metrics": metrics}
 
 
 def _schema(options: argparse.Namespace) -> None:
-    from importlib.resources import files
-
     path = files("_exact_core.testing") / f"{options.document}.schema.json"
     print(path.read_text(encoding="utf-8"), end="")

@@ -2,79 +2,73 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from _exact_core.aliases import Name
 from _exact_core.errors import ExactError, FormatError, Problems
 from _exact_core.files import File, file_name, read_content, write_text
 from _exact_core.formats.native import Field, parse_document, render_document
 from _exact_core.names import counted
 from _exact_core.rationals import to_fraction
-from _exact_core.testing.batches import each
-from _exact_core.testing.cases import Case
-from _exact_core.testing.truths import Truth
+from _exact_core.testing.cases import AnyCase
+from _exact_core.testing.truths import Json, Truth
+from _exact_core.testing.workers import each
 
 FORMAT, VERSION = "exact-suite", 1
 
 
 class IncompleteSuiteError(ExactError):
-    """Some cases have no exact answer. The suite was written with all the others."""
+    """Some cases of a suite have no exact answer. The file was written with all the others."""
 
 
 class Entry(NamedTuple):
     """A case of a suite. `points` are where the suite tabulates a continuous posterior."""
 
-    case: Case[Any]
+    case: AnyCase
     exact: Truth
     points: Sequence[float]
 
 
 def write_suite(
     file: File,
-    case_type: type[Case[Any]],
-    cases: Sequence[Case[Any]],
+    cases: Sequence[AnyCase],
     digits: int,
     timeout: float | None,
     executor: Executor | None,
 ) -> None:
     """Solve the cases, and write them. Cases on one network share it."""
-    networks: dict[str, tuple[int, Any]] = {}
+    networks: dict[str, tuple[int, Json]] = {}
     entries, errors = [], []
     solved = each(partial(_solved, digits, timeout), cases, executor)
-    for number, (case, entry) in enumerate(zip(cases, solved, strict=True), 1):
-        if isinstance(entry, Exception):
-            errors.append(f"case {number}, {case.query}: {entry}")
+    for number, (case, parts) in enumerate(zip(cases, solved, strict=True), 1):
+        if isinstance(parts, Exception):
+            errors.append(f" The first without an answer is case {number}, {case.query}: {parts}")
             continue
-        network = entry.pop("network")
+        network, query, answer = parts
         position, _ = networks.setdefault(case.network_key, (len(networks), network))
         # The hash keeps answers to another suite from being taken for answers to this one.
-        entries.append({"id": f"{number}-{case.key[:8]}", "network": position, **entry})
-    body = {
-        "package": case_type.package,
-        "digits": digits,
-        "networks": [network for _, network in networks.values()],
-        "cases": entries,
-    }
-    if entries:
-        write_text(file, render_document(FORMAT, VERSION, body))
-    if errors or not entries:
-        written = (
-            f"The suite has only {len(entries)}" if entries else "No suite was written for any"
-        )
-        reason = f" The first without an answer is {errors[0]}" if errors else ""
-        raise IncompleteSuiteError(f"{written} of {counted(len(cases), 'case')}.{reason}")
+        name = f"{number}-{case.key[:8]}"
+        entries.append({"id": name, "network": position, **query, "answer": answer})
+    total = counted(len(cases), "case")
+    if not entries:
+        raise IncompleteSuiteError(f"No suite was written for any of {total}.{''.join(errors[:1])}")
+    listed = [network for _, network in networks.values()]
+    body = {"package": cases[0].package, "digits": digits, "networks": listed, "cases": entries}
+    write_text(file, render_document(FORMAT, VERSION, body))
+    if errors:
+        raise IncompleteSuiteError(f"The suite has only {len(entries)} of {total}.{errors[0]}")
 
 
-def _solved(digits: int, timeout: float | None, case: Case[Any]) -> dict[str, Any]:
-    entry = case.for_suite(digits, timeout)
-    _ = case.key, render_document(FORMAT, VERSION, entry["answer"])  # if too long, it fails alone
-    return entry
+def _solved(digits: int, timeout: float | None, case: AnyCase) -> tuple[Json, Json, Json]:
+    parts = case.for_suite(digits, timeout)
+    _ = case.key, render_document(FORMAT, VERSION, parts[2])  # if too long, it fails alone
+    return parts
 
 
-def read_suite(file: File, case_type: type[Case[Any]]) -> dict[str, Entry]:
+def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, Entry]:
     """Return the cases of a suite by their ids."""
     document = parse_document(read_content(file), file_name(file), FORMAT, VERSION)
     document.allow_only("package", "digits", "networks", "cases")
@@ -95,35 +89,18 @@ def read_suite(file: File, case_type: type[Case[Any]]) -> dict[str, Entry]:
     return entries
 
 
-def _entry(field: Field, networks: list[Any], case_type: type[Case[Any]], digits: int) -> Entry:
+def _entry(
+    field: Field, networks: Sequence[Collection[Name]], case_type: type[AnyCase], digits: int
+) -> Entry:
     field.allow_only("id", "network", "target", "evidence", "answer")
     if not 0 <= (position := field["network"].integer()) < len(networks):
         raise field["network"].error(f"must be below {len(networks)}, the number of networks.")
-    network, evidence = networks[position], {}
-    for finding in field["evidence"].elements():
-        name = network[finding["variable"].name()].name
-        is_state = "state" in finding
-        evidence[name] = (
-            finding["state"].name() if is_state else to_fraction(finding["value"].rational())
-        )
-    case, answer = (
-        case_type(network, network[field["target"].name()].name, evidence),
-        field["answer"],
-    )
+    evidence = {
+        f["variable"].name(): f["state"].name()
+        if "state" in f
+        else to_fraction(f["value"].rational())
+        for f in field["evidence"].elements()
+    }
+    case, answer = case_type(networks[position], field["target"].name(), evidence), field["answer"]
     points = list(map(float, answer["points"].rationals())) if "points" in answer else []
-    return Entry(case, case_type.truth_from_json(answer, digits), points)
-
-
-def random_queries(
-    case_type: type[Case[Any]], network: Any, count: int, seed: int
-) -> Iterator[Case[Any]]:
-    """Yield seeded queries on a given network, each with up to four observations."""
-    generator, names = random.Random(f"queries {seed}"), list(network)
-    if not names:
-        raise FormatError("The network has no variables to ask about.")
-    values = case_type(network, names[0]).values
-    for _ in range(count):
-        target, *observed = generator.sample(names, generator.randint(1, min(5, len(names))))
-        yield case_type(
-            network, target, {name: generator.choice(values(name)) for name in observed}
-        )
+    return Entry(case.plain(), case_type.truth_from_json(answer, digits), points)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from _exact_core.errors import FormatError
 from _exact_core.formats.native import Field
@@ -17,18 +17,22 @@ from _exact_core.names import ByName, Name
 from _exact_core.rationals import MAX_DIGITS, rounded_decimal, to_fraction, to_rational
 
 Floats: TypeAlias = NDArray[np.float64]
+Json: TypeAlias = dict[str, object]
 
 
 @dataclass(frozen=True)
 class Impossible:
-    """The evidence has probability zero, so the only right answer is a refusal."""
+    """The exact answer when the evidence has probability zero. An engine must then refuse."""
 
-    def to_json(self, digits: int) -> dict[str, Any]:
+    def to_json(self, digits: int) -> Json:
         return {"impossible": True}
 
 
 class ExactProbabilities(ByName[Fraction]):
-    """The probability of each state. Irrational ones are correctly rounded to `digits`."""
+    """A dict with the exact probability of each state, as a Fraction.
+
+    If `digits` is not None, the probabilities are irrational, and correctly rounded to that many.
+    """
 
     what = "state"
 
@@ -39,9 +43,9 @@ class ExactProbabilities(ByName[Fraction]):
     @property
     def error(self) -> Fraction:
         """A bound on the error of any value."""
-        return Fraction(0 if self.digits is None else Fraction(1, 10**self.digits))
+        return Fraction(0) if self.digits is None else Fraction(1, 10**self.digits)
 
-    def to_json(self, digits: int) -> dict[str, Any]:
+    def to_json(self, digits: int) -> Json:
         rational = self.digits is None
         return {
             "states": list(self),
@@ -50,12 +54,12 @@ class ExactProbabilities(ByName[Fraction]):
 
 
 class ExactIntervals(ByName[tuple[Fraction, Fraction]]):
-    """The lower and the upper probability of each state."""
+    """A dict with the exact lower and upper probability of each state, as two Fractions."""
 
     what = "state"
     error = Fraction(0)
 
-    def to_json(self, digits: int) -> dict[str, Any]:
+    def to_json(self, digits: int) -> Json:
         pairs = [[_number_to_json(end, digits, True) for end in pair] for pair in self.values()]
         return {"states": list(self), "intervals": pairs}
 
@@ -66,22 +70,22 @@ class ExactCurve(ABC):
     @property
     @abstractmethod
     def edges(self) -> Floats:
-        """Rising points that enclose the mass. Between two, the density is smooth and gentle."""
+        """Rising points that enclose the mass. Between two, lies little mass and no jump."""
 
     @abstractmethod
-    def pdf(self, x: Any) -> Floats:
+    def pdf(self, x: ArrayLike) -> Floats:
         """Return the density at each point."""
 
     @abstractmethod
-    def cdf(self, x: Any) -> Floats:
+    def cdf(self, x: ArrayLike) -> Floats:
         """Return P(X ≤ x) for each point."""
 
     @abstractmethod
-    def supports(self, x: Any) -> NDArray[np.bool_]:
+    def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
         """Tell for each point whether it touches a piece on which the density is not zero."""
 
     @abstractmethod
-    def to_json(self, digits: int) -> dict[str, Any]:
+    def to_json(self, digits: int) -> Json:
         """Return the pieces of the density."""
 
 
@@ -104,7 +108,7 @@ def discrete_truth_from_json(field: Field, digits: int) -> Truth:
     """Read any exact answer but a density."""
     if "impossible" in field and field["impossible"].boolean():
         return Impossible()
-    states: Sequence[Name] = field["states"].names()
+    states = field["states"].names()
     if len(set(states)) < len(states) or not states:
         raise FormatError(f"{field.path} must list each state once.", field.place)
     if "intervals" in field:

@@ -6,20 +6,23 @@
 20 cases: 20 passed
 """
 
-from _exact_core.testing import oracle as _shared
 from _exact_core.testing.forms import Intervals, Unsupported
+from _exact_core.testing.oracle import BaseOracle
 from _exact_core.testing.reports import Mismatch, Report, Summary
 from _exact_core.testing.suites import IncompleteSuiteError
 from _exact_core.testing.truths import ExactIntervals, Impossible
+from credal_exact.network import CredalNetwork
 from credal_exact.testing.cases import Case, credal_cases
 from credal_exact.testing.floats import as_floats
 from credal_exact.testing.peers import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
 
 
-class Oracle(_shared.Oracle):
-    """The oracle for credal networks: `Oracle(cache=None, timeout=None, digits=20)`.
+class Oracle(BaseOracle[CredalNetwork, Case]):
+    """Finds exact answers for credal networks, and holds an engine's answers to them.
 
-    The functions of this module are the methods of one that has no cache.
+    `cache` is a folder that keeps the answers between runs. `timeout` is in seconds, for each exact
+    answer. Decimals are right to `digits` significant digits. The functions of this module are the
+    methods of `Oracle()`.
     """
 
     case_type = Case

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
-from _exact_core.errors import FormatError, ImpossibleEvidenceError, ModelError, QueryError
-from _exact_core.formats.native import Field, render_document
+from _exact_core.aliases import Name
+from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from _exact_core.graphs import topological_order
-from _exact_core.names import Name
-from _exact_core.testing import cases
+from _exact_core.testing.cases import BaseCase
+from _exact_core.testing.pasting import row_code, table_code, with_imports
 from _exact_core.testing.recipes import Limits, Recipe, Shape
-from _exact_core.testing.source import row_code, table_code, with_imports
-from _exact_core.testing.truths import ExactIntervals, Impossible, Truth
-from credal_exact.formats.native_reader import read_json
-from credal_exact.formats.native_writer import FORMAT, VERSION, write_json
+from _exact_core.testing.truths import ExactIntervals, Impossible, Json, Truth
+from credal_exact.formats.native_reader import network_from_json
+from credal_exact.formats.native_writer import network_to_json
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 from credal_exact.questions import read_observed
@@ -27,18 +25,18 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 
-class Case(cases.Case[Node]):
+class Case(BaseCase[Node]):
     """A `CredalNetwork`, one target and evidence. It unpacks as `net, target, evidence`."""
 
+    network: CredalNetwork
     package = "credal_exact"
     kinds = ("credal",)
 
-    fix_parent = staticmethod(edits.fix_parent)
-    drop_state = staticmethod(edits.drop_state)
-    plainer = staticmethod(edits.plainer)
+    network_from_json = staticmethod(network_from_json)
+    assemble = staticmethod(CredalNetwork.from_nodes)
 
     @property
-    def _target_name(self) -> Name:
+    def target_name(self) -> Name:
         if not isinstance(self.network, CredalNetwork):
             raise QueryError(f"A case needs a CredalNetwork, not {type(self.network).__name__}.")
         return self.network[self.target].name
@@ -51,7 +49,7 @@ class Case(cases.Case[Node]):
         }
 
     def solve(self, digits: int, timeout: float | None) -> Truth:
-        target = self._target_name
+        target = self.target_name
         try:
             answer = self.network.query(target, self.evidence, timeout=timeout, progress=False)
         except ImpossibleEvidenceError:
@@ -62,29 +60,21 @@ class Case(cases.Case[Node]):
         calls = [_call(self.nodes[name]) for name in topological_order(self.parents)]
         used = [name for name in ("tables", "vertices") if any(f"{name}(" in c for c in calls)]
         imports = [f"from credal_exact import {', '.join(['CredalNetwork', *used])}"]
-        query = f"target, evidence = {self._target_name!r}, {self._observed!r}"
+        query = f"target, evidence = {self.target_name!r}, {self._observed!r}"
         return with_imports(imports, ["net = CredalNetwork()", *calls, query])
 
-    def network_json(self) -> dict[str, Any]:
-        return {"variables": json.loads(write_json(self.network))["variables"]}
+    def network_json(self) -> Json:
+        return {"variables": network_to_json(self.network)["variables"]}
 
-    def query_json(self) -> dict[str, Any]:
+    def query_json(self) -> Json:
         return {
-            "target": self._target_name,
+            "target": self.target_name,
             "evidence": [{"variable": v, "state": state} for v, state in self._observed.items()],
         }
 
-    def for_suite(self, digits: int, timeout: float | None) -> dict[str, Any]:
-        entry = {**self.query_json(), "answer": self.solve(digits, timeout).to_json(digits)}
-        return {**entry, "network": self.remembered("json", self.network_json)}
-
-    @classmethod
-    def network_from_json(cls, field: Field) -> CredalNetwork:
-        text = render_document(FORMAT, VERSION, {"variables": _plain(field["variables"])})
-        try:
-            return read_json(text, field.path, None, False)
-        except (FormatError, ModelError) as error:
-            raise field.error(f"is not a credal network: {error.args[0]}") from None
+    def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
+        query, answer = self.query_json(), self.solve(digits, timeout).to_json(digits)
+        return self.remembered("json", self.network_json), query, answer
 
     @classmethod
     def from_recipe(cls, recipe: Recipe, kind: str, limits: Limits) -> Self:
@@ -92,7 +82,7 @@ class Case(cases.Case[Node]):
 
     @property
     def nodes(self) -> Mapping[Name, Node]:
-        return self.network.nodes  # type: ignore[no-any-return]
+        return self.network.nodes
 
     @property
     def parents(self) -> dict[Name, Sequence[Name]]:
@@ -102,16 +92,21 @@ class Case(cases.Case[Node]):
         return self.nodes[name].states
 
     def entries(self) -> Iterator[Fraction]:
-        return (
-            p for node in self.nodes.values() for row in node.rows for vertex in row for p in vertex
-        )
+        rows = (row for node in self.nodes.values() for row in node.rows)
+        return (p for row in rows for vertex in row for p in vertex)
 
     def corners(self) -> set[str]:
         extensive = any(node.kind == "extensive" for node in self.nodes.values())
         return super().corners() | ({"extensive"} if extensive else set())
 
-    def assemble(self, nodes: Iterable[Node]) -> CredalNetwork:
-        return CredalNetwork.from_nodes(nodes)
+    def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Node:
+        return edits.fix_parent(self.nodes[child], parent, value)
+
+    def drop_state(self, child: Name, name: Name, position: int, heir: int) -> Node:
+        return edits.drop_state(self.nodes[child], name, position, heir)
+
+    def plainer(self, name: Name) -> Iterator[Callable[[], Node]]:
+        return edits.plainer(self.nodes[name])
 
 
 def credal_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
@@ -135,14 +130,3 @@ def _call(node: Node) -> str:
         table = table_code(rows, node.parent_states)
     parents = f", parents={list(node.parents)!r}" if node.parents else ""
     return f"net.add({node.name!r}, {list(node.states)!r}, {table}{parents})"
-
-
-def _plain(field: Field) -> Any:
-    """Return a part of a document as plain values, with nothing rounded."""
-    if field.kind == "object":
-        return {key: _plain(part) for key, part in field.members().items()}
-    if field.kind == "list":
-        return list(map(_plain, field.elements()))
-    if field.kind == "text":
-        return field.text()
-    return int(number.p) if (number := field.rational()).q == 1 else number

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from _exact_core.names import Name
 from _exact_core.testing.shrinking import in_tenths
 from credal_exact.model.arrays import Row
 from credal_exact.model.nodes import Node
 
+T = TypeVar("T")
 
-def _without(items: tuple[Any, ...], position: int) -> tuple[Any, ...]:
+
+def _without(items: tuple[T, ...], position: int) -> tuple[T, ...]:
     return items[:position] + items[position + 1 :]
 
 
@@ -23,7 +25,7 @@ def _rows_where(node: Node, axis: int, keep: Callable[[Name], bool]) -> tuple[tu
     return tuple(row for configuration, row in pairs if keep(configuration[axis]))
 
 
-def fix_parent(node: Node, parent: Name, value: Any) -> Node:
+def fix_parent(node: Node, parent: Name, value: Name | float | Fraction) -> Node:
     """Remove a parent, and keep the rows for one of its states."""
     axis = node.parents.index(parent)
     return replace(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,18 +19,22 @@ from credal_exact.formats.reading import from_model
 from credal_exact.model.rows import vertices
 from credal_exact.network import CredalNetwork
 
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pyagrum import BayesNet, CredalNet
 
-def to_pgmpy(net: CredalNetwork) -> Any:
+
+def to_pgmpy(net: CredalNetwork) -> DiscreteBayesianNetwork:
     """Return a precise network, such as a witness's, as a pgmpy `DiscreteBayesianNetwork`."""
     return peers.to_pgmpy(to_model(net, "pgmpy"))
 
 
-def from_pgmpy(model: Any) -> CredalNetwork:
+def from_pgmpy(model: DiscreteBayesianNetwork) -> CredalNetwork:
     """Return the precise network of a pgmpy `DiscreteBayesianNetwork`."""
     return from_model(peers.from_pgmpy(model))
 
 
-def to_pyagrum(net: CredalNetwork, form: str = "vertices") -> Any:
+def to_pyagrum(net: CredalNetwork, form: str = "vertices") -> CredalNet | BayesNet:
     """Return a pyAgrum `CredalNet`, whose names are all text.
 
     The `form` "intervals" is for binary networks. pyAgrum's loopy propagation takes no other, but
@@ -48,15 +53,15 @@ def to_pyagrum(net: CredalNetwork, form: str = "vertices") -> Any:
         return credal
     for node in net.nodes.values():
         number = credal.current_bn().idFromName(str(node.name))
-        parents = _parents(credal, number)
-        axes = [[parent.name() for parent in parents].index(str(name)) for name in node.parents]
+        parents = peers.parents_in(credal.current_bn().cpt(number))
+        axes = [parents.index(str(name)) for name in node.parents]
         positions = np.arange(len(node.rows)).reshape([len(s) for s in node.parent_states])
         order = positions.transpose(np.argsort(axes)).flat
         credal.setCPTs(number, [peers.float_rows(dict.fromkeys(node.rows[i])) for i in order])
     return credal
 
 
-def _envelope(net: CredalNetwork, pick: Callable[..., Any]) -> Any:
+def _envelope(net: CredalNetwork, pick: Callable[[Sequence[Fraction]], Fraction]) -> BayesNet:
     """Return the BayesNet whose entries are the least, or the greatest, over the vertices."""
     nodes = (
         replace(node, rows=tuple((tuple(map(pick, zip(*row, strict=True))),) for row in node.rows))
@@ -65,7 +70,7 @@ def _envelope(net: CredalNetwork, pick: Callable[..., Any]) -> Any:
     return peers.to_pyagrum(DiscreteModel(net.name, tuple(map(vertex_table, nodes))))
 
 
-def from_pyagrum(model: Any) -> CredalNetwork:
+def from_pyagrum(model: CredalNet | BayesNet) -> CredalNetwork:
     """Return the network of a pyAgrum `CredalNet`, or the precise one of a `BayesNet`."""
     if not isinstance(model, peers.peer("pyagrum").CredalNet):
         return from_model(peers.from_pyagrum(model))
@@ -75,14 +80,6 @@ def from_pyagrum(model: Any) -> CredalNetwork:
         variable = frame.variable(number)
         if not sets.get(number):
             raise ModelError(f"{variable.name()} has no vertices yet. Call intervalToCredal first.")
-        parents = [parent.name() for parent in _parents(model, number)]
-        net.add(
-            variable.name(), variable.labels(), [vertices(*row) for row in sets[number]], parents
-        )
+        rows = [vertices(*row) for row in sets[number]]
+        net.add(variable.name(), variable.labels(), rows, peers.parents_in(frame.cpt(number)))
     return net
-
-
-def _parents(credal: Any, number: int) -> Sequence[Any]:
-    """Return the parents of a node, with the one that runs fastest last."""
-    table = credal.current_bn().cpt(number)
-    return [table.variable(axis) for axis in range(table.nbrDim() - 1, 0, -1)]

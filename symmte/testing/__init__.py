@@ -6,7 +6,6 @@
 False
 """
 
-from _exact_core.testing import oracle as _shared
 from _exact_core.testing.forms import (
     Cdf,
     Density,
@@ -16,20 +15,23 @@ from _exact_core.testing.forms import (
     Tabulated,
     Unsupported,
 )
+from _exact_core.testing.oracle import BaseOracle
 from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary
 from _exact_core.testing.suites import IncompleteSuiteError
 from _exact_core.testing.truths import ExactProbabilities, Impossible
-from symmte.testing.cases import Case
-from symmte.testing.curves import ExactDensity
+from symmte.network import Network
+from symmte.testing.cases import Case, discrete_cases, hybrid_cases
+from symmte.testing.exact_density import ExactDensity
 from symmte.testing.floats import as_floats
 from symmte.testing.peers import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
-from symmte.testing.strategies import discrete_cases, hybrid_cases
 
 
-class Oracle(_shared.Oracle):
-    """The oracle for hybrid and discrete networks: `Oracle(cache=None, timeout=None, digits=20)`.
+class Oracle(BaseOracle[Network, Case]):
+    """Finds exact answers for hybrid and discrete networks, and holds an engine's answers to them.
 
-    The functions of this module are the methods of one that has no cache.
+    `cache` is a folder that keeps the answers between runs. `timeout` is in seconds, for each exact
+    answer. Decimals are right to `digits` significant digits. The functions of this module are the
+    methods of `Oracle()`.
     """
 
     case_type = Case

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
 from flint import arb
 
+from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
 from _exact_core.errors import FormatError, ImpossibleEvidenceError, QueryError
 from _exact_core.formats.native import Field
-from _exact_core.names import Name
 from _exact_core.rationals import to_fraction, to_rational
-from _exact_core.testing import cases
-from _exact_core.testing.forms import Density
-from _exact_core.testing.recipes import Limits, Recipe
-from _exact_core.testing.source import short_decimal
-from _exact_core.testing.truths import ExactProbabilities, Impossible, Truth
+from _exact_core.testing.cases import BaseCase
+from _exact_core.testing.forms import Density, Function
+from _exact_core.testing.pasting import short_decimal
+from _exact_core.testing.recipes import Limits, Recipe, Shape
+from _exact_core.testing.truths import ExactProbabilities, Impossible, Json, Truth
 from symmte.algebra import trees
+from symmte.algebra.enclosures import Bounds
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point, Tree
@@ -37,33 +38,42 @@ from symmte.numbers.domains import BALLS, EXACT
 from symmte.numbers.signs import accurate_ball, decimal, to_float
 from symmte.posteriors import ContinuousPosterior
 from symmte.testing import edits
-from symmte.testing.curves import ExactDensity, to_digits
+from symmte.testing.exact_density import ExactDensity, to_digits
 from symmte.testing.generation import build
-from symmte.testing.source import case_code
+from symmte.testing.pasting import case_code
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+    from sympy import Expr
 
 
-class Case(cases.Case[Conditional]):
-    """A `symmte.Network`, one target and evidence. It unpacks as `net, target, evidence`."""
+class Case(BaseCase[Conditional]):
+    """A `symmte.Network`, one target and evidence. It unpacks as `net, target, evidence`.
 
+    >>> import symmte
+    >>> Case(symmte.example("garden"), "Rain", {"Soil": 1.5}).query
+    'P(Rain | Soil=1.5)'
+    """
+
+    network: Network
     package = "symmte"
     kinds = ("hybrid", "discrete")
 
-    fix_parent = staticmethod(edits.fix_parent)
-    drop_state = staticmethod(edits.drop_state)
-    plainer = staticmethod(edits.plainer)
+    network_from_json = staticmethod(network_from_json)
+    assemble = staticmethod(Network._from_conditionals)
 
     @property
-    def _variable(self) -> Variable:
+    def target_name(self) -> Name:
         if not isinstance(self.network, Network):
             raise QueryError(f"A case needs a symmte.Network, not {type(self.network).__name__}.")
         if isinstance(self.target, list | tuple):
             raise QueryError("A case has one target. Check each variable by itself.")
-        return self.network[self.target]
+        return self.network[self.target].name
 
     def _distribution(self) -> Distribution | None:
-        variable = self._variable
+        target = self.target_name
         try:
-            return self.network.query(variable, self.evidence).distribution  # type: ignore[no-any-return]
+            return self.network.query(target, self.evidence).distribution
         except ImpossibleEvidenceError:
             return None
 
@@ -71,16 +81,12 @@ class Case(cases.Case[Conditional]):
         with time_limit(timeout):
             return _truth(self._distribution(), digits)
 
-    def adapt(self, answer: Any) -> Any:
+    def adapt(self, answer: object) -> object:
         if is_sympy(answer) and len(answer.free_symbols) <= 1:
             return Density(_as_function(answer))
         if isinstance(answer, ContinuousPosterior):
             answer = ExactDensity.of(answer.distribution, 17)
-        return (
-            Density(answer.pdf, answer.cuts.tolist())
-            if isinstance(answer, ExactDensity)
-            else answer
-        )
+        return Density(answer.pdf, answer.cuts) if isinstance(answer, ExactDensity) else answer
 
     def weight_ratio(self) -> float:
         net, findings = self.network, self.network._findings(self.evidence)
@@ -94,13 +100,13 @@ class Case(cases.Case[Conditional]):
         return max(1.0, float(ratio)) if ratio.is_finite() else math.inf
 
     def code(self) -> str:
-        return case_code(self.network, self._variable.name, self.evidence)
+        return case_code(self.network, self.target_name, self.evidence)
 
-    def network_json(self) -> dict[str, Any]:
+    def network_json(self) -> Json:
         return {"nodes": network_to_json(self.network)["nodes"]}
 
-    def query_json(self) -> dict[str, Any]:
-        target, findings = self._variable.name, self.network._findings(self.evidence)
+    def query_json(self) -> Json:
+        target, findings = self.target_name, self.network._findings(self.evidence)
         observed = [
             [v.name, tree_to_json(Leaf.constant(x.value)) if isinstance(x, Point) else x]
             for v, x in findings.observed.items()
@@ -112,17 +118,16 @@ class Case(cases.Case[Conditional]):
             "likelihoods": sorted(soft, key=repr),
         }
 
-    def for_suite(self, digits: int, timeout: float | None) -> dict[str, Any]:
+    def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         with time_limit(timeout):
-            target, evidence = self._variable.name, self._evidence_json()
+            query: Json = {"target": self.target_name, "evidence": self._evidence_json()}
             rescaled = self.remembered(digits, partial(self._with_mass_one, digits))
-            case = Case(rescaled, target, self.evidence)
+            case = Case(rescaled, self.target, self.evidence)
             distribution = case._distribution()
             answer = (truth := _truth(distribution, digits)).to_json(digits)
             if distribution and isinstance(truth, ExactDensity):
                 answer |= _tabulated(distribution, truth, digits)
-        network = case.remembered("json", case.network_json)
-        return {"network": network, "target": target, "evidence": evidence, "answer": answer}
+        return case.remembered("json", case.network_json), query, answer
 
     def _with_mass_one(self, digits: int) -> Network:
         """An engine takes the densities of a suite as written, so they must be rescaled already."""
@@ -130,28 +135,22 @@ class Case(cases.Case[Conditional]):
         render_native(net)  # a number too long to write must fail its own cases alone
         return net
 
-    def _evidence_json(self) -> list[dict[str, Any]]:
-        findings = self.network._findings(self.evidence)
-        values = [x.value for x in findings.observed.values() if isinstance(x, Point)]
-        if findings.likelihoods or any(isinstance(value, Constant) for value in values):
+    def _evidence_json(self) -> list[Json]:
+        findings, listed = self.network._findings(self.evidence), list[Json]()
+        for variable, x in findings.observed.items():
+            if isinstance(variable, Discrete):
+                listed.append({"variable": variable.name, "state": variable.states[x]})
+            elif isinstance(x, Point) and not isinstance(x.value, Constant):
+                listed.append({"variable": variable.name, "value": x.value})
+        if findings.likelihoods or len(listed) < len(findings.observed):
             raise FormatError("A suite holds only evidence that is a state or a rational number.")
-        return [
-            {
-                "variable": v.name,
-                **({"value": x.value} if isinstance(x, Point) else {"state": v.states[x]}),
-            }
-            for v, x in findings.observed.items()
-        ]
+        return listed
 
-    @classmethod
-    def network_from_json(cls, field: Field) -> Network:
-        return network_from_json(field)
-
-    @classmethod
-    def truth_from_json(cls, field: Field, digits: int) -> Truth:
+    @staticmethod
+    def truth_from_json(field: Field, digits: int) -> Truth:
         if "density" in field:
             return ExactDensity.from_json(field["density"])
-        return super().truth_from_json(field, digits)
+        return BaseCase.truth_from_json(field, digits)
 
     @classmethod
     def from_recipe(cls, recipe: Recipe, kind: str, limits: Limits) -> Self:
@@ -159,7 +158,7 @@ class Case(cases.Case[Conditional]):
 
     @property
     def nodes(self) -> Mapping[Name, Conditional]:
-        return self.network._conditionals  # type: ignore[no-any-return]
+        return self.network._conditionals
 
     @property
     def parents(self) -> dict[Name, Sequence[Name]]:
@@ -169,7 +168,7 @@ class Case(cases.Case[Conditional]):
         variable = self.nodes[name].variable
         return variable.states if isinstance(variable, Discrete) else ()
 
-    def values(self, name: Name) -> Sequence[Any]:
+    def values(self, name: Name) -> Sequence[Name | float | Fraction]:
         if states := self.states(name):
             return states
         points = [cell.inner_point() for cell in spans(self.network._model.grids[name])]
@@ -201,11 +200,30 @@ class Case(cases.Case[Conditional]):
         }
         return super().corners() | {corner for corner, reached in found.items() if reached}
 
-    def assemble(self, nodes: Iterable[Conditional]) -> Network:
-        return Network._from_conditionals(nodes)
+    def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Conditional:
+        return edits.fix_parent(self.nodes[child], parent, value)
+
+    def drop_state(self, child: Name, name: Name, position: int, heir: int) -> Conditional:
+        return edits.drop_state(self.nodes[child], name, position, heir)
+
+    def plainer(self, name: Name) -> Iterator[Callable[[], Conditional]]:
+        return edits.plainer(self.nodes[name])
 
 
-def _as_function(expr: Any) -> Any:
+def discrete_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
+    """Return a Hypothesis strategy for queries on discrete networks.
+
+    The keywords are `max_variables`, `max_states`, `max_parents`, `avoid` and `include`.
+    """
+    return Case.strategy("discrete", shape)
+
+
+def hybrid_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
+    """Do as `discrete_cases`, for networks of discrete and continuous variables."""
+    return Case.strategy("hybrid", shape)
+
+
+def _as_function(expr: Expr) -> Function:
     import sympy
 
     x = sympy.Dummy(real=True)
@@ -237,7 +255,7 @@ def _rescaled(conditional: Conditional, digits: int) -> Conditional:
     return Conditional(conditional.variable, conditional.parents, tree)
 
 
-def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> dict[str, Any]:
+def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> Json:
     """Return the pdf and the cdf at a point inside each of the curve's cells."""
     middles = np.unique((curve.edges[:-1] + curve.edges[1:]) / 2).tolist()
     points = [Point(x, x) for x in map(to_rational, middles)]
@@ -254,11 +272,6 @@ def _peak(tree: Tree, variables: Sequence[Variable]) -> arb:
     peak = arb(0)
     with BALLS:
         for region, leaf in trees.branches(tree, ranges):
-            box = {v.name: _ball(arc) for v, arc in region.items() if isinstance(arc, Span)}
-            peak = peak.max(leaf.map(BALLS.convert).evaluate(box, BALLS).upper())
+            box = {v.name: arc for v, arc in region.items() if isinstance(arc, Span)}
+            peak = peak.max(Bounds(leaf.map(BALLS.convert), BALLS).over(box).upper())
     return peak
-
-
-def _ball(span: Span) -> arb:
-    low, high = (arb(end.value) if end.is_finite else arb(end.rank) for end in span)
-    return low.union(high)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
-from _exact_core.names import Name
+from _exact_core.aliases import Name, NumberLike
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.shrinking import in_tenths
 from symmte.algebra import trees
@@ -23,7 +22,7 @@ from symmte.numbers.domains import EXACT
 from symmte.paper import operations
 
 
-def fix_parent(node: Conditional, parent: Name, value: Any) -> Conditional:
+def fix_parent(node: Conditional, parent: Name, value: NumberLike) -> Conditional:
     """Remove a parent, and keep what the conditional is at one value of it."""
     [gone] = [other for other in node.parents if other.name == parent]
     tree = trees.observe(node.written, {gone: to_value(gone, value)}, EXACT)
@@ -60,9 +59,7 @@ def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
 
     map_rows(node.written, variable, {}, collect)
     is_discrete = isinstance(variable, Discrete)
-    uniform = (
-        ONE_LEAF * (ONE / len(variable.states)) if isinstance(variable, Discrete) else ONE_LEAF
-    )
+    uniform = ONE_LEAF * (ONE / len(getattr(variable, "states", [1])))
     rough = [number for number, row in enumerate(rows) if not _is_uniform(row, is_discrete)]
     if len(rough) > 1:
         yield partial(rebuilt, [uniform] * len(rows))

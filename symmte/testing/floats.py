@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
-from _exact_core.names import ByName, Name
+from _exact_core.names import ByName
+from _exact_core.testing.peers import float_rows
 from _exact_core.testing.truths import Floats
+from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, BEFORE, Span
+from symmte.algebra.leaves import Leaf
+from symmte.algebra.trees import Region
 from symmte.algebra.variables import Continuous, Discrete
 from symmte.model.conditionals import Conditional, ConditionalTable
-from symmte.model.mixed_tree import MixedTree
 from symmte.network import Network
+from symmte.numbers.domains import FLOATS
 from symmte.numbers.signs import to_float
 
 
@@ -28,7 +34,7 @@ class FloatSpan(NamedTuple):
     has_low: bool
     has_high: bool
 
-    def holds(self, x: Any) -> Any:
+    def holds(self, x: float | Floats) -> bool | NDArray[np.bool_]:
         """Tell whether a number, or each number of an array, lies inside."""
         above = x >= self.low if self.has_low else x > self.low
         return above & (x <= self.high if self.has_high else x < self.high)
@@ -48,7 +54,7 @@ class FloatPiece(NamedTuple):
     Every continuous member of the family has a span. A discrete one that is absent may be anything.
     """
 
-    where: dict[Name, Any]
+    where: dict[Name, Name | FloatSpan]
     terms: list[FloatTerm]
 
 
@@ -68,49 +74,42 @@ class FloatNode:
     @cached_property
     def table(self) -> Floats:
         """The table of a discrete family, with an axis for each parent and then its own."""
-        conditional = self._conditional
-        family = (*conditional.parents, conditional.variable)
-        states = [member.states for member in family if isinstance(member, Discrete)]
+        family = self._conditional.variables
+        states = [np.array(v.states, dtype=object) for v in family if isinstance(v, Discrete)]
         if len(states) < len(family):
             raise QueryError(f"{self.name} or a parent is continuous, so use pieces or density.")
-        if isinstance(conditional, ConditionalTable):
-            entries = [to_float(entry) for row in conditional.rows for entry in row]
-            return np.reshape(entries, [len(own) for own in states])
-        grids = np.meshgrid(*(np.array(own, dtype=object) for own in states), indexing="ij")
-        return self.density({member.name: grid for member, grid in zip(family, grids, strict=True)})
+        if isinstance(self._conditional, ConditionalTable):
+            return np.reshape(float_rows(self._conditional.rows), list(map(len, states)))
+        return self.density(dict(zip((*self.parents, self.name), np.ix_(*states), strict=True)))
+
+    @cached_property
+    def _leaves(self) -> list[tuple[dict[Name, Name | FloatSpan], Leaf]]:
+        family = self._conditional.variables
+        ranges: Region = {v: v.span for v in family if isinstance(v, Continuous)}
+        return [
+            (
+                {v.name: _span(a) if isinstance(a, Span) else v.states[a] for v, a in path.items()},
+                leaf.map(to_float),
+            )
+            for path, leaf in trees.branches(self._conditional.tree, ranges)
+        ]
 
     @cached_property
     def pieces(self) -> list[FloatPiece]:
         """The leaves of the mixed tree."""
-        family = (*self._conditional.parents, self._conditional.variable)
-        ranges = {member.name: member.span for member in family if isinstance(member, Continuous)}
-        pieces = []
-        for path, leaf in MixedTree(self._conditional.tree, family).branches():
-            where = {v: _span(a) if isinstance(a, Span) else a for v, a in (ranges | path).items()}
-            terms = [
-                FloatTerm(
-                    to_float(coefficient),
-                    {z: power for z, power, _ in monomial.factors if power},
-                    {z: to_float(rate) for z, _, rate in monomial.factors if rate != 0},
-                )
-                for monomial, coefficient in leaf.terms.items()
-            ]
-            pieces.append(FloatPiece(where, terms))
-        return pieces
+        return [FloatPiece(where, _terms(leaf)) for where, leaf in self._leaves]
 
-    def density(self, values: Mapping[Name, Any]) -> Floats:
+    def density(self, values: Mapping[Name, ArrayLike]) -> Floats:
         """Evaluate at a state or a number for the variable and each parent. Arrays broadcast."""
-        family = (*self.parents, self.name)
-        at = {name: np.asarray(values[name]) for name in family}
+        at = {name: np.asarray(values[name]) for name in (*self.parents, self.name)}
         total = np.zeros(np.broadcast_shapes(*(array.shape for array in at.values())))
-        for where, terms in self.pieces:
-            inside: Any = True
-            for name, arc in where.items():
-                inside = inside & (
-                    arc.holds(at[name]) if isinstance(arc, FloatSpan) else at[name] == arc
-                )
+        for where, leaf in self._leaves:
+            inside = np.True_
+            for v, arc in where.items():
+                inside = inside & (arc.holds(at[v]) if isinstance(arc, FloatSpan) else at[v] == arc)
             with np.errstate(over="ignore", invalid="ignore"):  # outside the piece, anything goes
-                total += np.where(inside, sum(_value(term, at) for term in terms), 0)
+                point = {name: at[name].astype(float) for name in leaf.names}
+                total += np.where(inside, leaf.evaluate(point, FLOATS), 0)
         return total[()]
 
 
@@ -120,11 +119,15 @@ def _span(span: Span) -> FloatSpan:
     )
 
 
-def _value(term: FloatTerm, at: Mapping[Name, Any]) -> Any:
-    value = term.coefficient * np.exp(sum(rate * at[z] for z, rate in term.rates.items()))
-    for z, power in term.powers.items():
-        value = value * at[z].astype(float) ** power
-    return value
+def _terms(leaf: Leaf) -> list[FloatTerm]:
+    return [
+        FloatTerm(
+            coefficient,
+            {z: power for z, power, _ in monomial.factors if power},
+            {z: to_float(rate) for z, _, rate in monomial.factors if rate != 0},
+        )
+        for monomial, coefficient in leaf.terms.items()
+    ]
 
 
 def as_floats(net: Network) -> dict[Name, FloatNode]:

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from _exact_core.testing import peers
 from symmte.formats.reading import from_model
 from symmte.formats.writing import to_model
 from symmte.network import Network
 
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pyagrum import BayesNet
 
-def to_pgmpy(net: Network) -> Any:
-    """Return a discrete network as a pgmpy `DiscreteBayesianNetwork`."""
+
+def to_pgmpy(net: Network) -> DiscreteBayesianNetwork:
+    """Return a discrete network as a pgmpy `DiscreteBayesianNetwork`.
+
+    Its entries are rounded to floats. A network with anything but tables raises `FormatError`.
+    """
     return peers.to_pgmpy(to_model(net, "pgmpy"))
 
 
-def from_pgmpy(model: Any) -> Network:
+def from_pgmpy(model: DiscreteBayesianNetwork) -> Network:
     """Return the network of a pgmpy `DiscreteBayesianNetwork`."""
     return from_model(peers.from_pgmpy(model))
 
 
-def to_pyagrum(net: Network) -> Any:
+def to_pyagrum(net: Network) -> BayesNet:
     """Return a discrete network as a pyAgrum `BayesNet`, whose names are all text."""
     return peers.to_pyagrum(to_model(net, "pyAgrum"))
 
 
-def from_pyagrum(model: Any) -> Network:
+def from_pyagrum(model: BayesNet) -> Network:
     """Return the network of a pyAgrum `BayesNet`."""
     return from_model(peers.from_pyagrum(model))

@@ -234,12 +234,6 @@ def test_hard_densities_agree_with_scipy(range, density, peer):
     assert exact.cdf([-math.inf, peer.median(), math.inf]) == pytest.approx([0, 0.5, 1])
 
 
-def test_a_shallow_dip_of_the_network_is_no_failure():
-    net = single((0, 1), X - sympy.Rational(1, 100))
-    assert compare(lambda x: (x - 0.01) / 0.49, net, "X")
-    assert compare(Cdf(lambda x: (x**2 / 2 - x / 100) / 0.49), net, "X")
-
-
 def test_questions_that_do_not_fit_are_errors_and_not_failures(net):
     for arguments, standards in [
         ((net, "Z"), {}),

@@ -8,7 +8,7 @@ import sympy
 from scipy import stats
 
 import symmte
-from _exact_core.testing.sampling import p_value
+from _exact_core.testing.draws import p_value
 from symmte import testing
 from symmte.testing import Case, Histogram, Samples, compare
 from tests.test_symmte.testing.engines import likelihood_weighting

@@ -5,12 +5,11 @@ from __future__ import annotations
 import itertools
 import keyword
 from collections.abc import Mapping
-from typing import Any
 
 from flint import fmpq
 
-from _exact_core.names import Name
-from _exact_core.testing.source import (
+from _exact_core.aliases import EvidenceLike, Name
+from _exact_core.testing.pasting import (
     number_code,
     row_code,
     short_decimal,
@@ -32,7 +31,7 @@ _FROM_SYMPY = ("Piecewise", "Rational", "Symbol", "exp")
 _TAKEN = {*_FROM_SYMPY, "Fraction", "evidence", "net", "symmte", "sympy", "target"}
 
 
-def case_code(net: Network, target: Name, evidence: Any) -> str:
+def case_code(net: Network, target: Name, evidence: EvidenceLike) -> str:
     """Return statements that build `net`, `target` and `evidence`."""
     continuous = [v.name for v in net._model.variables if isinstance(v, Continuous)]
     symbols = {name: name if _is_free(name) else f"_x{i}" for i, name in enumerate(continuous)}
@@ -48,7 +47,7 @@ def case_code(net: Network, target: Name, evidence: Any) -> str:
     return with_imports(imports, lines)
 
 
-def _evidence(net: Network, evidence: Any, symbols: Mapping[str, str]) -> str:
+def _evidence(net: Network, evidence: EvidenceLike, symbols: Mapping[str, str]) -> str:
     findings, parts = net._findings(evidence), dict[Name, str]()
     for variable, value in findings.observed.items():
         if isinstance(value, Point):
@@ -58,15 +57,17 @@ def _evidence(net: Network, evidence: Any, symbols: Mapping[str, str]) -> str:
     for likelihood in findings.likelihoods:
         variable, tree = likelihood.variables[-1], likelihood.tree
         if isinstance(variable, Discrete):
-            weights = (trees.restrict(tree, variable, i) for i in range(len(variable.states)))
-            pairs = zip(variable.states, weights, strict=True)
-            parts[variable.name] = (
-                f"{{{', '.join(f'{s!r}: {_formula(w, symbols)}' for s, w in pairs)}}}"
-            )
+            values = (trees.restrict(tree, variable, i) for i in range(len(variable.states)))
+            pairs = zip(variable.states, values, strict=True)
+            parts[variable.name] = _dict({state: _formula(w, symbols) for state, w in pairs})
         elif isinstance(tree, Leaf) and not tree.names:  # a number would be read as a point
             parts[variable.name] = "(None, None)" if tree.terms else "sympy.EmptySet"
         else:
             parts[variable.name] = _formula(tree, symbols)
+    return _dict(parts)
+
+
+def _dict(parts: Mapping[Name, str]) -> str:
     return f"{{{', '.join(f'{name!r}: {part}' for name, part in parts.items())}}}"
 
 
@@ -116,9 +117,7 @@ def _formula(tree: Tree, symbols: Mapping[str, str]) -> str:
         for edge in tree.cuts[1:-1]
     ]
     pairs = zip(tree.children, [*tests, "True"], strict=True)
-    return (
-        f"Piecewise({', '.join(f'({_formula(child, symbols)}, {test})' for child, test in pairs)})"
-    )
+    return f"Piecewise({', '.join(f'({_formula(c, symbols)}, {test})' for c, test in pairs)})"
 
 
 def _leaf(leaf: Leaf, symbols: Mapping[str, str]) -> str:

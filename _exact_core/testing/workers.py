@@ -7,16 +7,17 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 
 class EngineTimeout(Exception):
     """An engine did not answer in time."""
 
 
-def _caught(function: Callable[..., T], *arguments: Any) -> T | Exception:
+def _caught(function: Callable[..., T], *arguments: object) -> T | Exception:
     try:
         return function(*arguments)
     except Exception as error:
@@ -24,7 +25,7 @@ def _caught(function: Callable[..., T], *arguments: Any) -> T | Exception:
 
 
 def each(
-    function: Callable[[Any], T], items: Iterable[Any], executor: Executor | None
+    function: Callable[[Item], T], items: Iterable[Item], executor: Executor | None
 ) -> Generator[T | Exception, None, None]:
     """Yield the result for each item in order, or the exception that took its place."""
     if executor is None:

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, fmpq
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from _exact_core.formats.native import Field
 from _exact_core.names import counted
 from _exact_core.rationals import parse_rational
-from _exact_core.testing.truths import ExactCurve, Floats
+from _exact_core.testing.truths import ExactCurve, Floats, Json
 from symmte.algebra.calculus import antiderivative
 from symmte.algebra.intervals import Span
-from symmte.algebra.leaves import Leaf, Monomial
+from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.engine.distribution import Distribution
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact
 from symmte.numbers.domains import BALLS, EXACT, FLOATS, START_PRECISION, ball, balls
@@ -31,21 +30,18 @@ _FLOAT_SIZE, _FLOAT_EXPONENT = 100, 300  # past these, floats would cancel or ov
 _CELL_MASS, _TAIL_MASS, _MAX_EDGES = 1 / 16, 1e-17, 2000
 
 
-class Term(NamedTuple):
-    """coefficient · x^power · exp(rate · x)"""
-
-    coefficient: fmpq
-    power: int
-    rate: fmpq
-
-
 class ExactDensity(ExactCurve):
-    """A density with a sum of terms on each piece. `pdf` and `cdf` take and give floats.
+    """The exact posterior of a continuous variable. `pdf` and `cdf` take and give floats.
 
-    Irrational coefficients are rounded, so finely that no probability moves by 10^-digits.
+    Its `pieces` pair each interval with a leaf in x. Irrational coefficients are rounded, so
+    finely that no probability moves by 10^-digits.
+
+    >>> import symmte.testing
+    >>> round(float(symmte.testing.exact_answer(symmte.example("garden"), "Soil").cdf(1)), 6)
+    0.0
     """
 
-    def __init__(self, pieces: Sequence[tuple[Span, Sequence[Term]]]) -> None:
+    def __init__(self, pieces: Sequence[tuple[Span, Leaf]]) -> None:
         self.pieces = pieces
 
     @classmethod
@@ -56,46 +52,39 @@ class ExactDensity(ExactCurve):
         name, pieces = distribution.variable.name, []
         for span, leaf in distribution.pieces():
             if not span.is_point:
-                terms = [(c, *monomial.separate(name)[:2]) for monomial, c in leaf.terms.items()]
-                rounded = [_rounded(*term, span, digits + 4) for term in terms]
+                terms = (_rounded(c, m, name, span, digits + 4) for m, c in leaf.terms.items())
                 closed = Span.closed(*(end.value if end.is_finite else None for end in span))
-                pieces.append((closed, [term for term in rounded if term.coefficient != 0]))
+                pieces.append((closed, Leaf.collect(terms)))
         return cls(pieces)
 
     @classmethod
     def from_json(cls, field: Field) -> ExactDensity:
         """Read what `to_json` wrote under "density"."""
-        pieces: list[tuple[Span, Sequence[Term]]] = []
+        pieces: list[tuple[Span, Leaf]] = []
         for piece in field.elements():
             ends = (piece[key] for key in ("low", "high"))
             span = Span.closed(*(None if end.kind == "null" else end.rational() for end in ends))
             if span.is_empty or (pieces and pieces[-1][0].high[:2] != span.low[:2]):
                 raise piece.error("must start where the piece before it ends, and end later.")
-            terms = [
-                Term(
-                    term["coefficient"].rational(), term["power"].integer(), term["rate"].rational()
-                )
-                for term in piece["terms"].elements()
-            ]
-            if not all(0 <= term.power <= 10_000 and _decays(term.rate, span) for term in terms):
-                raise piece["terms"].error("must have a finite integral.")
-            pieces.append((span, terms))
-        if not any(terms for _, terms in pieces):
+            terms = (_read_term(term, span) for term in piece["terms"].elements())
+            pieces.append((span, Leaf.collect(terms)))
+        if not any(leaf.terms for _, leaf in pieces):
             raise field.error("must have some mass.")
         return cls(pieces)
 
-    def to_json(self, digits: int) -> dict[str, Any]:
-        def piece(span: Span, terms: Sequence[Term]) -> dict[str, Any]:
+    def to_json(self, digits: int) -> Json:
+        def piece(span: Span, leaf: Leaf) -> Json:
             low, high = (end.value if end.is_finite else None for end in span)
-            return {"low": low, "high": high, "terms": [term._asdict() for term in terms]}
+            terms = [{"coefficient": c, "power": k, "rate": b} for c, k, b in _parts(leaf)]
+            return {"low": low, "high": high, "terms": terms}
 
         return {"density": [piece(*each) for each in self.pieces]}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return ExactDensity, (self.pieces,)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ExactDensity) and self.pieces == other.pieces
+        return isinstance(other, ExactDensity) and self.to_json(0) == other.to_json(0)
 
     def __repr__(self) -> str:
         span = Span(self.pieces[0][0].low, self.pieces[-1][0].high)
@@ -103,14 +92,14 @@ class ExactDensity(ExactCurve):
 
     @cached_property
     def _formulas(self) -> list[_Formula]:
-        return [_Formula(span, terms) for span, terms in self.pieces]
+        return [_Formula(*piece) for piece in self.pieces]
 
     @cached_property
     def cuts(self) -> Floats:
         """The ends of the pieces, which may be infinite."""
         return np.array([self.pieces[0][0].low.rank, *(span.high.rank for span, _ in self.pieces)])
 
-    def _by_piece(self, x: Any, method: Any) -> tuple[Floats, Any]:
+    def _by_piece(self, x: ArrayLike, method: _Method) -> tuple[Floats, NDArray[np.intp]]:
         x = np.asarray(x, dtype=float)
         numbers = np.searchsorted(self.cuts, x) - (x != self.cuts[0])
         values = np.zeros(x.shape)
@@ -119,17 +108,17 @@ class ExactDensity(ExactCurve):
                 values[inside] = method(formula, x[inside])
         return values, numbers
 
-    def pdf(self, x: Any) -> Floats:
+    def pdf(self, x: ArrayLike) -> Floats:
         return self._by_piece(x, _Formula.density)[0][()]
 
-    def cdf(self, x: Any) -> Floats:
+    def cdf(self, x: ArrayLike) -> Floats:
         values, numbers = self._by_piece(x, _Formula.mass_below)
         before = np.cumsum([0, *(formula.mass for formula in self._formulas)])
         return np.where(np.asarray(x) == math.inf, 1, values + before[np.maximum(numbers, 0)])[()]
 
-    def supports(self, x: Any) -> NDArray[np.bool_]:
+    def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
         x = np.asarray(x, dtype=float)
-        spans = [span for span, terms in self.pieces if terms]
+        spans = [span for span, leaf in self.pieces if leaf.terms]
         inside = [(span.low.rank <= x) & (x <= span.high.rank) for span in spans]
         return np.asarray(np.any(inside, axis=0))
 
@@ -155,13 +144,12 @@ class ExactDensity(ExactCurve):
 class _Formula:
     """One piece. It is evaluated in floats where they are safe, and otherwise in balls."""
 
-    def __init__(self, span: Span, terms: Sequence[Term]) -> None:
-        self.span = span
-        self.leaf = Leaf.collect((Monomial.of(X, k, b), c) for c, k, b in terms)
+    def __init__(self, span: Span, leaf: Leaf) -> None:
+        self.span, self.leaf = span, leaf
         self.primitive = antiderivative(self.leaf, X, EXACT)
         reach = max(abs(end.rank) for end in span)
         with BALLS:
-            parts = [(c, *m.separate(X)[:2]) for m, c in self.primitive.terms.items()] + list(terms)
+            parts = _parts(self.primitive) + _parts(leaf)
             size = sum((abs(c) * _size(k, arb(b), span) for c, k, b in parts), arb(0))
         tame = all(
             abs(to_float(b)) * reach + k * math.log1p(reach) < _FLOAT_EXPONENT for _, k, b in parts
@@ -170,7 +158,7 @@ class _Formula:
         self.domain = balls(START_PRECISION + 64 * (_digits_of(size) // 16))
         self.mass = float(self._area(span.low.limit(EXACT), span.high.limit(EXACT)))
 
-    def _area(self, low: Any, high: Any) -> arb:
+    def _area(self, low: fmpq | float | None, high: fmpq | float | None) -> arb:
         """Integrate between two numbers. At an infinite end, which is None, the primitive is 0."""
         with self.domain:
             leaf = self.primitive.map(arb)
@@ -200,14 +188,26 @@ class _Formula:
             return self._values(self.primitive.map(arb) + -start, x)
 
 
+_Method = Callable[[_Formula, Floats], Floats]
+
+
+def _parts(leaf: Leaf) -> list[tuple[fmpq, int, fmpq]]:
+    """List the coefficient, the power and the rate of each term."""
+    return [(c, *monomial.separate(X)[:2]) for monomial, c in leaf.terms.items()]
+
+
+def _read_term(field: Field, span: Span) -> tuple[Monomial, fmpq]:
+    power, rate = field["power"].integer(), field["rate"].rational()
+    decays = (span.low.is_finite or rate > 0) and (span.high.is_finite or rate < 0)
+    if not (0 <= power <= 10_000 and decays):
+        raise field.error("must have a finite integral.")
+    return Monomial.of(X, power, rate), field["coefficient"].rational()
+
+
 def to_digits(number: Exact, digits: int) -> fmpq:
     """Round correctly to some significant digits, however large the exponent."""
     mantissa, _, exponent = decimal(number, digits).partition("e")
     return parse_rational(mantissa) * fmpq(10) ** int(exponent or 0)
-
-
-def _decays(rate: fmpq, span: Span) -> bool:
-    return (span.low.is_finite or rate > 0) and (span.high.is_finite or rate < 0)
 
 
 def _size(power: int, rate: arb, span: Span) -> arb:
@@ -223,10 +223,13 @@ def _digits_of(size: arb) -> int:
     return math.ceil(float((size.abs_upper() + 1).log().mid()) / math.log(10))
 
 
-def _rounded(coefficient: Exact, power: int, rate: Exact, span: Span, digits: int) -> Term:
+def _rounded(
+    coefficient: Exact, monomial: Monomial, name: str, span: Span, digits: int
+) -> tuple[Monomial, fmpq]:
     """Round a term so that it, and its integral, move by less than 10^-digits."""
+    power, rate, _ = monomial.separate(name)
     if not isinstance(coefficient, Constant) and not isinstance(rate, Constant):
-        return Term(coefficient, power, rate)
+        return Monomial.of(X, power, rate), coefficient
     domain = BALLS
     while True:
         with domain:
@@ -236,12 +239,12 @@ def _rounded(coefficient: Exact, power: int, rate: Exact, span: Span, digits: in
                 break
         # On an unbounded piece, a term that does not decay must have cancelled.
         if not size.is_finite() and EXACT.is_zero(coefficient):
-            return Term(ZERO, 0, ZERO)
+            return UNIT, ZERO
         check_size(domain.precision, _MAX_PRECISION, "bits", "The terms cancel too far.")
         domain = balls(2 * domain.precision)
     if value.contains(0):
-        return Term(ZERO, 0, ZERO)
+        return UNIT, ZERO
     if isinstance(rate, Constant):
         reach = sum((abs(ball(rate * end.value)) for end in span), arb(power + 1))
         rate = to_digits(rate, digits + _digits_of(reach))
-    return Term(to_digits(sum(endpoints(value)) / 2, digits), power, rate)
+    return Monomial.of(X, power, rate), to_digits(sum(endpoints(value)) / 2, digits)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from fractions import Fraction
 
-from _exact_core.names import Name
+from flint import fmpq
+
+from _exact_core.aliases import Name
 from _exact_core.rationals import to_rational
 
 _WIDTH = 92
 
 
-def short_decimal(value: Any) -> str | None:
+def short_decimal(value: fmpq | Fraction) -> str | None:
     """Return the literal of the int or float that means `value`, if there is one."""
     number = to_rational(value)
     if number.q == 1 and abs(number) < 10**15:
@@ -22,10 +24,9 @@ def short_decimal(value: Any) -> str | None:
     return None
 
 
-def number_code(value: Any) -> str:
+def number_code(value: fmpq | Fraction) -> str:
     """Write an entry of a table.
 
-    >>> from fractions import Fraction
     >>> for p in (Fraction(1, 4), Fraction(1, 3), 1 - Fraction(1, 10**200)):
     ...     print(number_code(p))
     0.25
@@ -41,7 +42,7 @@ def number_code(value: Any) -> str:
     return repr(str(number))
 
 
-def row_code(row: Iterable[Any]) -> str:
+def row_code(row: Iterable[fmpq | Fraction]) -> str:
     """Write a distribution."""
     return f"[{', '.join(map(number_code, row))}]"
 

@@ -16,12 +16,13 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from _exact_core.names import Name
-from _exact_core.testing.continuous import FLOAT_ERROR, bin_masses, read_bins
+from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.discrete import compare_masses
 from _exact_core.testing.forms import Defect, Histogram, Samples, find_state, finite_floats
+from _exact_core.testing.functions import FLOAT_ERROR, bin_masses, read_bins
+from _exact_core.testing.probabilities import compare_masses
 from _exact_core.testing.reports import Report, shown
 from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats
 
@@ -78,7 +79,7 @@ def read_weights(answer: Samples) -> Floats:
     return weights / weights.max() if weights.any() else weights
 
 
-def _positions(values: Any, states: Sequence[Name]) -> Any:
+def _positions(values: Any, states: Sequence[Name]) -> NDArray[np.intp]:
     """Return the position of each drawn state. An integer is one, unless states are numbers."""
     drawn = values.tolist() if hasattr(values, "tolist") else list(values)
     try:
@@ -116,12 +117,8 @@ def compare_samples(
         return Report(message="No draw has any weight.", skipped=True)
     if isinstance(exact, ExactProbabilities):
         cells = _positions(answer.values, list(exact))
-        truths: Mapping[Any, Fraction] = exact
-        stray = [
-            s
-            for s, i in zip(exact, range(len(exact)), strict=True)
-            if exact[s] == 0 and weights[cells == i].any()
-        ]
+        truths: Mapping[Name, Fraction] = exact
+        stray = [s for i, s in enumerate(exact) if exact[s] == 0 and weights[cells == i].any()]
         heading, replaced = "state", {}
     else:
         x = finite_floats(answer.values, "draws")
@@ -131,7 +128,7 @@ def compare_samples(
         heading, replaced = "bin", {"ks": kolmogorov_smirnov(x, weights, exact)}
     totals = np.bincount(cells, weights, len(truths)).astype(float)
     report = _tested(truths, totals, heading, size, criteria, false_alarm, replaced)
-    if stray and not criteria.tolerance:
+    if stray and not criteria.bias:
         message = f"A draw is {stray[0]!r}, which the exact posterior rules out."
         return replace(
             report, failure="wrong", message=message, worst=stray[0], p_value=0.0, skipped=False
@@ -161,7 +158,7 @@ def compare_counts(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> 
 
 
 def _tested(
-    truths: Mapping[Any, Fraction],
+    truths: Mapping[Name, Fraction],
     totals: Floats,
     heading: str,
     size: float,
@@ -177,7 +174,7 @@ def _tested(
         return report
     if heading == "bin":
         shares, masses = (np.concatenate([v, np.cumsum(v)[1:-2]]) for v in (shares, masses))
-    chance = p_value(shares.tolist(), masses.tolist(), size, float(criteria.tolerance or 0))
+    chance = p_value(shares.tolist(), masses.tolist(), size, criteria.bias)
     failed, draws = chance <= false_alarm, f"{size:,.0f} independent draws"
     if not failed and size < MIN_SIZE:
         message = (

@@ -1,20 +1,20 @@
-"""Comparing densities, cdfs and histograms with an exact density.
+"""Comparing an engine's density, cdf or histogram with the exact posterior.
 
 An engine's function is a black box, so the metrics come from adaptive quadrature in floats.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
+from numpy.typing import ArrayLike
 
+from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.discrete import check_distribution, compare_masses
 from _exact_core.testing.forms import (
     Cdf,
     Defect,
@@ -24,6 +24,7 @@ from _exact_core.testing.forms import (
     evaluate,
     finite_floats,
 )
+from _exact_core.testing.probabilities import check_distribution, compare_masses
 from _exact_core.testing.reports import Report, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactCurve, Floats
 
@@ -51,7 +52,7 @@ def _rule(low: Floats, high: Floats) -> tuple[Floats, Floats]:
 def quadrature(
     function: Callable[[Floats], Floats], exact: ExactCurve, edges: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Return nodes, weights and the values of `function`, with a row for each panel in order.
+    """Return the rising nodes of a quadrature, their weights, and the values of `function`.
 
     A panel is halved until the integral of |function − exact density| over it settles.
     """
@@ -59,10 +60,8 @@ def quadrature(
     def sampled(low: Floats, high: Floats) -> tuple[Floats, Floats]:
         nodes, weights = _rule(low, high)
         values = function(nodes.ravel()).reshape(nodes.shape)
-        gaps = abs(values - exact.pdf(nodes))
-        return np.stack([nodes, weights, values]), np.stack([values, gaps]) @ _WEIGHTS * (
-            high - low
-        ) / 2
+        areas = np.stack([values, abs(values - exact.pdf(nodes))]) * weights
+        return np.stack([nodes, weights, values]), areas.sum(axis=2)
 
     low, high = edges[:-1], edges[1:]
     areas, settled = sampled(low, high)[1], []
@@ -79,15 +78,16 @@ def quadrature(
             break
     panels = np.concatenate(settled, axis=1)
     nodes, weights, values = panels[:, np.argsort(panels[0, :, 0], kind="stable")]
-    return nodes, weights, values
+    return nodes.ravel(), weights.ravel(), values.ravel()
 
 
-def _with_edges(exact: ExactCurve, more: Any) -> Floats:
-    edges, more = exact.edges, np.asarray(more, dtype=float)
-    return np.union1d(edges, more[(edges[0] < more) & (more < edges[-1])])
+def _with_edges(exact: ExactCurve, more: ArrayLike) -> Floats:
+    return np.union1d(exact.edges, np.clip(more, exact.edges[0], exact.edges[-1]))
 
 
-def _table(heading: str, x: Floats, exact: Floats, given: Floats) -> tuple[float, Any]:
+def _table(
+    heading: str, x: Floats, exact: Floats, given: Floats
+) -> tuple[float, list[Sequence[str]]]:
     """Return the worst point, and a table of it and some others."""
     worst = int(np.argmax(abs(exact - given)))
     kept = sorted({worst, *np.linspace(0, len(x) - 1, 7).astype(int)[1:-1].tolist()})
@@ -95,27 +95,24 @@ def _table(heading: str, x: Floats, exact: Floats, given: Floats) -> tuple[float
     return float(x[worst]), side_by_side(heading, rows, kept.index(worst))
 
 
-def density_distances(
-    x: Floats, weights: Floats, given: Floats, exact: ExactCurve
-) -> dict[str, float]:
-    """Return every metric between two densities, from the nodes of a quadrature.
+def density_distances(widths: Floats, truth: Floats, given: Floats) -> dict[str, float]:
+    """Return every metric between two densities, from values that each stand for some width.
 
     `divergence` is ∫ f (f − g)², Definition 7 of the paper on MTE propagation, for the exact f.
     """
-    truth = exact.pdf(x)
     errors = given - truth
     # Rounding may leave a right density at zero, or just under, where the true one is nearly so.
-    matters = truth * weights > _NEGLIGIBLE * weights / weights.sum()
+    matters = truth > _NEGLIGIBLE / widths.sum()
     with np.errstate(divide="ignore", over="ignore"):
         ratios = np.maximum(given[matters], 0) / truth[matters]
-        kl = float((weights * truth)[matters] @ -np.log(ratios))
+        kl = float((widths * truth)[matters] @ -np.log(ratios))
         return {
             "max_error": float(abs(errors).max()),
             "relative_error": float(abs(ratios - 1).max()),
-            "total_variation": float((weights * abs(errors)).sum() / 2),
+            "total_variation": float((widths * abs(errors)).sum() / 2),
             "kl": max(0.0, kl),
-            "ks": float(abs(np.cumsum((weights * errors).sum(axis=1))).max()),
-            "divergence": float((weights * truth * errors**2).sum()),
+            "ks": float(abs(np.cumsum(widths * errors)).max()),
+            "divergence": float((widths * truth * errors**2).sum()),
         }
 
 
@@ -124,17 +121,14 @@ def compare_density(answer: Density, exact: ExactCurve, criteria: Criteria) -> R
     edges = _with_edges(exact, answer.jumps)
     x, weights, given = quadrature(lambda x: evaluate(answer.function, x, "density"), exact, edges)
     slack = max(float(criteria.mass_slack(2)), _QUADRATURE_ERROR)
-    # A network may have shallow dips of its own, which a right engine repeats.
-    shortfall = np.minimum(exact.pdf(x), 0) - given
-    if (weights * np.maximum(shortfall, 0)).sum() > slack:
-        at = np.argmax(shortfall)
-        raise Defect("negative", f"The density is {given.flat[at]:.6g} at {x.flat[at]:.9g}.")
-    if abs((mass := (weights * given).sum()) - 1) > slack:
+    if weights @ np.minimum(given, 0) < -slack:
+        raise Defect("negative", f"The density is {given.min():.6g} at {x[given.argmin()]:.9g}.")
+    if abs((mass := weights @ given) - 1) > slack:
         span = f"[{edges[0]:.6g}, {edges[-1]:.6g}]"
         message = f"The density integrates to {mass:.9g} over {span}."
         raise Defect("unnormalised", f"{message} If it is a cdf, return Cdf(...).")
-    metrics = density_distances(x, weights, given, exact)
-    worst, table = _table("density at", x.ravel(), exact.pdf(x).ravel(), given.ravel())
+    metrics = density_distances(weights, truth := exact.pdf(x), given)
+    worst, table = _table("density at", x, truth, given)
     return judged(metrics, "total_variation", criteria, worst, table, FLOAT_ERROR)
 
 
@@ -146,22 +140,12 @@ def compare_cdf(answer: Cdf, exact: ExactCurve, criteria: Criteria) -> Report:
     if abs(given[0]) > slack or abs(given[-1] - 1) > slack:
         ends = f"{given[0]:.9g} at {x[0]:.6g} to {given[-1]:.9g} at {x[-1]:.6g}"
         raise Defect("unnormalised", f"The cdf runs from {ends}.")
-    fall, true_fall = (np.maximum.accumulate(values) - values for values in (given, truth))
-    if (fall - true_fall).max() > slack:
-        at = np.argmax(fall - true_fall)
-        raise Defect("negative", f"The cdf has fallen by {fall[at]:.6g} at {x[at]:.9g}.")
-    masses, given_masses = np.diff(truth), np.diff(given)
-    matters = masses > _NEGLIGIBLE
-    with np.errstate(divide="ignore"):
-        kl = masses[matters] @ np.log(masses[matters] / np.maximum(given_masses[matters], 0))
-    gap = float(abs(given - truth).max())
-    metrics = {
-        "max_error": gap,
-        "total_variation": abs(masses - given_masses).sum() / 2,
-        "kl": max(0.0, kl),
-        "ks": gap,
-        "divergence": (masses * ((masses - given_masses) / np.diff(x)) ** 2).sum(),
-    }
+    if (fall := np.maximum.accumulate(given) - given).max() > slack:
+        message = f"The cdf has fallen by {fall.max():.6g} at {x[fall.argmax()]:.9g}."
+        raise Defect("negative", message)
+    widths, gap = np.diff(x), float(abs(given - truth).max())
+    metrics = density_distances(widths, np.diff(truth) / widths, np.diff(given) / widths)
+    metrics |= {"max_error": gap, "ks": gap}
     return judged(metrics, "ks", criteria, *_table("cdf at", x, truth, given), FLOAT_ERROR)
 
 
@@ -185,16 +169,14 @@ def read_bins(answer: Histogram) -> tuple[Floats, Floats]:
     edges = finite_floats(answer.edges, "edges")
     if len(edges) < 2 or (np.diff(edges) <= 0).any():
         raise Defect("malformed", "The edges of a histogram must rise.")
-    given = [
-        name for name in ("masses", "densities", "counts") if getattr(answer, name) is not None
-    ]
+    given = [key for key in ("masses", "densities", "counts") if getattr(answer, key) is not None]
     if len(given) != 1:
         raise Defect("malformed", "A histogram needs just one of masses, densities and counts.")
     values = finite_floats(getattr(answer, given[0]), given[0], len(edges) - 1)
     return edges, values * np.diff(edges) if given == ["densities"] else values
 
 
-def bin_masses(edges: Floats, exact: ExactCurve) -> dict[str, Fraction]:
+def bin_masses(edges: Floats, exact: ExactCurve) -> dict[Name, Fraction]:
     """Return the true mass of each bin by its label, and of what lies outside them."""
     below = exact.cdf(edges)
     labels = [f"({low!r}, {high!r}]" for low, high in pairwise(edges.tolist())]
@@ -212,8 +194,8 @@ def compare_histogram(answer: Histogram, exact: ExactCurve, criteria: Criteria) 
     check_distribution(dict(zip(truths, given, strict=True)), criteria)
     heights = np.concatenate([[0], masses / np.diff(edges), [0]])
     panels = _with_edges(exact, edges)
-    x, weights = _rule(panels[:-1], panels[1:])
-    steps = density_distances(x, weights, heights[np.searchsorted(edges, x)], exact)
+    x, weights = map(np.ravel, _rule(panels[:-1], panels[1:]))
+    steps = density_distances(weights, exact.pdf(x), heights[np.searchsorted(edges, x)])
     return compare_masses(
         truths, given, "bin", criteria, FLOAT_ERROR, divergence=steps["divergence"]
     )

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, product
+from typing import cast
 
-from _exact_core.names import Name
+from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.forms import Defect, Intervals, by_state, exact_number, unwrapped
 from _exact_core.testing.reports import Report, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactIntervals, ExactProbabilities
 
-Pair = tuple[Fraction, Fraction]
+_Pair = tuple[Fraction, Fraction]
 
 
-def distances(exact: Sequence[Fraction], given: Sequence[Fraction]) -> dict[str, Any]:
+def distances(exact: Sequence[Fraction], given: Sequence[Fraction]) -> dict[str, Fraction | float]:
     """Return every metric between two distributions on the same states.
 
     >>> metrics = distances([Fraction(1, 2)] * 2, [Fraction(1, 4), Fraction(3, 4)])
@@ -45,7 +46,7 @@ def _kl_term(p: Fraction, q: Fraction) -> float:
     return float(p) * (math.log(ratio.numerator) - math.log(ratio.denominator))
 
 
-def check_distribution(values: Mapping[Any, Fraction], criteria: Criteria) -> None:
+def check_distribution(values: Mapping[Name, Fraction], criteria: Criteria) -> None:
     """Refuse probabilities that are negative or do not sum to 1."""
     slack = criteria.mass_slack(len(values))
     for place, value in values.items():
@@ -56,7 +57,7 @@ def check_distribution(values: Mapping[Any, Fraction], criteria: Criteria) -> No
 
 
 def compare_masses(
-    exact: Mapping[Any, Fraction],
+    exact: Mapping[Name, Fraction],
     given: Sequence[Fraction],
     heading: str,
     criteria: Criteria,
@@ -73,37 +74,41 @@ def compare_masses(
 
 
 def compare_discrete(
-    answer: Any, exact: ExactProbabilities | ExactIntervals, criteria: Criteria
+    answer: object, exact: ExactProbabilities | ExactIntervals, criteria: Criteria
 ) -> Report:
     """Judge an answer that gives each state a probability or an interval."""
     states = list(exact)
     if isinstance(answer, Intervals):
-        values = list(
-            zip(*(by_state(unwrapped(end), states) for end in vars(answer).values()), strict=True)
-        )
+        lows, highs = (by_state(unwrapped(end), states) for end in (answer.lower, answer.upper))
+        values = list[object](zip(lows, highs, strict=True))
     else:
         values = by_state(answer, states)
     pairs = [_as_pair(value, state) for value, state in zip(values, states, strict=True)]
     if not any(map(_is_interval, values)):
         points = [low for low, _ in pairs]
         check_distribution(dict(zip(states, points, strict=True)), criteria)
-        if isinstance(exact, ExactProbabilities) and not criteria.claim and not criteria.epsilon:
+        if (
+            isinstance(exact, ExactProbabilities)
+            and not criteria.claim
+            and criteria.factor in (None, 1)
+        ):
             return compare_masses(exact, points, "state", criteria, exact.error * len(states))
     truths = [p if isinstance(p, tuple) else (p, p) for p in exact.values()]
     return compare_intervals(states, truths, pairs, criteria, exact.error)
 
 
-def _is_interval(value: Any) -> bool:
+def _is_interval(value: object) -> bool:
     if isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return False
     return isinstance(value, Iterable) or hasattr(value, "lower")
 
 
-def _as_pair(value: Any, state: Name) -> Pair:
+def _as_pair(value: object, state: Name) -> _Pair:
     if not _is_interval(value):
         number = exact_number(value, f"The probability of {state}")
         return number, number
-    ends = [value.lower, value.upper] if hasattr(value, "lower") else list(value)
+    ends = [getattr(value, end) for end in ("lower", "upper") if hasattr(value, end)]
+    ends = ends or list(cast(Iterable[object], value))
     if len(ends) != 2:
         raise Defect("malformed", f"The interval of {state} is not a pair (lower, upper).")
     return (
@@ -112,32 +117,32 @@ def _as_pair(value: Any, state: Name) -> Pair:
     )
 
 
-def allowed_range(truth: Fraction, is_upper: bool, claim: str, epsilon: Any) -> tuple[Any, Any]:
-    """Return the least and the greatest value that a claim allows for one bound."""
-    least: Any = -math.inf if epsilon is None else truth / (1 + epsilon)
-    most: Any = math.inf if epsilon is None else truth * (1 + epsilon)
+def _excess(
+    given: Fraction, truth: Fraction, is_upper: bool, claim: str, factor: Fraction | None
+) -> Fraction:
+    """Return how far one bound lies outside what a claim allows."""
+    gaps = [truth / factor - given, given - truth * factor] if factor else []
     if claim in ("exact", "outer" if is_upper else "inner"):
-        least = truth
+        gaps.append(truth - given)
     if claim in ("exact", "inner" if is_upper else "outer"):
-        most = truth
-    return least, most
+        gaps.append(given - truth)
+    return max(Fraction(0), *gaps)
 
 
 def compare_intervals(
     states: Sequence[Name],
-    exact: Sequence[Pair],
-    given: Sequence[Pair],
+    exact: Sequence[_Pair],
+    given: Sequence[_Pair],
     criteria: Criteria,
     error: Fraction,
 ) -> Report:
     """Test the claim that intervals are exact, inner, outer, or within a factor."""
     claim = criteria.claim or ("exact" if criteria.epsilon is None else "factor")
     _check_intervals(states, given, claim, criteria)
-    excess: dict[tuple[int, int], Any] = {}
-    for number, (truths, ends) in enumerate(zip(exact, given, strict=True)):
-        for side in (0, 1):
-            least, most = allowed_range(truths[side], side == 1, claim, criteria.epsilon)
-            excess[number, side] = max(least - ends[side], ends[side] - most, Fraction(0))
+    excess = {
+        (n, side): _excess(given[n][side], exact[n][side], side == 1, claim, criteria.factor)
+        for n, side in product(range(len(states)), (0, 1))
+    }
     errors = {(n, side): abs(given[n][side] - exact[n][side]) for n, side in excess}
     number, side = max(excess, key=lambda at: (excess[at], errors[at]))
     metrics = {"max_error": max(errors.values()), "violation": excess[number, side]}
@@ -150,8 +155,8 @@ def compare_intervals(
     if criteria.metric:
         return report
     words = [claim] * (claim != "factor")
-    if criteria.epsilon is not None:
-        words.append(f"within a factor {shown(1 + criteria.epsilon)}")
+    if criteria.factor:
+        words.append(f"within a factor {shown(criteria.factor)}")
     claimed = " and ".join(words)
     message = f"The intervals are {claimed}."
     if not report.passed:
@@ -159,11 +164,11 @@ def compare_intervals(
             f"The intervals are not {claimed}: the {('lower', 'upper')[side]} probability of "
             f"{states[number]} breaks the claim by {shown(excess[number, side], 3)}."
         )
-    return Report(report.failure, message, report.metrics, report.worst, table=table)
+    return replace(report, message=message)
 
 
 def _check_intervals(
-    states: Sequence[Name], given: Sequence[Pair], claim: str, criteria: Criteria
+    states: Sequence[Name], given: Sequence[_Pair], claim: str, criteria: Criteria
 ) -> None:
     slack = criteria.mass_slack(len(states))
     for state, (low, high) in zip(states, given, strict=True):
