@@ -7,10 +7,10 @@ import operator
 import random
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar, cast
 
 from _exact_core.aliases import EvidenceLike, FindingLike, Name, VariableLike
 from _exact_core.errors import FormatError
@@ -32,6 +32,14 @@ T = TypeVar("T")
 _MEMORY: dict[int, tuple[list[object], dict[object, object]]] = {}
 
 
+class AnyNetwork(Protocol):
+    """A network of either package, as far as the shared code looks into it."""
+
+    def __iter__(self) -> Iterator[Name]: ...
+
+    def __len__(self) -> int: ...
+
+
 def _hash(content: Json) -> str:
     return hashlib.sha256(render_document("key", 1, content).encode()).hexdigest()
 
@@ -43,7 +51,7 @@ class BaseCase(ABC, Generic[Node]):
     `Node` is what the package's networks hold for each variable.
     """
 
-    network: Collection[Name]
+    network: AnyNetwork
     target: VariableLike
     evidence: EvidenceLike = None
 
@@ -189,7 +197,7 @@ class BaseCase(ABC, Generic[Node]):
 
     @staticmethod
     @abstractmethod
-    def network_from_json(field: Field) -> Collection[Name]:
+    def network_from_json(field: Field) -> AnyNetwork:
         """Read the network of a suite."""
 
     @staticmethod
@@ -213,7 +221,7 @@ class BaseCase(ABC, Generic[Node]):
         return recipes(limits).map(lambda recipe: cls.from_recipe(recipe, kind, limits))
 
     @classmethod
-    def random_queries(cls, network: Collection[Name], count: int, seed: int) -> Iterator[Self]:
+    def random_queries(cls, network: AnyNetwork, count: int, seed: int) -> Iterator[Self]:
         """Yield seeded queries on a given network, each with up to four observations."""
         generator, names = random.Random(f"queries {seed}"), list(network)
         if not names:
@@ -226,7 +234,7 @@ class BaseCase(ABC, Generic[Node]):
     # The edits by which a failing case shrinks.
 
     @abstractmethod
-    def assemble(self, nodes: Iterable[Node]) -> Collection[Name]:
+    def assemble(self, nodes: Iterable[Node]) -> AnyNetwork:
         """Make a network of some nodes."""
 
     @abstractmethod

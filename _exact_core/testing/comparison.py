@@ -46,11 +46,11 @@ def _described(exact: Truth) -> str:
         return "none, since the evidence has probability zero"
     if isinstance(exact, ExactCurve):
         return repr(exact)
-    parts = [
-        f"{state} [{shown(p[0])}, {shown(p[1])}]" if isinstance(p, tuple) else f"{state} {shown(p)}"
-        for state, p in list(exact.items())[:MAX_ROWS]
-    ]
-    return ", ".join(parts + ["..."] * (len(exact) > MAX_ROWS))
+    if isinstance(exact, ExactIntervals):
+        parts = [f"{s} [{shown(low)}, {shown(high)}]" for s, (low, high) in exact.items()]
+    else:
+        parts = [f"{state} {shown(p)}" for state, p in exact.items()]
+    return ", ".join(parts[:MAX_ROWS] + ["..."] * (len(exact) > MAX_ROWS))
 
 
 def _compare(answer: object, case: AnyCase, exact: Truth, criteria: Criteria) -> Report:

@@ -66,7 +66,7 @@ class Density:
     """A density as a function of a float or of an array, with any points at which it `jumps`."""
 
     function: Function
-    jumps: Sequence[float] = ()
+    jumps: ArrayLike = ()
 
 
 @dataclass(frozen=True)

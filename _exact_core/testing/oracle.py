@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, Unpack, cast
 
-from _exact_core.aliases import EvidenceLike, Labelled, Name, VariableLike
+from _exact_core.aliases import EvidenceLike, Labelled, VariableLike
 from _exact_core.errors import QueryError
+from _exact_core.evidence import observed_items
 from _exact_core.files import File
 from _exact_core.names import resolve
 from _exact_core.testing import comparison, suites
 from _exact_core.testing.answer_files import check_answers
 from _exact_core.testing.cache import cached_answer
-from _exact_core.testing.cases import AnyCase
+from _exact_core.testing.cases import AnyCase, AnyNetwork
 from _exact_core.testing.criteria import Criteria, Standards
 from _exact_core.testing.recipes import Limits, Shape, random_recipes
 from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 EXAMPLES = 300
 MAX_DIGITS = 1000
 
-Net = TypeVar("Net", bound=Collection[Name])
+Net = TypeVar("Net", bound=AnyNetwork)
 PackageCase = TypeVar("PackageCase", bound=AnyCase)
 CaseLike: TypeAlias = AnyCase | tuple[Net, VariableLike] | tuple[Net, VariableLike, EvidenceLike]
 CasesLike: TypeAlias = "str | Net | SearchStrategy[CaseLike[Net]] | Iterable[CaseLike[Net]] | None"
@@ -80,8 +81,9 @@ class BaseOracle(Generic[Net, PackageCase]):
         The other keywords limit their size and their corners, as in `check_engine`.
 
         >>> from symmte.testing import generate_cases
-        >>> generate_cases("discrete", 3)[2].query
-        'P(B | A=high)'
+        >>> net, target, evidence = generate_cases("discrete", max_variables=1)[0]
+        >>> list(net), target, evidence
+        (['A'], 'A', {})
         """
         return cast(list[PackageCase], list(self._cases(kind, count, seed, Limits(**shape))))
 
@@ -126,7 +128,7 @@ class BaseOracle(Generic[Net, PackageCase]):
     ) -> Summary:
         """Do as `assert_matches` for a mapping with an answer for every unobserved variable."""
         __tracebackhide__ = True
-        given = {resolve(getattr(v, "name", v), net, "variable"): a for v, a in answers.items()}
+        given = observed_items(answers, list(net))
         observed = self.case_type(net, "", evidence).findings
         asked = [name for name in net if name in given or name not in observed]
         criteria, reports = Criteria(**standards).shared_among(len(asked)), []

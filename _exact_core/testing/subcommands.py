@@ -7,7 +7,7 @@ import concurrent.futures
 import json
 import math
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -18,12 +18,11 @@ from _exact_core.subcommands import Reader
 from _exact_core.testing.vocabulary import CLAIMS, CORNERS, EXTRAS, METRICS
 
 if TYPE_CHECKING:
-    from _exact_core.aliases import Name
-    from _exact_core.testing.cases import AnyCase
+    from _exact_core.testing.cases import AnyCase, AnyNetwork
     from _exact_core.testing.oracle import BaseOracle
     from _exact_core.testing.reports import Report
 
-    AnyOracle = BaseOracle[Collection[Name], AnyCase]
+    AnyOracle = BaseOracle[AnyNetwork, AnyCase]
 
 _FAILURES_LISTED = 20
 

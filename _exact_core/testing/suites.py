@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
-from _exact_core.aliases import Name
 from _exact_core.errors import ExactError, FormatError, Problems
 from _exact_core.files import File, file_name, read_content, write_text
 from _exact_core.formats.native import Field, parse_document, render_document
 from _exact_core.names import counted
 from _exact_core.rationals import to_fraction
-from _exact_core.testing.cases import AnyCase
+from _exact_core.testing.cases import AnyCase, AnyNetwork
 from _exact_core.testing.truths import Json, Truth
 from _exact_core.testing.workers import each
 
@@ -90,7 +89,7 @@ def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, Entry]:
 
 
 def _entry(
-    field: Field, networks: Sequence[Collection[Name]], case_type: type[AnyCase], digits: int
+    field: Field, networks: Sequence[AnyNetwork], case_type: type[AnyCase], digits: int
 ) -> Entry:
     field.allow_only("id", "network", "target", "evidence", "answer")
     if not 0 <= (position := field["network"].integer()) < len(networks):

@@ -54,7 +54,7 @@ class Case(BaseCase[Node]):
             answer = self.network.query(target, self.evidence, timeout=timeout, progress=False)
         except ImpossibleEvidenceError:
             return Impossible()
-        return ExactIntervals({state: tuple(interval) for state, interval in answer.items()})
+        return ExactIntervals({state: (p.lower, p.upper) for state, p in answer.items()})
 
     def code(self) -> str:
         calls = [_call(self.nodes[name]) for name in topological_order(self.parents)]

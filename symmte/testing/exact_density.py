@@ -37,8 +37,10 @@ class ExactDensity(ExactCurve):
     finely that no probability moves by 10^-digits.
 
     >>> import symmte.testing
-    >>> round(float(symmte.testing.exact_answer(symmte.example("garden"), "Soil").cdf(1)), 6)
-    0.0
+    >>> net = symmte.Network()
+    >>> _ = net.add_continuous("X", (0, 4), 0.25)
+    >>> symmte.testing.exact_answer(net, "X").cdf([1, 2])
+    array([0.25, 0.5 ])
     """
 
     def __init__(self, pieces: Sequence[tuple[Span, Leaf]]) -> None:
