@@ -1,7 +1,6 @@
 """Engines in floats that share no inference with symmte: right ones, and ones broken on purpose."""
 
 import zlib
-from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -142,13 +141,22 @@ def takes_the_right_piece(nodes, node, values):
     return node.density({name: nudged(name, x) for name, x in values.items()})
 
 
+def from_pieces(node, values, keep=lambda term: True):
+    """Evaluate a node from its `pieces`, as an engine that converts the network would."""
+    total = np.zeros(np.broadcast_shapes(*map(np.shape, values.values())))
+    for where, terms in node.pieces:
+        inside = np.ones(total.shape, dtype=bool)
+        for name, arc in where.items():
+            inside &= arc.holds(values[name]) if hasattr(arc, "holds") else values[name] == arc
+        for term in filter(keep, terms):
+            growth = np.exp(sum(rate * values[z] for z, rate in term.rates.items()))
+            total += inside * term.coefficient * growth
+    return total
+
+
 @altered
 def drops_negative_terms(nodes, node, values):
-    positive = replace(node)
-    positive.__dict__["pieces"] = [
-        (where, [term for term in terms if term.coefficient > 0]) for where, terms in node.pieces
-    ]
-    return positive.density(values)
+    return from_pieces(node, values, lambda term: term.coefficient > 0)
 
 
 def ignores_last_observation(net, target, evidence):
