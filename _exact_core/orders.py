@@ -14,7 +14,7 @@ Graph = dict[V, set[V]]
 Cost = Callable[[V, Graph[V]], Any]
 
 # A clique of more variables than this fits in no memory, so its exact cost is not worth finding.
-_HOPELESS_DEGREE = 64
+HOPELESS_DEGREE = 64
 
 
 def eliminate_greedily(
@@ -61,7 +61,7 @@ def clique_size(sizes: Mapping[V, int]) -> Cost[V]:
     """Cost a variable by the entries in the table that its elimination needs."""
 
     def cost(variable: V, graph: Graph[V]) -> float:
-        if len(graph[variable]) > _HOPELESS_DEGREE:
+        if len(graph[variable]) > HOPELESS_DEGREE:
             return math.inf
         return math.prod(map(sizes.__getitem__, graph[variable]), start=sizes[variable])
 
@@ -74,7 +74,7 @@ def fill_in(sizes: Mapping[V, int]) -> Cost[V]:
 
     def cost(variable: V, graph: Graph[V]) -> tuple[float, float]:
         neighbours = graph[variable]
-        if len(neighbours) > _HOPELESS_DEGREE:
+        if len(neighbours) > HOPELESS_DEGREE:
             return math.inf, math.inf
         missing = sum(len(neighbours - graph[other]) - 1 for other in neighbours)
         return missing, table_size(variable, graph)

@@ -12,15 +12,13 @@ from _exact_core.errors import ModelError, Problems, QueryError, building
 from _exact_core.graphs import topological_order
 from _exact_core.names import ByName, Name
 from _exact_core.rows import Adjustment, largest
-from symmte import queries
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
-from symmte.engine.join_tree import JoinTree
+from symmte.engine import queries
 from symmte.engine.lazy import DEFAULT_BUDGET, Lazy, most_probable_states
+from symmte.engine.messages import Propagation, explain
 from symmte.engine.reports import PlanReport
-from symmte.engine.shenoy_shafer import lookahead_join_tree
 from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
-from symmte.messages import Propagation, explain
 from symmte.model.builder import make_conditional, tree_from_definition
 from symmte.model.conditionals import Conditional
 from symmte.model.evidence import jointly, read_findings
@@ -31,6 +29,8 @@ from symmte.model.values import find, parameters_of
 from symmte.numbers.constants import ZERO, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_zero
+from symmte.paper.join_tree import JoinTree
+from symmte.paper.lookahead import lookahead_join_tree
 from symmte.posteriors import posterior, present
 
 if TYPE_CHECKING:
@@ -385,7 +385,9 @@ class Network(Drawn):
 
     def join_tree(self, evidence: Any = None) -> JoinTree[Variable]:
         """Return the join tree of section 4 of the paper, over the unobserved variables."""
-        return lookahead_join_tree(self._model, self._findings(evidence))
+        findings = self._findings(evidence)
+        potentials = [*self._model.potentials, *findings.likelihoods]
+        return lookahead_join_tree(potentials, findings.observed)
 
     def write(self, file: File, format: str | None = None) -> None:
         """Save the network, in the format that the suffix names unless `format` is given."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from flint import fmpq
@@ -30,6 +31,9 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
             area = _primitive(power, rate, high, domain)
         elif high is None:
             area = -_primitive(power, rate, low, domain)
+        elif type(rate) is float and not power:  # two primitives would cancel at a small rate
+            peak = domain.exp(rate * (high if rate > 0 else low))
+            area = peak * -math.expm1(abs(rate) * (low - high)) / abs(rate)
         else:
             area = _primitive(power, rate, high, domain) - _primitive(power, rate, low, domain)
         terms.append((rest, coefficient * area))

@@ -16,13 +16,14 @@ from symmte.approx.arithmetic import in_floating_point, require_accuracy, to_exa
 from symmte.approx.boxes import Geometry
 from symmte.approx.pruning import Pruner, Setting
 from symmte.approx.questions import Approximation, Question
-from symmte.engine.join_tree import JoinTree
 from symmte.engine.lazy import Lazy
 from symmte.engine.plans import Plan, Step
-from symmte.engine.shenoy_shafer import Mailboxes, lookahead_join_tree
+from symmte.engine.shenoy_shafer import Mailboxes
 from symmte.network import Network
 from symmte.numbers.constants import Value
 from symmte.paper import operations
+from symmte.paper.join_tree import JoinTree
+from symmte.paper.lookahead import lookahead_join_tree
 
 Marginals = dict[Variable, tuple[Tree, int]]  # each with the size of the tree that it came from
 
@@ -97,7 +98,7 @@ def lazy_penniless(
 
 def propagate(question: Question, setting: Setting, method: str) -> Propagated:
     """Run Penniless, and label its posteriors with `method`."""
-    join_tree = lookahead_join_tree(question.model, question.findings)
+    join_tree = lookahead_join_tree(question.potentials, question.observed)
     return _answer(question, partial(_pass_messages, question, join_tree, setting), method)
 
 

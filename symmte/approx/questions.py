@@ -8,12 +8,12 @@ from typing import Any
 
 from _exact_core.errors import QueryError
 from _exact_core.names import Name
-from symmte import queries
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, Potential, tree_complexity
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Variable
+from symmte.engine import queries
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.model.problem import refined

@@ -21,12 +21,12 @@ from symmte.algebra.trees import Point
 from symmte.command.approximate import APPROXIMATE_METHODS, add_options, approximate, given_options
 from symmte.command.observations import SYNTAX, parse_observations
 from symmte.engine.lazy import DEFAULT_BUDGET
+from symmte.engine.queries import METHODS
 from symmte.formats.reading import read_evidence
 from symmte.network import Network
 from symmte.numbers.constants import Exact
 from symmte.numbers.signs import decimal
 from symmte.posteriors import DiscretePosterior, Posterior
-from symmte.queries import METHODS
 
 
 def add_query(subparsers: argparse._SubParsersAction[Any], reader: Reader) -> None:

@@ -20,13 +20,13 @@ from symmte.algebra.trees import Arc, Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display.curves import trace, window_of
 from symmte.display.formulas import TEXT, number_text, terms
-from symmte.engine.join_tree import JoinTree
+from symmte.engine.messages import Propagation
 from symmte.engine.reports import PlanReport
-from symmte.messages import Propagation
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings
 from symmte.network import Network
 from symmte.numbers.signs import decimal, to_float
+from symmte.paper.join_tree import JoinTree
 from symmte.posteriors import DiscretePosterior, Posterior
 
 _MAX_LEAVES = 32

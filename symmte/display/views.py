@@ -19,8 +19,8 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.variables import Discrete
 from symmte.display.diagrams import diagram, sketch, structure
 from symmte.display.formulas import formula, leaf_latex, number_text, tree_latex
+from symmte.engine.messages import Message, Propagation
 from symmte.engine.reports import PlanReport
-from symmte.messages import Message, Propagation
 from symmte.model.mixed_tree import MixedTree
 from symmte.network import Network, Posteriors
 from symmte.numbers.constants import Exact, is_symbolic, size_of

@@ -16,7 +16,7 @@ from _exact_core.budget import check_time
 from _exact_core.graphs import ancestral_set, connected_scopes
 from _exact_core.orders import clique_size, eliminate_greedily, fill_in
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.engine.join_tree import JoinTree
+from symmte.paper.join_tree import JoinTree
 
 Scope = frozenset[int]
 

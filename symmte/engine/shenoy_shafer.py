@@ -3,82 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from _exact_core.budget import check_size
-from _exact_core.orders import Graph, eliminate_greedily
 from symmte.algebra import trees
 from symmte.algebra.leaves import MAX_TERMS
 from symmte.algebra.potentials import Potential, deferred
 from symmte.algebra.trees import Tree
-from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.engine.join_tree import JoinTree
+from symmte.algebra.variables import Discrete, Variable
 from symmte.model.problem import Findings, Model, Target
 from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.fingerprints import Fingerprinted
 from symmte.paper import operations
-
-
-class Shape(NamedTuple):
-    """What Proposition 6 needs to know of a tree: its variables, and its largest n^k and t."""
-
-    variables: frozenset[Variable]
-    regions: int
-    terms: int
-
-    @classmethod
-    def of(cls, potential: Potential, observed: Container[Variable] = ()) -> Shape:
-        variables = frozenset(v for v in potential.variables if v not in observed)
-        pieces = [len(potential.cuts[v.name]) - 1 for v in variables if v.name in potential.cuts]
-        has_terms = any(variable.name in potential.mentioned for variable in variables)
-        terms = max(map(trees.size, trees.leaves(potential.tree))) if has_terms else 1
-        return cls(variables, math.prod(pieces), terms)
-
-
-def size_bound(shapes: Sequence[Shape]) -> int:
-    """Proposition 6: bound the size of a combination by Π |Ω_Y| · Π n^k · Π t."""
-    variables = {variable for shape in shapes for variable in shape.variables}
-    states = math.prod(len(v.states) for v in variables if isinstance(v, Discrete))
-    return states * math.prod(shape.regions * shape.terms for shape in shapes)
-
-
-def lookahead_join_tree(
-    model: Model, findings: Findings, targets: Iterable[Target] = ()
-) -> JoinTree[Variable]:
-    """Build a join tree by eliminating next the variable whose clique has the least size bound."""
-    shapes = [Shape.of(p, findings.observed) for p in (*model.potentials, *findings.likelihoods)]
-    buckets: dict[Variable, set[int]] = {
-        v: set() for v in model.variables if v not in findings.observed
-    }
-    for number, shape in enumerate(shapes):
-        for variable in shape.variables:
-            buckets[variable].add(number)
-
-    def cost(variable: Variable, graph: Graph[Variable]) -> float:
-        crowded = len(graph[variable]) > 64
-        return math.inf if crowded else size_bound([shapes[number] for number in buckets[variable]])
-
-    steps = []
-    scopes = [*(shape.variables for shape in shapes), *targets]
-    for variable, neighbours in eliminate_greedily(scopes, list(buckets), cost):
-        steps.append((variable, neighbours))
-        bucket = buckets.pop(variable)
-        shapes.append(_eliminated([shapes[n] for n in bucket], neighbours, model))
-        for other in neighbours:
-            buckets[other] -= bucket
-            buckets[other].add(len(shapes) - 1)
-    return JoinTree(steps)
-
-
-def _eliminated(bucket: Sequence[Shape], left: set[Variable], model: Model) -> Shape:
-    """Estimate what a bucket leaves: no more regions than cells, and terms for what is left."""
-    cells = [len(model.grids[v.name]) - 1 for v in left if isinstance(v, Continuous)]
-    own = [model.potentials[model.position[variable.name]] for variable in left]
-    regions = min(math.prod(cells), math.prod(shape.regions for shape in bucket))
-    terms = math.prod(Shape.of(potential).terms for potential in own if potential.mentioned)
-    return Shape(frozenset(left), regions, min(terms, math.prod(shape.terms for shape in bucket)))
+from symmte.paper.join_tree import JoinTree
+from symmte.paper.lookahead import lookahead_join_tree
 
 
 class Mailboxes:
@@ -140,7 +80,7 @@ class ShenoyShafer(Fingerprinted):
     def __init__(self, model: Model, findings: Findings, targets: Sequence[Target]) -> None:
         self.model, self.findings, self.targets = model, findings, targets
         self.potentials = (*model.potentials, *findings.likelihoods)
-        self.join_tree = lookahead_join_tree(model, findings, targets)
+        self.join_tree = lookahead_join_tree(self.potentials, findings.observed, targets)
         for clique in self.join_tree.cliques.values():
             # A continuous variable with any cut has two pieces at least.
             pieces = [

@@ -10,10 +10,10 @@ import sympy
 import symmte
 from _exact_core.orders import clique_size, eliminate_greedily
 from symmte.algebra import trees
-from symmte.engine.join_tree import JoinTree
-from symmte.engine.shenoy_shafer import Shape, size_bound
 from symmte.numbers.domains import EXACT
 from symmte.paper import operations
+from symmte.paper.join_tree import JoinTree
+from symmte.paper.lookahead import Shape, size_bound
 from tests.test_symmte import reference
 
 

@@ -11,13 +11,13 @@ from _exact_core.errors import QueryError
 from _exact_core.names import Name, counted
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Variable
-from symmte.engine.join_tree import JoinTree
+from symmte.engine.queries import check_in_range, check_possible
 from symmte.engine.shenoy_shafer import ShenoyShafer
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings, Model
 from symmte.numbers.constants import is_symbolic
 from symmte.numbers.domains import EXACT
-from symmte.queries import check_in_range, check_possible
+from symmte.paper.join_tree import JoinTree
 
 _SHOWN = 20
 

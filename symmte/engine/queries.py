@@ -16,11 +16,10 @@ from symmte.engine.shenoy_shafer import ShenoyShafer
 from symmte.engine.symbolic_points import cases
 from symmte.model.evidence import out_of_range
 from symmte.model.problem import Engine, Findings, Model, Target
-from symmte.numbers.constants import ONE, ZERO, Exact, is_symbolic
+from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.domains import Domain
-from symmte.numbers.signs import is_zero, sign
+from symmte.numbers.signs import is_zero
 from symmte.paper.operations import product
-from symmte.posteriors import Cases
 
 T = TypeVar("T")
 
@@ -45,8 +44,6 @@ def check_possible(factors: Sequence[Exact]) -> None:
     for factor in factors:
         if is_zero(factor):
             raise ImpossibleEvidenceError("The evidence has probability zero.")
-        if not is_symbolic(factor) and sign(factor) < 0:
-            raise ImpossibleEvidenceError("The evidence lies where a density dips below zero.")
 
 
 def check_in_range(findings: Findings) -> None:
@@ -99,7 +96,7 @@ def _possible_cases(
 
 def posterior_cases(
     model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], method: str, budget: int
-) -> list[Cases]:
+) -> list[list[tuple[Any, Distribution]]]:
     """Return the cases of each group's posterior."""
     answers = _possible_cases(
         model, findings, lambda case: distributions(model, case, asked, method, budget)
