@@ -20,6 +20,7 @@ from credal_exact.engine.elimination import Eliminator
 from credal_exact.engine.plans import forecast
 from credal_exact.engine.problems import Problem
 from credal_exact.engine.pruning import Pruning
+from credal_exact.slides import bucket_elimination
 
 SETTINGS = {
     "Pareto": {"method": "pareto"},
@@ -35,9 +36,8 @@ def largest_unpruned(net, target, evidence, timeout):
     problem, sizes = Problem(net.nodes, [target], evidence), []
     eliminator = Eliminator(Pruning(), lambda _, __, message: sizes.append(message.size))
     with time_limit(timeout):
-        eliminator.eliminate(
-            map(eliminator.prune, problem.factors()), forecast(problem, False).order
-        )
+        ordering = forecast(problem, False).order[::-1]
+        bucket_elimination(problem.factors(), ordering, eliminator.prune, eliminator.message)
     return max(sizes)
 
 

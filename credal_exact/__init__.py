@@ -17,7 +17,7 @@ from _exact_core.errors import (
     RoundingWarning,
     UnknownNameError,
 )
-from credal_exact.answers import Answer, Bracket, Interval, UnfinishedError, Witness
+from credal_exact.answers import Answer, Bracket, Interrupted, Interval, UnfinishedError, Witness
 from credal_exact.engine.methods import METHODS
 from credal_exact.engine.plans import Plan
 from credal_exact.examples import EXAMPLES, example
@@ -50,6 +50,7 @@ __all__ = [
     "Explanation",
     "FormatError",
     "ImpossibleEvidenceError",
+    "Interrupted",
     "Interval",
     "ModelError",
     "Node",

@@ -98,6 +98,11 @@ class Bracket(Plotted):
     plan: Plan = field(compare=False)
     exact = False
 
+    @property
+    def gap(self) -> Fraction:
+        """The most by which `lower` or `upper` may differ from the true bound."""
+        return max(self.lower - self.outer_lower, self.outer_upper - self.upper)
+
     def __repr__(self) -> str:
         return (
             f"not exact: lower in [{_shown(self.outer_lower)}, {_shown(self.lower)}], "
@@ -139,5 +144,11 @@ class UnfinishedError(BudgetExceededError):
     `partial` is what the query would have returned, with a `Bracket` for each interval. It is None
     for a decision, and if not even one member could be evaluated.
     """
+
+    partial: Any = None
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a query. `partial` holds what was known by then, as in `UnfinishedError`."""
 
     partial: Any = None

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import Context
 from fractions import Fraction
-from typing import Any, NamedTuple, TypedDict, TypeVar
+from typing import NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 
+from _exact_core.aliases import Name, NumberLike
 from _exact_core.budget import time_limit
-from _exact_core.errors import BudgetExceededError, QueryError
-from _exact_core.names import Name, resolve
-from credal_exact.answers import Bracket, Interval, UnfinishedError, Witness
-from credal_exact.engine.brackets import guarantees, salvage
-from credal_exact.engine.methods import METHODS, Run
-from credal_exact.engine.problems import Objective, Problem
+from _exact_core.errors import BudgetExceededError, QueryError, asking
+from _exact_core.names import resolve
+from _exact_core.progress import Progress
+from _exact_core.rationals import rounded_decimal, to_rational
+from credal_exact.answers import Bracket, Interrupted, Interval, UnfinishedError, Witness
+from credal_exact.engine.methods import METHODS, Job, solve
+from credal_exact.engine.problems import Objective, Problem, Solution
+from credal_exact.engine.salvage import salvage
+from credal_exact.engine.standings import Ledger, Standing, Tolerance
 from credal_exact.model.arrays import Array, exact, integer_array
 from credal_exact.model.effort import steps_allowed, work_limit
 
@@ -29,15 +33,25 @@ class Options(TypedDict, total=False):
 
     method: str
     order: Sequence[Name] | None
-    epsilon: Any
+    epsilon: NumberLike | None
+    gap: NumberLike | None
     timeout: float | None
     progress: bool | None
 
 
-class _End(NamedTuple):
-    """A bound, as offset + slope · the optimum of an objective, if it needs one."""
+class _Scaled(NamedTuple):
+    """A gamble, as `offset` + `slope` · `payoffs` / `scale`, with payoffs from 0 to `scale`."""
 
-    objective: int | None
+    offset: Fraction
+    slope: Fraction
+    payoffs: Array
+    scale: int
+
+
+class _End(NamedTuple):
+    """A bound, as `offset` + `slope` · the optimum of an objective, if it needs one."""
+
+    standing: Standing | None
     offset: Fraction
     slope: Fraction
 
@@ -50,46 +64,121 @@ def bound_gambles(
 ) -> T:
     """Bound the expectation of each gamble, an array of Fractions over the problem's targets.
 
-    `present` turns the bounds into the query's result, also for an UnfinishedError.
+    `present` turns the bounds into the query's result, also for a query that is cut short.
     """
-    objectives: list[Objective] = []
-    # An ε bounds the relative error of f, which says little of 1 − f.
-    ends = _ends(problem, gambles, objectives, share=options.get("epsilon") is None)
-    run = make_run(problem, objectives, options)
-    timeout = options.get("timeout")
+    job, gap = make_job(problem, options), _number(options, "gap")
+    ends = list(_ends(job, gambles, gap or Fraction(0)))
+    ledger = Ledger(list(dict.fromkeys(end.standing for end in ends if end.standing)))
+    stop: UnfinishedError | Interrupted
     try:
-        with (
-            time_limit(timeout),
-            work_limit(steps_allowed(timeout, len(problem.ancestors)), run.progress.refresh),
-            closing(run.progress),
-        ):
-            run.execute()
+        with _limits(job, ledger, options, max((end.slope for end in ends), default=1)):
+            solve(job, ledger)
     except BudgetExceededError as error:
-        unfinished = UnfinishedError(str(error))
+        advice = " Or give a gap, such as 0.01, to stop at brackets that narrow."
+        stop = UnfinishedError(str(error) + advice * (gap is None and not job.epsilon))
+    except KeyboardInterrupt:
+        stop = Interrupted()
     else:
-        return present(_collect(run, ends, guarantees(run) if run.epsilon else None))
+        return present(_collect(job, ledger, ends, is_exact=gap is None and not job.epsilon))
     with suppress(BudgetExceededError):
         # A new context is free of the limits that have run out, also those of a caller.
-        unfinished.partial = present(_collect(run, ends, Context().run(salvage, run)))
-    raise unfinished
+        Context().run(salvage, job, ledger)
+        stop.partial = present(_collect(job, ledger, ends, is_exact=False))
+    raise stop
 
 
-def make_run(problem: Problem, objectives: Sequence[Objective], options: Options) -> Run:
+def counterexample(problem: Problem, gambles: Sequence[Array], options: Options) -> Witness | None:
+    """Return a member under which some gamble has an expectation of at most 0, if there is one."""
+    found = counterexamples(problem, gambles, options, first=True)
+    return next((witness for witness in found if witness is not None), None)
+
+
+def counterexamples(
+    problem: Problem, gambles: Sequence[Array], options: Options, first: bool = False
+) -> list[Witness | None]:
+    """For each gamble, return a member under which its expectation is at most 0, or else None.
+
+    This needs only the sign of each lower expectation, so it stops long before those are known.
+    With `first`, it stops at the first such member.
+    """
+    job = make_job(problem, options)
+    if job.epsilon or options.get("gap") is not None:
+        raise QueryError("A sign is always found exactly, so this takes no epsilon and no gap.")
+    scaled = list(map(_scaled, gambles))
+    zeros = {place: -each.offset / each.slope for place, each in enumerate(scaled) if each.slope}
+    standings = {
+        place: Standing(Objective(*scaled[place][2:], -1), _short_of(zero))
+        for place, zero in zeros.items()
+        if 0 <= zero < 1
+    }
+
+    def fails(place: int) -> bool:
+        if place not in standings:  # all payoffs have the same sign
+            return scaled[place].offset <= 0
+        best = standings[place].best
+        return best is not None and best.value <= zeros[place]
+
+    places = range(len(gambles))
+    ledger = Ledger(list(standings.values()), lambda: first and any(map(fails, places)))
+    try:
+        with _limits(job, ledger, options, max((each.slope for each in scaled), default=1)):
+            solve(job, ledger)
+    except BudgetExceededError as error:
+        raise UnfinishedError(str(error)) from None
+    members = {place: standing.best for place, standing in standings.items()}
+    return [_witness(problem, members.get(place)) if fails(place) else None for place in places]
+
+
+def _short_of(zero: Fraction) -> Tolerance:
+    """Tolerate any lower bound that is above `zero`, and anything once a member is not."""
+    return lambda value: (value - zero) * Fraction(1023, 1024) if value > zero else Fraction(1)
+
+
+@contextmanager
+def _limits(job: Job, ledger: Ledger, options: Options, unit: Fraction | int) -> Iterator[None]:
+    """Apply the limits on time and work, and show progress with the gap in units of `unit`."""
+
+    def show() -> None:
+        if progress.wanted:
+            gap = to_rational(unit * max((each.gap for each in ledger.standings), default=0))
+            progress.activity = f"gap {rounded_decimal(gap, 2)}, {ledger.activity}"
+            progress.advance(progress.total - len(ledger.open) - progress.done)
+
+    timeout = options.get("timeout")
+    with (
+        Progress(len(ledger.standings), "bounds proved", options.get("progress")) as progress,
+        time_limit(timeout),
+        work_limit(steps_allowed(timeout, len(job.problem.ancestors)), show),
+    ):
+        yield
+
+
+def make_job(problem: Problem, options: Options) -> Job:
     """Check a query's options."""
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"A query takes no keyword {unknown[0]!r}.")
     method = str(resolve(options.get("method", "auto"), METHODS, "method"))
-    epsilon = None
-    if options.get("epsilon") is not None:
-        if (epsilon := exact(options["epsilon"])) <= 0:
-            raise QueryError(f"epsilon must be positive, not {options['epsilon']}.")
+    if (epsilon := _number(options, "epsilon")) is not None:
+        if not epsilon:
+            raise QueryError("epsilon must be positive, not 0. Leave it out for the exact bounds.")
+        if options.get("gap") is not None:
+            raise QueryError("Give either epsilon, a relative error, or gap, an absolute one.")
         if method in ("search", "enumerate"):
             raise QueryError(f"epsilon prunes messages, so it does not go with method={method!r}.")
         if method == "auto" and not problem.is_ratio:
             method = "pareto"
     order = options.get("order")
     numbers = None if order is None else _checked_order(problem, order, method)
-    return Run(problem, objectives, method, numbers, epsilon, options.get("progress"))
+    return Job(problem, method, numbers, epsilon)
+
+
+@asking()
+def _number(options: Options, name: str) -> Fraction | None:
+    if (given := options.get(name)) is None:
+        return None
+    if (number := exact(given)) < 0:
+        raise QueryError(f"{name} must be positive, not {given}.")
+    return number
 
 
 def _checked_order(problem: Problem, order: Iterable[Name], method: str) -> list[int]:
@@ -103,53 +192,65 @@ def _checked_order(problem: Problem, order: Iterable[Name], method: str) -> list
     return list(dict.fromkeys([*numbers, *problem.targets]))
 
 
-def _ends(
-    problem: Problem, gambles: Sequence[Array], objectives: list[Objective], share: bool
-) -> list[_End]:
-    """Scale the gambles to [0, 1], and append their objectives. Return lower, upper, lower, ...
+def _scaled(gamble: Array) -> _Scaled:
+    numerators, denominator = integer_array(np.asarray(gamble, object))
+    least, scale = min(numerators.flat), max(numerators.flat) - min(numerators.flat)
+    payoffs = np.asarray(numerators - least, object)
+    return _Scaled(Fraction(least, denominator), Fraction(scale, denominator), payoffs, scale)
 
-    With `share`, the lower bound of f serves as the upper bound of 1 − f.
+
+def _ends(job: Job, gambles: Sequence[Array], gap: Fraction) -> Iterator[_End]:
+    """Yield the lower end and then the upper end of each gamble.
+
+    The lower bound of f also serves as the upper bound of 1 − f. It does not with an ε, because a
+    small relative error in f says little about that in 1 − f.
     """
-    if not problem.conditional:
-        objectives += [Objective(np.ones((), object), 1, sense) for sense in (-1, 1)]
-        return [_End(index, Fraction(0), Fraction(1)) for index in (0, 1)]
-    ends, known = [], dict[tuple[Any, ...], int]()
-    for gamble in gambles:
-        numerators, denominator = integer_array(np.asarray(gamble, object))
-        least, greatest = min(numerators.flat), max(numerators.flat)
-        low, high = Fraction(least, denominator), Fraction(greatest, denominator)
-        payoffs, scale = np.asarray(numerators - least, object), greatest - least
+    certain = _Scaled(Fraction(0), Fraction(1), np.ones((), object), 1)
+    known: dict[tuple[Fraction | int, ...], Standing] = {}
+    for offset, slope, payoffs, scale in (
+        map(_scaled, gambles) if job.problem.conditional else [certain]
+    ):
         for sense in (-1, 1):
             if not scale:
-                ends.append(_End(None, low, Fraction(0)))
-            elif share and (mirror := (-sense, *(scale - payoffs).flat)) in known:
-                ends.append(_End(known[mirror], high, low - high))
+                yield _End(None, offset, slope)
+            elif (
+                not job.epsilon and (mirror := (-sense, slope, *(scale - payoffs.ravel()))) in known
+            ):
+                yield _End(known[mirror], offset + slope, -slope)
             else:
-                known[sense, *payoffs.flat] = len(objectives)
-                ends.append(_End(len(objectives), low, high - low))
-                objectives.append(Objective(payoffs, scale, sense))
-    return ends
+                tolerance = _within(gap / slope, job.factor**sense)
+                standing = Standing(Objective(payoffs, scale, sense), tolerance)
+                known[sense, slope, *payoffs.flat] = standing
+                yield _End(standing, offset, slope)
 
 
-def _collect(run: Run, ends: Sequence[_End], outer: Sequence[Fraction] | None) -> list[Bounds]:
-    """Assemble intervals or, given an `outer` bound for each objective, brackets."""
-    problem, plan = run.problem, run.plan()
-    start = problem.start or {}
+def _within(gap: Fraction, factor: Fraction) -> Tolerance:
+    return lambda value: gap + value * abs(factor - 1)
 
-    def read(end: _End) -> tuple[Fraction, Fraction, Witness]:
-        value, choice, limit = Fraction(0), start, Fraction(0)
-        if end.objective is not None and (solution := run.best[end.objective]):
-            value, choice = solution.value, choice | solution.choice
-            limit = outer[end.objective] if outer else value
-        vertices = {problem.nodes[v].name: picks.tolist() for v, picks in choice.items()}
-        witness = Witness(problem.named_nodes, vertices)
-        return end.offset + end.slope * value, end.offset + end.slope * limit, witness
+
+def _witness(problem: Problem, solution: Solution | None) -> Witness:
+    choice = (problem.start or {}) | (solution.choice if solution else {})
+    vertices = {problem.nodes[v].name: picks.tolist() for v, picks in choice.items()}
+    return Witness(problem.named_nodes, vertices)
+
+
+def _collect(job: Job, ledger: Ledger, ends: Sequence[_End], is_exact: bool) -> list[Bounds]:
+    """Assemble an interval or a bracket for each gamble."""
+    plan = job.plan(ledger)
+
+    def attained(end: _End) -> tuple[Fraction, Witness]:
+        best = end.standing.best if end.standing else None
+        return end.offset + end.slope * (best.value if best else 0), _witness(job.problem, best)
+
+    def outer(end: _End) -> Fraction:
+        return end.offset + end.slope * (end.standing.outer if end.standing else 0)
 
     def join(low: _End, high: _End) -> Bounds:
-        lower, outer_lower, lower_witness = read(low)
-        upper, outer_upper, upper_witness = read(high)
-        if outer is None:
+        # Short of the optima, the member found for one end may be the better one for the other.
+        found = sorted((attained(low), attained(high)), key=lambda pair: pair[0])
+        (lower, lower_witness), (upper, upper_witness) = found
+        if is_exact:
             return Interval(lower, upper, lower_witness, upper_witness, plan)
-        return Bracket(lower, upper, outer_lower, outer_upper, lower_witness, upper_witness, plan)
+        return Bracket(lower, upper, outer(low), outer(high), lower_witness, upper_witness, plan)
 
     return list(map(join, ends[::2], ends[1::2]))

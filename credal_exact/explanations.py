@@ -12,7 +12,7 @@ from _exact_core.budget import check_size, time_limit
 from _exact_core.display import Displayed, Drawn, Plotted
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, resolve
-from credal_exact.bounds import Options, make_run
+from credal_exact.bounds import Options, make_job
 from credal_exact.engine.elimination import Eliminator
 from credal_exact.engine.factors import FactorSet, Scope
 from credal_exact.engine.pareto import pareto_bound, pareto_factors
@@ -22,6 +22,7 @@ from credal_exact.model.arrays import Array
 from credal_exact.model.nodes import Node
 from credal_exact.model.potentials import Potential
 from credal_exact.questions import Nodes, state_number
+from credal_exact.slides import Prune
 
 MAX_RECORDED_ENTRIES = 300_000
 
@@ -106,6 +107,7 @@ class _Log:
 
     problem: Problem
     side: str
+    initial: list[Pruned] = field(default_factory=list)
     pending: list[Pruned] = field(default_factory=list)
     buckets: list[Bucket] = field(default_factory=list)
     entries: int = 0
@@ -166,6 +168,17 @@ class _RecordedPruning(ParetoPruning):
         self.log.pending.append(Pruned(row, candidates, tuple(kept), dominated_by))
 
 
+@dataclass(kw_only=True)
+class _RecordedEliminator(Eliminator):
+    log: _Log
+
+    def message(
+        self, bucket: Sequence[FactorSet], variable: int | None, prune: Prune[FactorSet]
+    ) -> FactorSet:
+        self.log.initial += self.log.take()  # only the first bucket finds any left
+        return super().message(bucket, variable, prune)
+
+
 def explain(
     nodes: Nodes,
     target: Node,
@@ -183,20 +196,24 @@ def explain(
         raise QueryError(f"The state of {target.name} is known, so there is nothing to explain.")
     payoffs = np.array([int(s == number) for s in range(len(target.states))], object)
     objective = Objective(payoffs, 1, sense)
-    run = make_run(problem, [objective], {**options, "method": "pareto"})
+    job = make_job(problem, {**options, "method": "pareto"})
     side = "side"
     while side in nodes:
         side += "'"
     log = _Log(problem, side)
-    pruning = _RecordedPruning(sense, problem.is_ratio, run.bits, log=log)
-    eliminator = Eliminator(pruning, log.bucket)
+    pruning = _RecordedPruning(sense, problem.is_ratio, log=log)
+    eliminator = _RecordedEliminator(pruning, log.bucket, log=log)
     with time_limit(options.get("timeout")):
         problem.check_evidence()
         factors = pareto_factors(problem, objective, eliminator)
-        initial = log.take()
-        value = pareto_bound(factors, run.forecast.order, eliminator, pruning).value
-    question = (target.name, target.states[number], problem.named_evidence, bound, run.epsilon)
+        value = pareto_bound(factors, job.forecast.order, eliminator, pruning, job.epsilon).value
+    question = (target.name, target.states[number], problem.named_evidence, bound, job.epsilon)
     *buckets, final = log.buckets
     return Explanation(
-        *question, side if problem.is_ratio else None, initial, tuple(buckets), final, value
+        *question,
+        side if problem.is_ratio else None,
+        tuple(log.initial),
+        tuple(buckets),
+        final,
+        value,
     )

@@ -16,8 +16,8 @@ from _exact_core.graphs import topological_order
 from _exact_core.names import Name, network_name, resolve
 from _exact_core.rows import Adjustment, largest
 from credal_exact import decisions
-from credal_exact.answers import Answer, Answers, UnfinishedError
-from credal_exact.bounds import Bounds, Options, bound_gambles, make_run
+from credal_exact.answers import Answer, Answers, Interrupted, UnfinishedError
+from credal_exact.bounds import Bounds, Options, bound_gambles, make_job
 from credal_exact.engine.marginal_sets import marginal_set
 from credal_exact.engine.plans import Plan
 from credal_exact.engine.problems import Problem
@@ -213,6 +213,7 @@ class CredalNetwork(Drawn):
         method: "auto", "hull", "search", "pareto" or "enumerate". All give the same fractions.
         order: the variables in the order in which to eliminate them.
         epsilon: run the FPTAS, and return a `Bracket` in place of each `Interval`.
+        gap: stop as soon as each bound is known to within this much, and return brackets.
         timeout: seconds after which to raise UnfinishedError, with what is known by then. It takes
             the place of the default limit on work, which is five to ten seconds' worth.
         progress: whether long runs show a bar. By default they do on a terminal or in a notebook.
@@ -239,7 +240,7 @@ class CredalNetwork(Drawn):
             for name in (name for name in self if name not in observed):
                 try:
                     answers[name] = self.query(name, evidence, **options)
-                except UnfinishedError as error:
+                except (UnfinishedError, Interrupted) as error:
                     error.partial = Answers(
                         answers | ({name: error.partial} if error.partial else {})
                     )
@@ -303,8 +304,9 @@ class CredalNetwork(Drawn):
         ['pass']
         """
         over, observed = read_variables(self.nodes, variables), read_observed(self.nodes, evidence)
-        gambles = {act: read_gamble(over, gamble) for act, gamble in utilities.items()}
-        return decisions.decide(self.nodes, over, gambles, observed, criterion, options)
+        problem = Problem(self.nodes, [node.name for node in over], observed)
+        acts = {a: on_targets(problem, over, read_gamble(over, g)) for a, g in utilities.items()}
+        return decisions.decide(problem, acts, criterion, options)
 
     def classify(
         self,
@@ -321,7 +323,7 @@ class CredalNetwork(Drawn):
     def plan(self, target: Name, evidence: Evidence = None, **options: Unpack[Options]) -> Plan:
         """Return the plan of a query, with predicted set sizes, and do not run it."""
         problem = Problem(self.nodes, [self[target].name], read_observed(self.nodes, evidence))
-        return make_run(problem, [], options).plan()
+        return make_job(problem, options).plan()
 
     def explain(
         self,

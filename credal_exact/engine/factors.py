@@ -24,7 +24,7 @@ Scope = tuple[int, ...]
 Choice = dict[int, Array]
 
 MAX_ENTRIES = 8_000_000
-ADVICE = "Try another method or order, or an epsilon to approximate."
+ADVICE = "Try another method or order."
 _STEPS_BETWEEN_CHECKS = 1_000_000
 
 
@@ -84,6 +84,10 @@ class FactorSet:
     separate: Scope = ()
     heads: frozenset[int] = frozenset()
     outline: Array | None = None
+
+    @property
+    def variables(self) -> Scope:
+        return self.scope
 
     @property
     def groups(self) -> int:

@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from credal_exact import slides
 from credal_exact.engine.elimination import Eliminator, best_member
 from credal_exact.engine.factors import FactorSet, Origin
 from credal_exact.engine.problems import Objective, Problem, Solution
@@ -20,7 +21,7 @@ from credal_exact.engine.pruning import SIDE, ParetoPruning
 def pareto_factors(
     problem: Problem, objective: Objective, eliminator: Eliminator
 ) -> list[FactorSet]:
-    """Return the Pareto sets to start from. A childless target turns K(C | ·) into PS(c | ·)."""
+    """Return the sets to start from. A childless target turns K(C | ·) into K(c | ·)."""
     payoffs, scale, _ = objective
     scope = (SIDE, *problem.targets) if problem.is_ratio else problem.targets
     table = np.array([payoffs, scale - payoffs], object) if problem.is_ratio else payoffs
@@ -30,7 +31,7 @@ def pareto_factors(
     if len(problem.targets) == len(holders) == 1:
         factors.remove(holders[0])
         gamble = eliminator.sum_out(eliminator.product(holders[0], gamble), problem.targets[0])
-    return list(map(eliminator.prune, [*factors, gamble]))
+    return [*factors, gamble]
 
 
 def pareto_bound(
@@ -38,9 +39,15 @@ def pareto_bound(
     order: Sequence[int],
     eliminator: Eliminator,
     pruning: ParetoPruning,
+    epsilon: Fraction | None,
 ) -> Solution:
     """Eliminate every variable, and return the best member that is left."""
-    result = eliminator.message(eliminator.eliminate(factors, order))
+    if epsilon:
+        result = eliminator.fptas(factors, order[::-1], epsilon, pruning.paired)
+    else:
+        result = slides.pareto_elimination(
+            factors, order[::-1], eliminator.prune, eliminator.message
+        )
     first_side = np.array([1, 0] if pruning.paired else 1, object)
     found = best_member(result, Objective(first_side, 1, pruning.sense), pruning.paired)
     # Only (0, 0) can be left if every member that allows the evidence is as bad as can be.

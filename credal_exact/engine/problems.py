@@ -64,13 +64,14 @@ class Problem:
         self.targets: Scope = tuple(sorted(v for v in asked if v not in self.known))
 
     def with_nodes(self, nodes: Mapping[Name, Node]) -> Problem:
-        """Return the same question about other sets on the same graph."""
+        """Return the same question with other sets in the place of some."""
         observed = {self.nodes[v].name: state for v, state in self.evidence.items()}
+        nodes = {node.name: nodes.get(node.name, node) for node in self.nodes}
         return Problem(
             nodes, [self.nodes[v].name for v in self.targets], observed, self.conditional
         )
 
-    @property
+    @cached_property
     def named_evidence(self) -> dict[Name, Name]:
         """The evidence, in the network's own names."""
         return {self.nodes[v].name: self.nodes[v].states[s] for v, s in self.evidence.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from credal_exact.model.effort import spend
 SIDE = -1
 
 
+@dataclass(frozen=True)
 class Pruning:
-    """Keeps every distinct member. Subclasses keep fewer."""
+    """Keeps every distinct member. Subclasses keep fewer.
 
-    def exactly(self) -> Pruning:
-        """Return the rule for intermediate steps, which may not lose anything."""
-        return self
+    The FPTAS sets `bits`, and then only so many leading bits of each entry are compared.
+    """
+
+    bits: int | None = field(default=None, kw_only=True)
 
     def select(self, points: Array, variables: Scope) -> Array:
         """Return the positions to keep among `points`, which are potentials over `variables`."""
@@ -70,10 +72,6 @@ class HullPruning(Pruning):
     """
 
     up_to_scale: bool
-    bits: int | None = None
-
-    def exactly(self) -> HullPruning:
-        return replace(self, bits=None)
 
     def select(self, points: Array, variables: Scope) -> Array:
         return extreme_points(points)
@@ -130,10 +128,6 @@ class ParetoPruning(Pruning):
 
     sense: int
     paired: bool
-    bits: int | None = None
-
-    def exactly(self) -> ParetoPruning:
-        return replace(self, bits=None)
 
     def gains(self, points: Array, variables: Scope) -> Array:
         """Return the points such that more is better in every entry."""

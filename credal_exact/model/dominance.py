@@ -54,13 +54,15 @@ def _ranks(points: Array) -> Array:
     return ranks
 
 
-def significant_bits(epsilon: Fraction, steps: int = 1) -> int:
-    """Return how many leading bits to compare so that `steps` roundings lose at most 1 + ε.
+def significant_bits(epsilon: Fraction) -> int:
+    """Return how many leading bits to compare, so that a rounding loses a factor under 1 + ε.
 
-    Rounding to b bits loses a factor under 1 + δ, with δ = 2^(1−b). With δ ≤ ε / (steps (1 + ε)),
-    (1 + δ)^steps ≤ exp(ε / (1 + ε)) ≤ 1 + ε.
+    Rounding to b bits loses a factor under 1 + 2^(1−b).
+
+    >>> significant_bits(Fraction(1, 10))
+    5
     """
-    return 1 + int(steps * (1 + epsilon) / epsilon).bit_length()
+    return 1 + max(int(1 / epsilon), 1).bit_length()
 
 
 def rounded_down(points: Array, bits: int) -> Array:

@@ -13,6 +13,7 @@ from _exact_core.errors import BudgetExceededError
 
 # A step is about one product of two small Python integers, or 20 ns.
 DEFAULT_STEPS = 250_000_000  # and as many again for each thousand variables
+_STEPS_BETWEEN_REPORTS = 1_000_000
 
 
 @dataclass
@@ -21,6 +22,7 @@ class _Meter:
     listener: Callable[[], None] | None
     spent: int = 0
     attempt_ends: float = math.inf
+    listener_due: int = 0
 
 
 _meter: ContextVar[_Meter | None] = ContextVar("work", default=None)
@@ -65,9 +67,10 @@ def spend(steps: int) -> None:
         if meter.spent > meter.limit:
             raise BudgetExceededError(
                 f"No answer within the default limit of {meter.limit:,} steps. Set a timeout in "
-                "seconds (inf for none) to go on for longer, or an epsilon to approximate."
+                "seconds (inf for none) to go on for longer."
             )
-        if meter.listener:
+        if meter.listener and meter.spent >= meter.listener_due:
+            meter.listener_due = meter.spent + _STEPS_BETWEEN_REPORTS
             meter.listener()
 
 

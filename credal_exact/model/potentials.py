@@ -1,7 +1,7 @@
 """The algebra of the slides: potentials, extensive credal sets and Pareto sets.
 
-These are the definitions, for reading and for small examples. Queries run the same operations on
-arrays of integers, in `factors`.
+These are the definitions, for reading and for small examples. The algorithms that use them are in
+`credal_exact.slides`. Queries run the same operations on arrays of integers, in `engine.factors`.
 """
 
 from __future__ import annotations
@@ -135,6 +135,11 @@ class CredalSet(Plotted):
         if not self.potentials:
             raise ModelError("A credal set cannot be empty.")
         self.states = _common_states(self.potentials)
+
+    @property
+    def variables(self) -> tuple[Name, ...]:
+        """The variables that every member is over."""
+        return tuple(self.states)
 
     @classmethod
     def of(cls, node: Node) -> CredalSet:

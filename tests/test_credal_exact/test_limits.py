@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import credal_exact
-from _exact_core import budget
+from _exact_core import budget, progress
 from credal_exact import (
     Bracket,
     CredalNetwork,
@@ -17,10 +17,8 @@ from credal_exact import (
     example,
     vertices,
 )
-from credal_exact.engine import progress
 from credal_exact.engine.search import stages
 from credal_exact.model import effort
-from credal_exact.model.dominance import significant_bits
 from tests.test_credal_exact.networks import (
     assert_attained,
     distribution,
@@ -73,11 +71,6 @@ def test_the_fptas_keeps_its_guarantee(method, seed, style, epsilon):
         assert answer[state].upper <= factor * bounds.upper
         assert bounds.lower <= factor * answer[state].lower
         assert_attained(net, bounds, is_state(target, state), evidence)
-
-
-@given(st.fractions("1/1000", 100), st.integers(1, 300))
-def test_the_shares_of_epsilon_multiply_to_at_most_it(epsilon, steps):
-    assert (1 + Fraction(2) ** (1 - significant_bits(epsilon, steps))) ** steps <= 1 + epsilon
 
 
 def long_chain(size, seed):
@@ -183,4 +176,5 @@ def test_progress_shows_only_when_wanted(monkeypatch, capsys):
     example("slides").query("C")
     assert capsys.readouterr().err == ""
     example("slides").query("C", progress=True)
-    assert "bounds proved" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "bounds proved" in shown and "gap 1" in shown

@@ -2,14 +2,13 @@
 
 import itertools
 import random
-from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from credal_exact import CredalNetwork, tables, vertices
 from credal_exact.engine.factors import MAX_ENTRIES, Member, multiply
-from credal_exact.engine.problems import Objective, Problem
+from credal_exact.engine.problems import Problem
 from credal_exact.engine.search import fixing
 from credal_exact.engine.search.relaxation import relax, round_to_member
 from credal_exact.engine.search.tree import Search
@@ -91,16 +90,6 @@ def test_probing_closes_the_tree_sooner(monkeypatch):
     with_probing = nodes()
     monkeypatch.setattr(fixing, "_MAX_PROBE_PRODUCTS", 0)
     assert with_probing < nodes()
-
-
-def test_floats_decide_when_nothing_is_close():
-    problem = Problem(diamond(random.Random(0), "plain").nodes, [0], {3: 0, 4: 0})
-    search = Search(problem, list(problem.factors()))
-    assert 0 < search.rounding.error < 1e-12 * search.rounding.total
-    search.tables = None
-    objective = Objective(np.array([1, 0], object), 1, 1)
-    assert search.excludes(objective, Fraction(999, 1000))
-    assert not search.excludes(objective, Fraction(1, 1000))
 
 
 @pytest.mark.parametrize("entries", [[0, 1], [0, 1, 2]])

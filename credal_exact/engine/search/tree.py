@@ -29,6 +29,7 @@ from credal_exact.engine.search.relaxation import (
     solve_tight,
 )
 from credal_exact.engine.search.stages import schedule
+from credal_exact.engine.standings import Standing
 from credal_exact.model.arrays import Array, quotients
 from credal_exact.model.effort import spend
 
@@ -69,51 +70,37 @@ class Search:
         """The bounds on the errors of floats."""
         return rounding(self.stages, [domain.floats for domain in self.root], self.shape)
 
-    def nodes(self, objective: Objective, best: Solution | None) -> Iterator[Solution | None]:
-        """Yield the best member so far at each node of the tree. The last is optimal."""
-        if all(stage.is_tight for stage in self.stages):
-            return self._without_branching(objective, best)
-        return self._branch_and_bound(objective, best)
-
-    def _without_branching(
-        self, objective: Objective, best: Solution | None
-    ) -> Iterator[Solution | None]:
-        """Where the bound is exact, as on a chain without evidence, it finds the best member."""
-        while True:
-            goal = _Goal(self, objective, best.value if best else None)
-            gain, members = solve_tight(self.stages, self.tables, goal.gamble)
-            if not (found := self._if_better(members, goal, gain)):
-                return
-            yield (best := found)
-
-    def _branch_and_bound(
-        self, objective: Objective, best: Solution | None
-    ) -> Iterator[Solution | None]:
-        pending, goal = [self.root], _Goal(self, objective, best.value if best else None)
+    def explore(
+        self, standing: Standing, level: Fraction | None = None, until_better: bool = False
+    ) -> Iterator[int]:
+        """Show that no member beats the standing's aim, or `level`, and report those that do."""
+        is_tight = all(stage.is_tight for stage in self.stages)
+        goal, pending = None, [self.root]
         while pending:
-            with np.errstate(all="ignore"):
-                outcome = self._explore(pending.pop(), goal)
+            aim = (
+                level
+                if level is not None and standing.is_better(level, standing.aim)
+                else standing.aim
+            )
+            if not goal or goal.value != aim:
+                if goal and until_better:
+                    return
+                goal, pending = _Goal(self, standing.objective, aim), [self.root]
+            if is_tight:
+                gain, members = solve_tight(self.stages, self.tables, goal.gamble)
+                outcome = self._if_better(members, goal, gain) or []
+                pending.pop()
+            else:
+                with np.errstate(all="ignore"):
+                    outcome = self._explore(pending.pop(), goal)
             if isinstance(outcome, Solution):
-                # The options that lost for the old λ may win for the new, so start again.
-                best, goal, pending = outcome, _Goal(self, objective, outcome.value), [self.root]
+                standing.offer(outcome)
+                pending = [self.root]
             else:
                 pending += outcome
-            yield best
-
-    def first_member(self, objective: Objective) -> Solution | None:
-        """Return the first member that the search comes to, which is a local optimum."""
-        return next(filter(None, self.nodes(objective, None)), None)
-
-    def excludes(self, objective: Objective, value: Fraction) -> bool:
-        """Whether the bound proves that no member is better than `value`."""
-        goal = _Goal(self, objective, value)
-        with np.errstate(all="ignore"):
-            verdict = self._verdict(
-                relax(self.stages, [d.floats for d in self.root], goal.floats), goal
-            )
-        if verdict:
-            return verdict < 0
-        return bool(relax(self.stages, self.tables, goal.gamble).bound <= goal.threshold)
+            if not pending:
+                standing.limit(aim)
+            yield 1
 
     def _verdict(self, relaxed: Relaxed, goal: _Goal) -> int:
         """Return −1 or 1 if a float bound is certainly below or above the goal, and otherwise 0."""
