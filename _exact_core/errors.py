@@ -54,6 +54,10 @@ class RoundingWarning(UserWarning):
     """A file was written with rounded numbers, so it does not hold quite the same network."""
 
 
+class PortabilityWarning(UserWarning):
+    """A file was written that reads back here, but that the format's own program will not open."""
+
+
 @contextmanager
 def building() -> Iterator[None]:
     """Mark a block or a function that builds a model: an unknown name in it is a ModelError."""

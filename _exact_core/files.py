@@ -6,17 +6,27 @@ import contextlib
 import gzip
 import io
 import os
+import re
 import shutil
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 
 from _exact_core.errors import FormatError
 
-File = str | os.PathLike[str] | IO[Any]
+File = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 MAX_BYTES = 256 * 2**20
 
+# `decode` keeps a byte as a lone surrogate. XML allows none, so there this mark stands for it.
+UNDECODED_MARK = "\ufdd0"
+UNDECODED = re.compile(f"[\udc80-\udcff{UNDECODED_MARK}]")
+
+_ADVICE = (
+    "Name the file's encoding with encoding= (--encoding on the command line), such as latin-1 or "
+    "utf-16."
+)
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -54,24 +64,29 @@ def read_content(file: File) -> bytes | str:
 
 
 def decode(content: bytes | str, name: str, encoding: str | None = None) -> str:
-    """Return the text of a file, which is UTF-8 unless `encoding` says otherwise."""
+    """Return the text of a file, with plain newlines. It is UTF-8 unless `encoding` is given.
+
+    A byte that the encoding does not allow is kept, since it does no harm in a comment. Readers
+    call `check_decoded` on what they use.
+    """
     try:
-        text = content if isinstance(content, str) else content.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise FormatError(
-            f"The file is not {error.encoding} text. Name its encoding with encoding= "
-            "(--encoding on the command line), such as latin-1 or utf-16.",
-            f"{name}:{line}",
-        ) from None
+        if isinstance(content, bytes):
+            content = content.decode(encoding or "utf-8", "surrogateescape")
+    except UnicodeDecodeError:
+        raise FormatError(f"The file is not {encoding} text. {_ADVICE}", name) from None
     except (LookupError, ValueError):
         raise FormatError(f"encoding={encoding!r} is not a known encoding.", name) from None
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in content[:4]:
+        raise FormatError(f"The file is not {encoding or 'UTF-8'} text. {_ADVICE}", f"{name}:1")
+    return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(file: File, encoding: str | None = None) -> str:
-    """Return the text of `file`, with plain newlines and no byte-order mark."""
-    return decode(read_content(file), file_name(file), encoding)
+def check_decoded(names: Iterable[object], place: str) -> None:
+    """Raise FormatError if one of `names` holds a byte that `decode` could not read."""
+    for name in names:
+        if isinstance(name, str) and not name.isascii() and UNDECODED.search(name):
+            shown = UNDECODED.sub("?", name)
+            raise FormatError(f"{shown!r:.60} has a byte of another encoding. {_ADVICE}", place)
 
 
 def write_text(file: File, text: str) -> None:
@@ -79,7 +94,10 @@ def write_text(file: File, text: str) -> None:
     try:
         data = text.encode()
         if not isinstance(file, str | os.PathLike):
-            file.write(data if _is_binary(file) else text)
+            if _is_binary(file):
+                cast(IO[bytes], file).write(data)
+            else:
+                cast(IO[str], file).write(text)
             return
     except UnicodeEncodeError as error:
         message = f"{error.encoding} cannot hold the character {error.object[error.start]!r}."
@@ -103,6 +121,6 @@ def write_text(file: File, text: str) -> None:
             draft.unlink()
 
 
-def _is_binary(file: IO[Any]) -> bool:
+def _is_binary(file: object) -> bool:
     # tempfile's wrappers belong to no class of io, but have a mode.
     return isinstance(file, io.RawIOBase | io.BufferedIOBase) or "b" in getattr(file, "mode", "")

@@ -19,7 +19,8 @@ from timing import SHARED, cpu_time
 
 from _exact_core.commands import format_table
 from _exact_core.files import read_content
-from _exact_core.formats.discrete import detect_format, parse_discrete, render_discrete
+from _exact_core.formats.detection import detect_format
+from _exact_core.formats.discrete import parse_discrete, render_discrete
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 
 

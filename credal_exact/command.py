@@ -20,8 +20,8 @@ from _exact_core.testing.subcommands import add_suite_commands
 from credal_exact.answers import Answer, Bracket, UnfinishedError, decimal
 from credal_exact.engine.methods import METHODS
 from credal_exact.examples import EXAMPLES, example
+from credal_exact.formats.reading import READ_FORMATS as FORMATS
 from credal_exact.formats.reading import read, read_evidence
-from credal_exact.formats.writing import FORMATS
 from credal_exact.network import CredalNetwork
 from credal_exact.questions import read_observations
 

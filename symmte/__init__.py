@@ -17,6 +17,7 @@ from _exact_core.errors import (
     FormatError,
     ImpossibleEvidenceError,
     ModelError,
+    PortabilityWarning,
     QueryError,
     RoundingWarning,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "MixedTree",
     "ModelError",
     "Network",
+    "PortabilityWarning",
     "Posterior",
     "QueryError",
     "RoundingWarning",

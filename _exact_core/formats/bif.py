@@ -7,10 +7,11 @@ import re
 from typing import NamedTuple
 
 from _exact_core.errors import ModelError
+from _exact_core.formats.decimals import decimal_rows
+from _exact_core.formats.drafts import Draft, DraftRow, DraftTable, DraftVariable
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.formats.tables import Draft, Row, Table, Variable
+from _exact_core.formats.properties import check_property, observation
 from _exact_core.formats.tokens import Scanner, quote, split_words, unquote, without_comments
-from _exact_core.formats.writing import decimal_rows
 from _exact_core.names import Name
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -38,9 +39,9 @@ _BARE = re.compile(r"(?:(?!//|/\*)[\w.+\-<>=/])+")
 class _Probability(NamedTuple):
     """A probability block, with its family and the labels of its rows still as text."""
 
-    table: Table
+    table: DraftTable
     family: str
-    rows: list[tuple[str, Row]]
+    rows: list[tuple[str, DraftRow]]
 
 
 def read_bif(text: str, name: str) -> Draft:
@@ -53,14 +54,15 @@ def read_bif(text: str, name: str) -> Draft:
     while in_network or not scanner.at_end():
         if in_network and scanner.accept("}"):
             in_network = False
-        elif not (scanner.accept(";") or scanner.take(_PROPERTY)):
+        elif not (scanner.accept(";") or _take_property(scanner) is not None):
             line = scanner.line
             block = scanner.need(_BLOCK, "'network', 'variable' or 'probability'")[1].lower()
             if block == "probability":
                 blocks.append(_read_probability(scanner, line))
                 continue
             title = scanner.need(_TITLE, "a name")[0].strip()
-            scanner.expect("{")
+            if block == "network" or not _TYPE.match(scanner.text, scanner.position):
+                scanner.expect("{")  # aGrUM lets a variable do without
             if block == "network":
                 draft.name, in_network = unquote(title), True
                 continue
@@ -73,10 +75,14 @@ def read_bif(text: str, name: str) -> Draft:
     return draft
 
 
-def _read_variable(scanner: Scanner, draft: Draft, name: str, line: int) -> Variable:
+def _read_variable(scanner: Scanner, draft: Draft, name: str, line: int) -> DraftVariable:
     states: list[str] | None = None
+    properties = []
     while not scanner.accept("}"):
-        if scanner.accept(";") or scanner.take(_PROPERTY):
+        if scanner.accept(";"):
+            continue
+        if (text := _take_property(scanner)) is not None:
+            properties.append(text)
             continue
         kind, count = scanner.need(_TYPE, "'type', 'property' or '}'").groups()
         if kind.lower() != "discrete":
@@ -90,7 +96,19 @@ def _read_variable(scanner: Scanner, draft: Draft, name: str, line: int) -> Vari
         if count and len(states) != int(count):
             message = f"The variable {name!r} declares {count} states, but lists {len(states)}."
             draft.report(ModelError(message), line)
-    return Variable(name, tuple(states or ()), line)
+    variable = DraftVariable(name, tuple(states or ()), line)
+    draft.evidence |= observation(variable, properties)
+    return variable
+
+
+def _take_property(scanner: Scanner) -> str | None:
+    line = scanner.line
+    if not (match := scanner.take(_PROPERTY)):
+        return None
+    text = match[1].strip()
+    text = unquote(text) if re.fullmatch(_STRING, text) else text.replace('"', "")
+    check_property(text, f"{scanner.name}:{line}")
+    return text
 
 
 def _read_probability(scanner: Scanner, line: int) -> _Probability:
@@ -103,7 +121,9 @@ def _read_probability(scanner: Scanner, line: int) -> _Probability:
     names = _names(family)
     if not names or (after is not None and len(_names(before, 1)) != 1):
         raise scanner.error("A probability block needs exactly one variable before '|'.", line)
-    block = _Probability(Table(names[0], tuple(names[1:]), line, child_slowest=True), family, [])
+    block = _Probability(
+        DraftTable(names[0], tuple(names[1:]), line, child_slowest=True), family, []
+    )
     while True:
         line = scanner.line
         if match := scanner.take(_PLAIN_ROW):
@@ -115,10 +135,10 @@ def _read_probability(scanner: Scanner, line: int) -> _Probability:
         else:
             _read_other_statement(scanner, block.table)
             continue
-        block.rows.append((label, Row(tuple(numbers.replace(",", " ").split()), line)))
+        block.rows.append((label, DraftRow(tuple(numbers.replace(",", " ").split()), line)))
 
 
-def _split_names(block: _Probability, spaced: set[str]) -> Table:
+def _split_names(block: _Probability, spaced: set[str]) -> DraftTable:
     """Finish a table, once it is known which variables have bare names with spaces."""
     table = block.table
     if spaced and spaced.intersection(names := _spaced_names(block.family)):
@@ -127,25 +147,18 @@ def _split_names(block: _Probability, spaced: set[str]) -> Table:
     return table
 
 
-def _read_other_statement(scanner: Scanner, table: Table) -> None:
+def _read_other_statement(scanner: Scanner, table: DraftTable) -> None:
+    if scanner.accept(";") or _take_property(scanner) is not None:
+        return
+    keyword = scanner.need(_LIST, "a row, 'table', 'default' or '}'")[1].lower()
     line = scanner.line
-    if match := scanner.take(_PROPERTY):
-        if function := re.fullmatch(r'[\s"]*function[\s=]+(max|min|or|and|plus)[\s"]*', match[1]):
-            raise scanner.error(
-                f"The table of {table.child!r} is a noisy-{function[1]} gate, which is not "
-                "supported. Save the network with full tables.",
-                line,
-            )
-    elif not scanner.accept(";"):
-        keyword = scanner.need(_LIST, "a row, 'table', 'default' or '}'")[1].lower()
-        if table.flat if keyword == "table" else table.default:
-            raise scanner.error(f"{table.child!r} has two '{keyword}' lists.", line)
-        line = scanner.line
-        words = split_words(_read_numbers(scanner).replace(",", " "), line)
-        if keyword == "table":
-            table.flat = words
-        else:
-            table.default = Row(tuple(words.texts), line)
+    words = split_words(_read_numbers(scanner).replace(",", " "), line)
+    if keyword == "table":
+        table.flat.append(words)
+    elif table.default:
+        raise scanner.error(f"{table.child!r} has two 'default' lists.", line)
+    else:
+        table.default = DraftRow(tuple(words.texts), line)
 
 
 def _read_numbers(scanner: Scanner) -> str:

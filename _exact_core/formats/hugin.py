@@ -1,4 +1,4 @@
-"""Hugin's NET language, for networks of discrete chance nodes."""
+"""Hugin's NET language, for networks of discrete and Gaussian chance nodes."""
 
 from __future__ import annotations
 
@@ -6,11 +6,22 @@ import itertools
 import re
 from typing import NamedTuple
 
-from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.formats.tables import Draft, Table, Variable
+from flint import fmpq
+
+from _exact_core.errors import ModelError
+from _exact_core.formats.decimals import decimal_rows
+from _exact_core.formats.drafts import (
+    Draft,
+    DraftTable,
+    DraftVariable,
+    dynamic_network,
+    not_a_chance_node,
+)
+from _exact_core.formats.identifiers import as_identifier, identifiers_for
+from _exact_core.formats.model import DiscreteModel, DiscreteNode, Normal
 from _exact_core.formats.tokens import Scanner, quote, split_words, unquote, without_comments
-from _exact_core.formats.writing import decimal_rows
 from _exact_core.names import Name
+from _exact_core.rationals import parse_rational
 
 _STRING = r'"(?:[^"\\]|\\[\s\S])*+"'
 _WORD = re.compile(rf'{_STRING}|[^\s(){{}};=|,"]+')
@@ -21,11 +32,17 @@ _KEYWORD = re.compile(
 )
 _VALUE = re.compile(rf'(?:{_STRING}|[^{{}};"])*+')
 _ITEM = re.compile(rf'{_STRING}|[^\s(),"]+')
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_RESERVED = {
-    *("net", "class", "node", "potential", "discrete", "continuous", "decision", "utility"),
-    *("function", "instance", "temporal", "data", "states", "label", "position"),
-}
+_NOT_IDENTIFIER = re.compile(
+    r"\d.*||net|class|node|potential|discrete|continuous|decision|utility|function|instance"
+    r"|temporal|data|states|label|position"
+)
+_NUMBER = r"(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?"
+_NORMAL = re.compile(r"normal\s*\(([^(),]*+),([^(),]*+)\)", re.I)
+# A term of a mean: its signs, and then a number, a name, or their product in either order.
+_TERM = re.compile(
+    rf"([-+\s]*+)(?:({_NUMBER})(?:\s*+\*\s*+(\w+))?|([^\W\d]\w*+)(?:\s*+\*\s*+({_NUMBER}))?)"
+    r"\s*+(?=[-+]|\Z)"
+)
 # NET lets a program add attributes. This one keeps a name that is not an identifier.
 _FULL_NAME = "symmte_name"
 
@@ -41,7 +58,7 @@ def read_net(text: str, name: str) -> Draft:
     """Read the nodes and potentials of a NET file, or of the one class that it defines."""
     scanner = Scanner(without_comments(text, f"{_STRING}?", "%.*"), name)
     draft = Draft(name)
-    full_names: dict[Name, str] = {}
+    full_names: dict[Name, Name] = {}
     in_class = False
     while in_class or not scanner.at_end():
         line = scanner.line
@@ -58,19 +75,22 @@ def read_net(text: str, name: str) -> Draft:
             scanner.expect("{")
         elif kind == "potential":
             draft.tables.append(_read_potential(scanner, line))
-        elif kind in ("node", "discrete node"):
+        elif kind in ("node", "discrete node", "continuous node"):
             node, attributes = _read_word(scanner), _read_attributes(scanner)
-            draft.variables.append(Variable(node, _states(attributes), line))
+            states = () if (continuous := "continuous" in kind) else _states(attributes)
+            draft.variables.append(DraftVariable(node, states, line, continuous))
             full_name = _text(attributes, _FULL_NAME)
             # If the node has been renamed in an editor since, the attribute is stale.
-            if _FULL_NAME in attributes and node.startswith(_as_identifier(full_name)):
+            if _FULL_NAME in attributes and node.startswith(
+                as_identifier(full_name, _NOT_IDENTIFIER)
+            ):
                 full_names[node] = full_name
+        elif kind == "temporal":
+            raise scanner.error(dynamic_network("it has a temporal node"), line)
         else:
-            what = "continuous (Gaussian)" if "continuous" in kind else kind.split()[-1]
-            message = f"{_read_word(scanner)!r} is a {what} node; only discrete chance nodes"
-            raise scanner.error(f"{message} are read.", line)
+            raise scanner.error(not_a_chance_node(_read_word(scanner), kind.split()[-1]), line)
     _note_agrum_order(draft, text.split("\n"))
-    _rename(draft, full_names)
+    draft.rename(full_names)
     return draft
 
 
@@ -118,7 +138,7 @@ def _states(attributes: dict[str, _Value]) -> tuple[str, ...]:
     return tuple(values or labels)
 
 
-def _read_potential(scanner: Scanner, line: int) -> Table:
+def _read_potential(scanner: Scanner, line: int) -> DraftTable:
     scanner.expect("(")
     child, parents = _read_word(scanner), []
     if scanner.accept("|"):
@@ -134,17 +154,40 @@ def _read_potential(scanner: Scanner, line: int) -> Table:
     data = attributes["data"]
     if data.text.count("(") != data.text.count(")"):
         raise scanner.error(f"The parentheses in the data of {child!r} do not match.", data.line)
-    numbers = data.text.replace("(", " ").replace(")", " ").replace(",", " ")
-    return Table(child, tuple(parents), line, flat=split_words(numbers, data.line))
+    table = DraftTable(child, tuple(parents), line)
+    try:
+        table.normals = [_normal(*parts) for parts in _NORMAL.findall(data.text)]
+    except ModelError as error:
+        raise scanner.error(f"In the potential of {child!r}: {error}", data.line) from None
+    rest = _NORMAL.sub("", data.text).replace("(", " ").replace(")", " ").replace(",", " ")
+    table.flat = [words := split_words(rest, data.line)]
+    if table.normals and words.texts:
+        message = f"The data of {child!r} has {words.texts[0][:40]!r} among its normals."
+        raise scanner.error(message, data.line)
+    return table
+
+
+def _normal(mean: str, variance: str) -> Normal:
+    """Read the two arguments of `normal`. The mean is linear in the continuous parents."""
+    constant, slopes, position = fmpq(0), dict[Name, fmpq](), 0
+    while position < len(mean) or not position:
+        if not (term := _TERM.match(mean, position)):
+            raise ModelError(f"the mean {mean.strip()[:60]!r} is not linear, as 0.7 + 0.3 * C is.")
+        value = (-1) ** term[1].count("-") * parse_rational(term[2] or term[5] or "1")
+        if parent := term[3] or term[4]:
+            slopes[parent] = slopes.get(parent, 0) + value
+        else:
+            constant += value
+        position = term.end()
+    return Normal(constant, slopes, parse_rational(variance))
 
 
 def _note_agrum_order(draft: Draft, lines: list[str]) -> None:
     """Mark the tables whose row comments run first parent fastest, as in aGrUM 0.17's files."""
     sizes = {variable.name: len(variable.states) for variable in draft.variables}
     for table in draft.tables:
-        assert table.flat
         varying = [parent for parent in table.parents if sizes.get(parent, 0) > 1]
-        width, numbered = sizes.get(table.child, 0), table.flat.lines
+        width, numbered = sizes.get(table.child, 0), table.flat[0].lines
         if len(varying) > 1 and 0 < 2 * width <= len(numbered):
             first, second = (lines[numbered[end - 1] - 1] for end in (width, 2 * width))
             changed = _assignments(second) - _assignments(first)
@@ -158,16 +201,9 @@ def _assignments(line: str) -> set[tuple[str, str]]:
     return {(word.partition("=")[0], word) for word in comment.split() if "=" in word}
 
 
-def _rename(draft: Draft, names: dict[Name, str]) -> None:
-    draft.variables = [v._replace(name=names.get(v.name, v.name)) for v in draft.variables]
-    for table in draft.tables:
-        table.child = names.get(table.child, table.child)
-        table.parents = tuple(names.get(parent, parent) for parent in table.parents)
-
-
 def write_net(model: DiscreteModel) -> str:
     """Write NET. A name that is no identifier gets one, and is kept in an attribute."""
-    identifiers = _identifiers([node.name for node in model.nodes])
+    identifiers = identifiers_for([node.name for node in model.nodes], _NOT_IDENTIFIER)
     sizes = {node.name: len(node.states) for node in model.nodes}
     lines = ["net", "{", f"  name = {quote(model.name or 'unknown')};", "}"]
     for node in model.nodes:
@@ -189,20 +225,3 @@ def _nested_rows(node: DiscreteNode, sizes: dict[Name, int]) -> str:
         rows = ("\n    ".join(groups[at : at + size]) for at in range(0, len(groups), size))
         groups = [f"({group})" for group in rows]
     return groups[0]
-
-
-def _identifiers(names: list[Name]) -> dict[Name, str]:
-    taken = {str(name) for name in names if _as_identifier(str(name)) == str(name)}
-    identifiers = {}
-    for position, name in enumerate(names):
-        identifier = _as_identifier(str(name))
-        while identifier != str(name) and identifier in taken:
-            identifier += f"_{position}"
-        taken.add(identifier)
-        identifiers[name] = identifier
-    return identifiers
-
-
-def _as_identifier(name: str) -> str:
-    text = re.sub(r"\W", "_", name, flags=re.ASCII)
-    return text if _IDENTIFIER.fullmatch(text) and text not in _RESERVED else f"n_{text}"

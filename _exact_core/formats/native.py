@@ -23,7 +23,7 @@ from typing import Any
 from flint import fmpq
 
 from _exact_core.errors import FormatError, ModelError, Problems
-from _exact_core.files import decode
+from _exact_core.files import UNDECODED, check_decoded, decode
 from _exact_core.names import Name, suggest
 from _exact_core.rationals import MAX_DIGITS, exact_decimal, parse_rational, to_rational
 
@@ -214,6 +214,9 @@ def parse_document(
 ) -> Field:
     """Read a JSON file that must call itself `format`, in a version from 1 to `version`."""
     source = _Source(decode(content, name, encoding), name)
+    if isinstance(content, bytes) and (byte := UNDECODED.search(source.text)):
+        line = source.text.count("\n", 0, byte.start()) + 1
+        check_decoded([source.text.split("\n")[line - 1].strip()], f"{name}:{line}")
     source.check_depth()
     has_repeated_key = False
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 from fractions import Fraction
 
 from _exact_core.errors import FormatError, ModelError, Problems
+from _exact_core.formats.drafts import Draft
+from _exact_core.formats.structure import checked_structure
 from _exact_core.formats.tokens import Words
-from _exact_core.formats.uai import MAX_STATES, Stream, read_scope
-from _exact_core.graphs import topological_order
+from _exact_core.formats.uai import Stream, read_preamble
 from _exact_core.rows import Adjustment, largest
 from credal_exact.formats.crema_writer import file_order
 from credal_exact.model.arrays import Row, exact
@@ -49,29 +50,18 @@ class _Reader:
 
     def graph(self) -> list[Node]:
         """Read the sizes and the scopes, as nodes that have no rows yet."""
-        stream, states, total = self.stream, [], 0
-        for variable in range(stream.integer("the number of variables")):
-            size = stream.integer(f"the number of states of variable {variable}")
-            if not size or (total := total + size) > MAX_STATES:
-                raise stream.error(f"A variable needs a state, and all may have {MAX_STATES:,}.")
-            states.append(tuple(range(size)))
-        if stream.integer("the number of scopes") != len(states) or not states:
-            raise stream.error("There must be a scope for each variable, and at least one.")
-        parents, places = {}, {}
-        for _ in states:
-            *given, child = scope = read_scope(stream, len(states))
-            if child in parents or len(set(scope)) < len(scope):
-                fault = "has two scopes" if child in parents else "has a scope with a repeat"
-                raise stream.error(f"Variable {child} {fault}.")
-            if math.prod(len(states[parent]) for parent in given) > MAX_ROWS:
-                raise stream.error(f"Variable {child} passes the limit of {MAX_ROWS:,} rows.")
-            parents[child], places[child] = tuple(given), self.place(stream.line)
-        with self.problems.at(None):
-            topological_order(parents, places)
-        return [
-            Node(v, own, parents[v], tuple(states[p] for p in parents[v]), ())
-            for v, own in enumerate(states)
-        ]
+        draft = Draft(self.stream.name)
+        read_preamble(self.stream, draft)
+        variables, tables = checked_structure(draft)
+        draft.problems.raise_if_any()
+        blanks = []
+        for name, variable in variables.items():
+            parents, line = tables[name].parents, tables[name].line
+            given = tuple(variables[parent].states for parent in parents)
+            if math.prod(map(len, given)) > MAX_ROWS:
+                raise draft.error(f"Variable {name} passes the limit of {MAX_ROWS:,} rows.", line)
+            blanks.append(Node(name, variable.states, parents, given, ()))
+        return blanks
 
     def table(self, blank: Node, kind: str) -> Node:
         """Read the rows of a node."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from _exact_core.errors import FormatError
-from _exact_core.formats.writing import decimal_rows
+from _exact_core.formats.decimals import decimal_rows
 from _exact_core.rationals import to_rational
 from credal_exact.formats.precise import vertex_table
 from credal_exact.model.arrays import over_common_denominator

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from _exact_core.errors import FormatError
 from _exact_core.files import File, file_name, write_text
+from _exact_core.formats.detection import format_for, unwritable
 from _exact_core.formats.discrete import (
-    DISCRETE_FORMATS,
     NUMBERED_UAI,
-    format_for,
+    WRITERS,
     render_discrete,
 )
 from credal_exact.formats.crema_writer import write_credal
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from credal_exact.network import CredalNetwork
 
 CREMA_FORMATS = ("v-credal", "h-credal")
-FORMATS = ("json", *CREMA_FORMATS, *DISCRETE_FORMATS)
+WRITTEN_FORMATS = ("json", *CREMA_FORMATS, *WRITERS)
 
 
 def write(net: CredalNetwork, file: File, format: str | None, row_order: str | None) -> None:
@@ -30,8 +30,8 @@ def write(net: CredalNetwork, file: File, format: str | None, row_order: str | N
         net, format = net.numbered(), "uai"
     if format == "uai" and not net.precise:
         format = "v-credal"
-    if format not in FORMATS:
-        raise unknown_format(format, file_name(file))
+    if format not in WRITTEN_FORMATS:
+        raise unwritable(format, WRITTEN_FORMATS, file_name(file))
     if format in CREMA_FORMATS:
         text = write_credal(net, format.upper(), row_order)
     elif row_order not in (None, "standard"):
@@ -41,10 +41,3 @@ def write(net: CredalNetwork, file: File, format: str | None, row_order: str | N
             write_json(net) if format == "json" else render_discrete(to_model(net, format), format)
         )
     write_text(file, text)
-
-
-def unknown_format(format: str | None, name: str) -> FormatError:
-    if format == "elvira":
-        return FormatError("Elvira files hold hybrid networks, which symmte reads.", name)
-    problem = f"{format!r} is not a format" if format else "The format of the file is not known"
-    return FormatError(f"{problem}. Pass format= one of {', '.join(FORMATS)}.", name)

@@ -14,8 +14,8 @@ from symmte.command.experiment import add_experiment
 from symmte.command.info import add_info
 from symmte.command.query import add_query
 from symmte.examples import EXAMPLES, example
+from symmte.formats.reading import READ_FORMATS as FORMATS
 from symmte.formats.reading import read
-from symmte.formats.writing import FORMATS
 from symmte.network import Network
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+import warnings
+from fractions import Fraction
 
-from _exact_core.errors import FormatError
+from _exact_core.errors import FormatError, PortabilityWarning
 from _exact_core.names import Name
 from _exact_core.rationals import to_fraction
 from symmte.algebra.trees import Point
@@ -16,25 +17,25 @@ from symmte.numbers.constants import is_symbolic
 
 _PROPERTIES = (
     *("title", "comment", "author", "whochanged", "whenchanged"),
-    *("version", "locked", "visualprecision"),
+    *("version", "locked", "visualprecision", "networkname"),
 )
 
 
-def parse_evidence(text: str, name: str) -> dict[Name, Any]:
+def parse_evidence(text: str, name: str) -> dict[Name, Name | Fraction]:
     """Return each finding as a state, a Fraction or a `Position`."""
     tokens = Tokens(text, name)
     tokens.expect("evidence")
     if tokens.next != "{":
         tokens.label()
     tokens.expect("{")
-    findings: dict[Name, Any] = {}
+    findings: dict[Name, Name | Fraction] = {}
     while not tokens.accept("}"):
         start, key = tokens.position, tokens.keyword("a variable or '}'")
         tokens.expect("=")
         value = _value(tokens)
         if tokens.accept(";"):
             # Passing over a finding that ends in the wrong mark would change the answer.
-            if findings or key not in _PROPERTIES:
+            if findings or key.lower() not in _PROPERTIES:
                 message = f"{key} ends in ';' as a property does. A finding ends in a comma."
                 raise tokens.error(message, start)
             continue
@@ -42,13 +43,14 @@ def parse_evidence(text: str, name: str) -> dict[Name, Any]:
             tokens.expect(",")
         if key in findings:
             raise tokens.error(f"The evidence gives {key} twice.", start)
+        tokens.check_decoded([key, value], start)
         findings[key] = value
     if tokens.next != END:
         raise tokens.unexpected("the end of the file")
     return findings
 
 
-def _value(tokens: Tokens) -> Any:
+def _value(tokens: Tokens) -> Name | Fraction:
     if tokens.at_position():
         return Position(tokens.take())
     if tokens.at_number() or tokens.next in ("+", "-"):
@@ -66,6 +68,18 @@ def render_evidence(findings: Findings) -> str:
         if isinstance(value, Point) and is_symbolic(value.value):
             raise FormatError(f"An evidence file cannot hold the symbol for {variable.name}.")
         text = numbers(value.value) if isinstance(value, Point) else value
-        lines.append(f"  {label(variable.name)} = {text},")
+        lines.append(f"  {_variable_name(variable.name)} = {text},")
     numbers.warn()
     return "\n".join([*lines, "}", ""])
+
+
+def _variable_name(name: Name) -> str:
+    if label(name) != str(name):
+        warnings.warn(
+            f"Elvira cannot read this evidence file: the name {name!r} has quotes in its networks, "
+            "and it takes only unquoted names here. Rename the variable to one word that begins "
+            "with a capital letter.",
+            PortabilityWarning,
+            stacklevel=2,
+        )
+    return label(name)

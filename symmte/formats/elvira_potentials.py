@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
+from _exact_core.formats.detection import ELVIRA_CREDAL, elvira_credal_potential
 from _exact_core.names import suggest
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
@@ -35,6 +36,8 @@ class PotentialParser:
     def potential(self) -> Tree:
         tokens, start = self.tokens, self.tokens.position
         kind = tokens.keyword("a kind of potential")
+        if ELVIRA_CREDAL.fullmatch(kind):
+            raise tokens.error(elvira_credal_potential(kind), start)
         if kind not in ("table", "generalizedTable", "tree", "continuous-tree"):
             raise tokens.error(f"A potential of the kind {kind!r} is not a table or an MTE.", start)
         tokens.expect("(")

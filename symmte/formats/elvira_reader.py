@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 from flint import fmpq
 
 from _exact_core.errors import ExactError, FormatError, ModelError, Problems
+from _exact_core.formats.drafts import not_a_chance_node
 from _exact_core.graphs import topological_order
-from _exact_core.names import suggest
+from _exact_core.names import Name, suggest
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.formats.elvira_potentials import PotentialParser, is_saved_as, rounding_slack
 from symmte.formats.elvira_tokens import END, Tokens
@@ -25,17 +27,46 @@ _MISSPELT = {
     for spelling in (key, other)
 }
 
+_NETWORK_CLASSES = ("bnet", "idiagram", "id-with-svnodes", "uid")
+# Under these properties a link or a relation is no part of a Bayesian network.
+_REFUSED = {
+    "directed": ("false",),
+    "active": ("false",),
+    "kind-of-relation": ("utility", "utility-combination", "constraint"),
+}
+
 
 def read_network(text: str, name: str, normalize: bool, weights: bool = False) -> Network:
     """Parse and check a network. An error's `others` are the further problems."""
     return _NetworkParser(Tokens(text, name), normalize, weights).network()
 
 
+def saved_evidence(text: str, name: str) -> dict[Name, Name]:
+    """Return the evidence in a network's file, which is none: Elvira saves it in .evi files."""
+    parser = _NetworkParser(Tokens(text, name), normalize=False, weights=False)
+    parser.declarations()
+    if parser.observed:
+        raise FormatError(parser.observed_note(), name)
+    return {}
+
+
+@dataclass
+class _NodeProperties:
+    """The properties of a node that mean something. They start as Elvira's defaults."""
+
+    states: tuple[str, ...] = ("absent", "present")
+    min: fmpq = ZERO
+    max: fmpq = ONE
+    role: str = "chance"
+    type: str = "finite-states"
+
+
 class _NetworkParser:
     def __init__(self, tokens: Tokens, normalize: bool, weights: bool) -> None:
         self.tokens, self.normalize, self.weights = tokens, normalize, weights
         self.problems = Problems()
-        self.default_states = ["absent", "present"]
+        self.defaults = _NodeProperties()
+        self.observed: list[str] = []
         self.variables: dict[str, Variable] = {}
         self.conditionals: dict[str, Conditional] = {}
         self.parents: dict[str, list[str]] = {}
@@ -51,13 +82,14 @@ class _NetworkParser:
         except (FormatError, ModelError) as error:
             self.problems.add(error, self.tokens.place(position))
 
-    def network(self) -> Network:
+    def declarations(self) -> tuple[str, list[int]]:
+        """Read all but the relations. Return the title, and where each relation starts."""
         tokens = self.tokens
-        if not tokens.accept("bnet"):
-            raise tokens.unexpected("the word 'bnet'")
+        if (word := tokens.keyword("the word 'bnet'")) not in _NETWORK_CLASSES:
+            raise tokens.error(f"Expected the word 'bnet', but found {word!r:.40}.", 0)
         title = "network" if tokens.next == "{" else tokens.label()
+        tokens.check_decoded([title], 0)
         tokens.expect("{")
-        # Relations come last, so that the items may stand in any order.
         relations: list[int] = []
         with self._checking(0):
             while not tokens.accept("}"):
@@ -65,6 +97,19 @@ class _NetworkParser:
             if tokens.next != END:
                 raise tokens.unexpected("the end of the file")
         self.problems.raise_if_any()
+        return title, relations
+
+    def observed_note(self) -> str:
+        """Say that some nodes are of the kind `observed`, which carries no value."""
+        return (
+            f"The file marks {', '.join(self.observed)} as observed, but holds no value. "
+            "Give the values as evidence, or read them from the network's .evi file."
+        )
+
+    def network(self) -> Network:
+        tokens = self.tokens
+        # Relations come last, so that the items may stand in any order.
+        title, relations = self.declarations()
         self._unround_ranges()
         for start in relations:
             tokens.move_to(start)
@@ -72,7 +117,11 @@ class _NetworkParser:
                 self._relation()
         self._check_graph()
         self.problems.raise_if_any()
-        return Network._from_conditionals((self.conditionals[name] for name in self.nodes), title)
+        network = Network._from_conditionals(
+            (self.conditionals[name] for name in self.nodes), title
+        )
+        network.notes = (self.observed_note(),) if self.observed else ()
+        return network
 
     def _item(self, relations: list[int]) -> None:
         tokens, start = self.tokens, self.tokens.position
@@ -80,18 +129,13 @@ class _NetworkParser:
             self._node(start)
         elif tokens.accept("link"):
             self.links[tokens.label(), tokens.label()] = start
-            for _ in self._properties():
-                tokens.skip_value()
+            for key in self._properties():
+                self._skip(key)
         elif tokens.accept("relation"):
             relations.append(tokens.position)
             tokens.skip_block()
         elif tokens.accept("default") or tokens.accept("every"):
-            is_states = (tokens.label(), tokens.keyword("a property")) == ("node", "states")
-            tokens.expect("=")
-            if is_states:
-                self.default_states = self._states()
-            else:
-                tokens.skip_value()
+            self._default()
         else:
             tokens.keyword("a node, a link, a relation or a property")
             tokens.expect("=")
@@ -108,48 +152,76 @@ class _NetworkParser:
                 yield key
             tokens.accept(";")
 
-    def _states(self) -> list[str]:
+    def _states(self) -> tuple[str, ...]:
         tokens, states = self.tokens, []
         tokens.expect("(")
         while not tokens.accept(")"):
             states.append(tokens.label("a state or ')'"))
             tokens.accept(",")
         tokens.expect(";")
-        return states
+        return tuple(states)
+
+    def _skip(self, key: str) -> None:
+        """Pass over a property of a link or a relation, unless it changes their meaning."""
+        tokens, start = self.tokens, self.tokens.position
+        if key in _REFUSED and (value := tokens.keyword("a value")) in _REFUSED[key]:
+            raise tokens.error(f"A Bayesian network cannot have {key} = {value}.", start)
+        tokens.skip_value()
+
+    def _default(self) -> None:
+        tokens = self.tokens
+        is_node = tokens.label() == "node"
+        self._stated_type()
+        key = tokens.keyword("a property")
+        tokens.expect("=")
+        if is_node:
+            self._node_property(self.defaults, key)
+        else:
+            self._skip(key)
+
+    def _stated_type(self) -> str | None:
+        if not self.tokens.accept("("):
+            return None
+        stated = self.tokens.keyword("finite-states or continuous")
+        self.tokens.expect(")")
+        return stated
+
+    def _node_property(self, node: _NodeProperties, key: str) -> None:
+        tokens = self.tokens
+        if key == "states":
+            node.states = self._states()
+        elif key in ("min", "max"):
+            setattr(node, key, tokens.number())
+            tokens.expect(";")
+        elif key.lower() in _MISSPELT:  # to pass over it would leave the default in force
+            raise tokens.error(f"{key!r} is not a property. Write {_MISSPELT[key.lower()]!r}.")
+        else:
+            if key == "kind-of-node":
+                node.role = tokens.keyword("a kind of node")
+            elif key == "type-of-variable":
+                node.type = tokens.keyword("finite-states or continuous")
+            tokens.skip_value()
 
     def _node(self, start: int) -> None:
-        tokens = self.tokens
-        name, kind = tokens.label(), "finite-states"
-        if tokens.accept("("):
-            kind = tokens.keyword("finite-states or continuous")
-            tokens.expect(")")
-        states, ends, role = self.default_states, {"min": ZERO, "max": ONE}, "chance"
+        name = self.tokens.label()
+        node = replace(self.defaults, type=self._stated_type() or self.defaults.type)
         for key in self._properties():
-            if key == "states":
-                states = self._states()
-            elif key in ends:
-                ends[key] = tokens.number()
-                tokens.expect(";")
-            elif key.lower() in _MISSPELT:  # to pass over it would leave the default in force
-                raise tokens.error(f"{key!r} is not a property. Write {_MISSPELT[key.lower()]!r}.")
-            else:
-                if key == "kind-of-node":
-                    role = tokens.label()
-                elif key == "type-of-variable":
-                    kind = tokens.keyword("finite-states or continuous")
-                tokens.skip_value()
+            self._node_property(node, key)
+        self.tokens.check_decoded([name, *node.states], start)
         with self._checking(start):
             if name in self.nodes:
                 raise ModelError(f"There are two variables called {name!r}.")
             self.nodes[name] = start
-            if role != "chance" or kind not in ("finite-states", "continuous"):
-                raise FormatError(
-                    f"{name} is a {role} node of type {kind}, which is not supported."
-                )
-            is_discrete = kind == "finite-states"
-            self.variables[name] = (
-                Discrete(name, states) if is_discrete else Continuous(name, *ends.values())
-            )
+            if node.role == "observed":
+                self.observed.append(name)
+            elif node.role != "chance":
+                raise FormatError(not_a_chance_node(name, node.role))
+            if node.type == "finite-states":
+                self.variables[name] = Discrete(name, node.states)
+            elif node.type == "continuous":
+                self.variables[name] = Continuous(name, node.min, node.max)
+            else:
+                raise FormatError(f"{name} is of the type {node.type}, which is not supported.")
 
     def _unround_ranges(self) -> None:
         """Take the ends of a range from its cuts, where `min` and `max` are those cuts rounded."""
@@ -184,7 +256,7 @@ class _NetworkParser:
                 potentials.append(PotentialParser(tokens, family).potential())
                 tokens.accept(";")
             else:
-                tokens.skip_value()
+                self._skip(key)
         if len(potentials) != 1:
             raise FormatError(f"The relation of {child.name} needs one 'values'.")
         slack = partial(rounding_slack, child)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import bisect
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from flint import fmpq
 
 from _exact_core.errors import FormatError, ModelError
+from _exact_core.files import UNDECODED, check_decoded
 from _exact_core.rationals import parse_rational
 
 _WORD = r'[^\s"/,{}\[\]()=;|*+\-!^]'
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NAME = rf"{_WORD}++(?:\[(?:{_WORD}|[-+,])++\])?"  # with any indices, as in A[t]
 _TOKEN = re.compile(
-    rf'(?:\s+|//[^\n]*|/\*.*?\*/)*+((?>{_NUMBER})(?!{_WORD})|{_WORD}+|"[^"]*"|/\*.*|\S|$)', re.S
+    rf'(?:\s+|//[^\n]*|/\*.*?\*/)*+((?>{_NUMBER})(?!{_WORD})|{_NAME}|"[^"]*"|/\*.*|\S|$)', re.S
 )
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
-_IS_WORD = re.compile(f"{_WORD}+").fullmatch
+_IS_WORD = re.compile(_NAME).fullmatch
 
 END = ""
 
@@ -44,6 +47,11 @@ class Tokens:
 
     def error(self, message: str, position: int | None = None) -> FormatError:
         return FormatError(message, self.place(position))
+
+    def check_decoded(self, names: Sequence[object], position: int) -> None:
+        """Refuse names with bytes that could not be decoded. Finding the line is left till then."""
+        if UNDECODED.search("".join(map(str, names))):
+            check_decoded(names, self.place(position))
 
     def unexpected(self, what: str) -> FormatError:
         if self.next == END:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from _exact_core.errors import FormatError, RoundingWarning
-from _exact_core.formats.writing import decimal_row
+from _exact_core.formats.decimals import decimal_row
 from _exact_core.rationals import exact_decimal, parse_rational
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from fractions import Fraction
 
-from _exact_core.errors import FormatError
 from _exact_core.files import File, decode, file_name, read_content
-from _exact_core.formats.discrete import (
-    DISCRETE_FORMATS,
-    detect_format,
-    parse_discrete,
-    parse_uai_evidence,
-)
+from _exact_core.formats.detection import detect_format, unreadable
+from _exact_core.formats.discrete import READERS, parse_discrete, parse_discrete_evidence
 from _exact_core.formats.model import DiscreteModel
 from _exact_core.names import Name
 from symmte.algebra.variables import Discrete
 from symmte.formats.elvira_evidence import parse_evidence
-from symmte.formats.elvira_reader import read_network
+from symmte.formats.elvira_reader import read_network, saved_evidence
 from symmte.formats.native_reader import read_native
-from symmte.formats.writing import unknown_format
 from symmte.model.builder import from_rows
 from symmte.network import Network
+
+READ_FORMATS = ("elvira", "json", *READERS)
 
 
 def read(
@@ -34,31 +31,37 @@ def read(
 ) -> Network:
     """Read a network from a path or an open file, which may be gzipped.
 
-    The `format` is found from the content: "elvira", "json", "bif", "xmlbif", "net" or "uai".
-    `normalize` accepts rows of any positive mass, and divides by it. `weights` keeps them as they
-    are written, for a product of potentials. `row_order`, "standard" or "agrum", says which parent
-    changes fastest in a UAI file.
+    The `format` is found from the content unless it is given: "elvira", "json", "bif", "xmlbif",
+    "net", "uai", "xdsl" or "netica". The `encoding` is UTF-8 by default. `normalize` accepts rows
+    of any positive mass, and divides by it. `weights` keeps them as they are written, for a
+    product of potentials. `row_order`, "standard" or "agrum", says which parent changes fastest in
+    a UAI file. The network's `notes` say what was passed over, such as saved evidence.
+
+    A fault raises FormatError or ModelError, with the file and line in its `place` and the further
+    faults in its `others`.
+
+    >>> import io
+    >>> read(io.StringIO("BAYES  1  2  1  1 0  2  0.25 0.75")).query(0)[1]
+    3/4
     """
     name, content = file_name(file), read_content(file)
-    format = format or detect_format(content, name)
+    format = format.lower() if format else detect_format(content, name)
     if format == "elvira":
         return read_network(decode(content, name, encoding), name, normalize, weights)
     if format == "json":
         return read_native(content, name, encoding, normalize, weights)
-    if format in DISCRETE_FORMATS:
-        model = parse_discrete(
-            content,
-            name,
-            format,
-            encoding=encoding,
-            normalize=normalize,
-            weights=weights,
-            row_order=row_order,
-        )
-        return from_model(model, weights)
-    if format in ("v-credal", "h-credal"):
-        raise FormatError("This is a credal network. Read it with credal_exact.", name)
-    raise unknown_format(format, name)
+    if format not in READERS:
+        raise unreadable(format, READ_FORMATS, name)
+    model = parse_discrete(
+        content,
+        name,
+        format,
+        encoding=encoding,
+        normalize=normalize,
+        weights=weights,
+        row_order=row_order,
+    )
+    return from_model(model, weights)
 
 
 def from_model(model: DiscreteModel, weights: bool = False) -> Network:
@@ -68,13 +71,28 @@ def from_model(model: DiscreteModel, weights: bool = False) -> Network:
         from_rows(variables[node.name], [variables[p] for p in node.parents], node.rows, weights)
         for node in model.nodes
     )
-    return Network._from_conditionals(tables, model.name, model.adjustment)
+    network = Network._from_conditionals(tables, model.name, model.adjustment)
+    network.notes = model.notes
+    model.check_impossible_rows(lambda states: network.probability(states) != 0)
+    return network
 
 
-def read_evidence(file: File, *, encoding: str | None = None) -> dict[Name, Any]:
-    """Read an Elvira or a UAI evidence file. Numbers come as Fractions, and states as they are."""
-    name = file_name(file)
-    text = decode(read_content(file), name, encoding)
-    if text.lstrip()[:1].isdigit() or text.lstrip().startswith("#"):
-        return dict(parse_uai_evidence(text, name).items())
-    return parse_evidence(text, name)
+def read_evidence(
+    file: File, *, encoding: str | None = None, sample: int | None = None
+) -> dict[Name, Name | Fraction | Mapping[Name, Fraction]]:
+    """Read an Elvira or a UAI evidence file, or the evidence that is saved in a network's file.
+
+    Each variable has a state, a number as a Fraction, or a likelihood. If a UAI file holds several
+    samples of evidence, `sample` chooses one, counting from 0. A fault raises FormatError.
+
+    >>> import io
+    >>> read_evidence(io.StringIO("evidence morning { Soil = 1.5, Rain = yes, }"))
+    {'Soil': Fraction(3, 2), 'Rain': 'yes'}
+    """
+    name, content = file_name(file), read_content(file)
+    format = detect_format(content, name)
+    if format == "evi":
+        return {**parse_evidence(decode(content, name, encoding), name)}
+    if format == "elvira":
+        return {**saved_evidence(decode(content, name, encoding), name)}
+    return {**parse_discrete_evidence(content, name, encoding, sample)}

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from _exact_core.aliases import EvidenceLike
 from _exact_core.errors import FormatError
 from _exact_core.files import File, file_name, write_text
+from _exact_core.formats.detection import format_for, unwritable
 from _exact_core.formats.discrete import (
-    DISCRETE_FORMATS,
-    NUMBERED_UAI,
-    format_for,
+    WRITERS,
     render_discrete,
 )
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.names import Name
 from symmte.algebra.variables import Discrete
 from symmte.formats.elvira_evidence import render_evidence
 from symmte.formats.elvira_writer import render_network
@@ -23,26 +22,21 @@ from symmte.model.conditionals import ConditionalTable
 if TYPE_CHECKING:
     from symmte.network import Network
 
-FORMATS = ("elvira", "json", *DISCRETE_FORMATS)
+WRITTEN_FORMATS = ("elvira", "json", *WRITERS)
 
 
 def write(network: Network, file: File, format: str | None = None) -> None:
     """Write `network` in `format`, or in the one that the suffix of `file` stands for."""
-    format = format or format_for(file)
+    format = format.lower() if format else format_for(file)
     if format == "elvira":
         text = render_network(network)
     elif format == "json":
         text = render_native(network)
-    elif format in (*DISCRETE_FORMATS, NUMBERED_UAI):
+    elif format in WRITERS:
         text = render_discrete(to_model(network, format), format)
     else:
-        raise unknown_format(format, file_name(file))
+        raise unwritable(format, WRITTEN_FORMATS, file_name(file))
     write_text(file, text)
-
-
-def unknown_format(format: str | None, name: str) -> FormatError:
-    cause = f"{format!r} is not a format" if format else "The format is not clear"
-    return FormatError(f"{cause}. Choose with format= from {', '.join(FORMATS)}.", name)
 
 
 def to_model(network: Network, format: str) -> DiscreteModel:
@@ -60,6 +54,16 @@ def to_model(network: Network, format: str) -> DiscreteModel:
     return DiscreteModel(network.name, tuple(nodes))
 
 
-def write_evidence(evidence: dict[Name, Any], file: File, network: Network) -> None:
-    """Write states and points of `network`'s variables as an Elvira evidence file."""
+def write_evidence(evidence: EvidenceLike, file: File, network: Network) -> None:
+    """Save observed states and points of the variables of `network` as an Elvira evidence file.
+
+    Other kinds of evidence raise FormatError. Elvira takes no quoted name of a variable in such a
+    file, so a name that needs quotes gives a PortabilityWarning.
+
+    >>> import sys, symmte
+    >>> write_evidence({"Soil": 1.5}, sys.stdout, symmte.example("garden"))
+    evidence findings {
+      Soil = 1.5,
+    }
+    """
     write_text(file, render_evidence(network._findings(evidence)))

@@ -7,7 +7,8 @@ from collections import defaultdict
 from flint import fmpq
 
 from _exact_core.errors import ExactError
-from _exact_core.formats.discrete import detect_format, parse_discrete
+from _exact_core.formats.detection import detect_format
+from _exact_core.formats.discrete import parse_discrete
 from _exact_core.formats.model import DiscreteNode
 
 # Each text below holds this network. No two rows of C are equal, so any wrong order shows.

@@ -98,9 +98,9 @@ def test_normalize_accepts_any_positive_mass():
         (("( A )", "( A | C )"), "f:12: The network has a cycle: A -> C -> A."),
         (("( C | A,", "( C, A |"), "f:18: A probability block needs exactly one variable"),
         (("0.75;", "0.75"), "f:14: Expected ';', but found '}'."),
-        (("0.75;", "0.75; table 1 0;"), "f:13: 'A' has two 'table' lists."),
+        (("0.75;", "0.75; table 1 0;"), "f:12: 'A' has 2 'table' lists, which in JavaBayes"),
         (("discrete [ 3 ]", "continuous"), "f:7: The variable 'B' is continuous"),
-        (("  (a0, b0)", "property function max;(a0, b0)"), "f:19: The table of 'C' is a noisy-max"),
+        (("  (a0, b0)", "property function max;(a0, b0)"), "f:19: This table is a noisy-max"),
     ],
 )
 def test_errors_name_the_cause_and_the_line(changes, message):

@@ -2,8 +2,6 @@
 
 import math
 import re
-import subprocess
-import sys
 
 import pytest
 from flint import fmpq
@@ -11,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from _exact_core.errors import ExactError, FormatError, RoundingWarning
-from _exact_core.formats.discrete import detect_format, format_for, render_discrete
+from _exact_core.formats.decimals import decimal_row
+from _exact_core.formats.detection import detect_format, format_for
+from _exact_core.formats.discrete import render_discrete
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.formats.writing import decimal_row
 from tests.test_core.networks import NODES, TEXTS, edited, parse, problems, tables
 
 every_format = pytest.mark.parametrize("format", TEXTS)
@@ -66,18 +65,6 @@ def test_detection(content, name, format):
 
 def test_format_for_writing():
     assert list(map(format_for, ["a.b.NET", "a.uai.gz", "a", "a.gz"])) == ["net", "uai", None, None]
-
-
-def test_an_unknown_format_is_named():
-    assert "'dsl' is not a format" in problems("", "dsl")[0]
-    with pytest.raises(FormatError, match="'dsl' is not a format"):
-        render_discrete(DiscreteModel("", NODES), "dsl")
-
-
-def test_the_way_in_imports_no_parser():
-    code = "import sys, _exact_core.formats.discrete, _exact_core.subcommands; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"flint", "_exact_core.formats.bif", "xml"}.intersection(modules)
 
 
 @st.composite

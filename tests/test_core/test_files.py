@@ -9,13 +9,17 @@ from _exact_core import files
 from _exact_core.errors import FormatError
 
 
+def read_text(file):
+    return files.decode(files.read_content(file), "f")
+
+
 @pytest.mark.parametrize("name", ["a.bif", "A.BIF.GZ"])
 def test_round_trip_by_path_and_by_open_file(tmp_path, name):
     path = tmp_path / name
     files.write_text(path, "é\n")
     assert path.read_bytes().startswith(b"\x1f\x8b") == name.endswith("GZ")
     with path.open("rb") as stream:
-        assert files.read_text(stream) == files.read_text(str(path)) == "é\n"
+        assert read_text(stream) == read_text(str(path)) == "é\n"
     assert files.suffix(path) == "bif"
 
 
@@ -24,7 +28,7 @@ def test_open_files_of_either_mode(make):
     with make() as stream:
         files.write_text(stream, "é\r\n")
         stream.seek(0)
-        assert files.read_text(stream) == "é\n"
+        assert read_text(stream) == "é\n"
 
 
 def test_a_damaged_archive():
@@ -43,9 +47,9 @@ def test_the_size_limit(monkeypatch, content):
 
 def test_decoding_errors_name_the_option():
     with pytest.raises(FormatError, match=r"f:2: .*encoding="):
-        files.decode(b"a\n\xe9", "f")
+        files.check_decoded(files.decode(b"a\n\xe9", "f").split(), "f:2")
     with pytest.raises(FormatError, match="encoding="):
-        files.read_text(io.TextIOWrapper(io.BytesIO(b"\xe9"), "utf-8"))
+        read_text(io.TextIOWrapper(io.BytesIO(b"\xe9"), "utf-8"))
     for encoding in ("klingon", "hex", "undefined"):
         with pytest.raises(FormatError, match="not a known encoding"):
             files.decode(b"a", "f", encoding)

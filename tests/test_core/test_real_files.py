@@ -7,7 +7,8 @@ import pytest
 from flint import fmpq
 
 from _exact_core.errors import ExactError
-from _exact_core.formats.discrete import detect_format, render_discrete
+from _exact_core.formats.detection import detect_format
+from _exact_core.formats.discrete import render_discrete
 from _exact_core.names import resolve
 from tests.test_core.networks import (
     BIF,

@@ -8,6 +8,7 @@ import pytest
 from _exact_core import commands, files, subcommands
 from _exact_core.errors import RoundingWarning
 from _exact_core.formats import discrete
+from _exact_core.formats.detection import format_for
 from tests.test_core.networks import BIF, NODES, UAI, edited, load, parse
 
 
@@ -15,11 +16,15 @@ class Network:
     """The least that the subcommands ask of a package."""
 
     def __init__(self, file, format=None, **options):
-        self.model = parse(files.read_content(file), format, **options)
+        self.model = parse(
+            content := files.read_content(file),
+            format or ("uai" if content[:1] == b";" else None),
+            **options,
+        )
         self.adjustment = self.model.adjustment
 
     def write(self, file, format=None):
-        format = format or discrete.format_for(file)
+        format = format or format_for(file)
         files.write_text(file, discrete.render_discrete(self.model, format))
 
 
@@ -28,7 +33,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     parser = argparse.ArgumentParser(prog="tool")
     subparsers = parser.add_subparsers()
-    reader = subcommands.Reader(Network, discrete.DISCRETE_FORMATS)
+    reader = subcommands.Reader(Network, list(discrete.READERS))
     subcommands.add_convert(subparsers, reader)
     subcommands.add_check(subparsers, reader)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from _exact_core.errors import FormatError
-from _exact_core.formats.discrete import parse_uai_evidence, render_discrete
+from _exact_core.formats.discrete import parse_discrete_evidence, render_discrete
 from tests.test_core.networks import BIF, NODES, UAI, edited, parse, problems, tables
 
 ROWS = [node.rows for node in NODES]
@@ -50,7 +50,7 @@ def test_an_error_names_the_row_in_the_order_that_was_asked_for():
         (("\n1 1\n", "\n0\n"), "f:6: A scope is empty"),
         (("12\n", "10\n"), "f:10: The table of 2 announces 10 numbers, but needs 12."),
         (("0.6 0.4", "0.6"), "f:12: The file ends where the 12 numbers of variable 2 should"),
-        (("0.6 0.4", "0.6 0.4 7"), "f:12: The file should end here, but goes on with '7'."),
+        (("0.6 0.4", "0.6 0.4 x"), "f:12: The file should end here, but goes on with 'x'."),
         (("0.6 0.4", "0 0.0", "0.1 0.9", "0e0 .0"), "f:11: The file has 2 all-zero rows"),
     ],
 )
@@ -88,7 +88,7 @@ def test_digit_names_keep_their_meaning_or_are_refused():
     ],
 )
 def test_evidence(text, evidence):
-    assert parse_uai_evidence(text, "e") == evidence
+    assert parse_discrete_evidence(text, "e", None, None) == evidence
 
 
 @pytest.mark.parametrize(
@@ -106,4 +106,4 @@ def test_evidence(text, evidence):
 )
 def test_bad_evidence(text, message):
     with pytest.raises(FormatError, match=message):
-        parse_uai_evidence(text, "e")
+        parse_discrete_evidence(text, "e", None, None)

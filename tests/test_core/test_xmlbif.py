@@ -52,7 +52,7 @@ def test_the_encoding_option_overrides_the_declaration():
         (("a0", "a & b"), "f:3: The XML is not well-formed"),
         (("</NETWORK></BIF>", ""), "f:11: The file ends before its XML does."),
         (('"nature"', '"decision"'), "f:3: 'A' is a decision node"),
-        (("BIF", "smile"), "f:2: This XML file is not XMLBIF"),
+        (("BIF", "ProbModelXML"), "f:2: This XML file is not XMLBIF"),
         (("</BIF>", "<NETWORK/></BIF>"), "f:2: <BIF> needs one <NETWORK>, but has 2."),
         (("<FOR>B</FOR>", ""), "f:7: <DEFINITION> needs one <FOR>, but has 0."),
         (("<TABLE>0.25 0.75</TABLE>", ""), "f:6: The table of 'A' lacks P(A)."),

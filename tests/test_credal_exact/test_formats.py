@@ -101,7 +101,7 @@ def test_uai_is_bayes_or_v_credal_as_the_network_needs():
         ("sprinkler", "h-credal", "'Cloudy' does not fit"),
         ("sprinkler", "bif", "'Cloudy' has a set"),
         ("sprinkler", "csv", "not a format"),
-        ("sprinkler", None, "not known"),
+        ("sprinkler", None, "not clear"),
     ],
 )
 def test_what_does_not_fit_is_named_and_nothing_is_written(name, format, message, tmp_path):
@@ -145,7 +145,7 @@ def test_files_as_they_are_saved(tmp_path):
         (V_FILE, "3 0.1 0.1 0.8", "0", "net:8: .* no vertices"),
         (V_FILE, "3 0.1 0.1 0.8", "2 0.2 0.8", "net:8: .* not a multiple of 3"),
         (V_FILE, "1 0\n", "2 1 0\n", "net:[56]: .* cycle"),
-        (V_FILE, "1 0\n", "1 1\n", "net:6: .* two scopes"),
+        (V_FILE, "1 0\n", "1 1\n", "net:6: .* child first"),
         (V_FILE, "2 0 1", "2 5 1", "net:6: There is no variable 5"),
         (V_FILE, "2 3\n", "2 99999999999\n", "net:3: "),
         (H_FILE, "0.3 -0.2", "0.1 -0.2", r"net:7: The set for P\(0\) is empty"),

@@ -193,9 +193,9 @@ def test_another_encoding_must_be_named():
         (
             "(few many); }",
             "(few many); kind-of-node = decision; }",
-            r":6: Slugs is a decision node",
+            r":6: 'Slugs' is a decision node",
         ),
-        ("bnet", "idiagram", r":2: Expected the word 'bnet'"),
+        ("bnet", "graph", r":2: Expected the word 'bnet'"),
         ("0 = 0.6; 1 = 1.4; }\n    }\n  );\n}\n\n}", "0 = 0.6", r":37: The file ends"),
         (
             "0 = 0.25;",

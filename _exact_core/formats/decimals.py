@@ -10,7 +10,7 @@ from flint import fmpq, fmpz
 
 from _exact_core.errors import FormatError, RoundingWarning
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.formats.tables import repeated
+from _exact_core.formats.structure import repeated
 from _exact_core.rationals import MAX_DIGITS, exact_decimal, rounded_decimal
 
 # A program that reads doubles, and does not rescale, still gets all the digits that it can hold.

@@ -1,0 +1,214 @@
+"""Netica's DNET files (.dne and .dnet), for networks whose nature nodes have tables."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import math
+from fractions import Fraction
+
+from flint import fmpq
+
+from _exact_core.errors import FormatError, ModelError
+from _exact_core.formats.drafts import (
+    Draft,
+    DraftTable,
+    DraftVariable,
+    dynamic_network,
+    not_a_chance_node,
+)
+from _exact_core.formats.model import ImpossibleRow
+from _exact_core.formats.netica_syntax import Block, parse_blocks
+from _exact_core.formats.table_builder import row_states
+from _exact_core.formats.tokens import Words
+from _exact_core.names import Name, counted
+from _exact_core.rationals import parse_rational, to_fraction
+
+_CONSTANTS = ("CONSTANT", "ASSUME")  # notes, and parameters of equations
+_IMPOSSIBLE = "@imposs"
+
+
+def read_netica(text: str, name: str) -> Draft:
+    """Read the one network of a DNET file, with the findings that are saved in it."""
+    draft = Draft(name)
+    nets = list(parse_blocks(text, name))
+    if len(nets) != 1 or nets[0].heading[0] != "bnet":
+        raise draft.error("A Netica file must hold one 'bnet'.", nets[-1].line if nets else 1)
+    draft.name = " ".join(nets[0].heading[1:])
+    nodes = [_Node(block, draft) for block in _nature_nodes(nets[0], draft)]
+    states: dict[Name, tuple[str, ...]] = {node.name: node.states for node in nodes}
+    for node in nodes:
+        draft.variables.append(DraftVariable(node.name, node.states, node.block.line))
+        draft.tables.append(node.table(states))
+        if (finding := node.finding()) is not None:
+            draft.evidence[node.name] = finding
+    if draft.impossible_rows:
+        draft.notes.append(
+            f"Filled in {counted(len(draft.impossible_rows), 'row')} marked {_IMPOSSIBLE}, which "
+            "no answer uses unless the network is changed, as by an intervention or contamination."
+        )
+    return draft
+
+
+def _nature_nodes(net: Block, draft: Draft) -> list[Block]:
+    """List the nodes of the network proper, and refuse what a Bayesian network cannot hold."""
+    nodes = [block for block in net.blocks if block.heading[0].startswith("node")]
+    parents = {parent for block in nodes for parent in block.items("parents")}
+    nature = []
+    for block in nodes:
+        if len(block.heading) != 2 or "(" in block.heading[1]:
+            raise draft.error(
+                "A node has no name, or inherits its fields from a class, which is not read. "
+                "Give the node its own fields.",
+                block.line,
+            )
+        name, kind = block.heading[1], block.word("kind", "NATURE").upper()
+        if set(block.items("delays")) - {"0"}:
+            raise draft.error(dynamic_network(f"a link to {name!r} has a delay"), block.line)
+        if kind == "NATURE":
+            nature.append(block)
+        elif kind not in _CONSTANTS or name in parents:
+            raise draft.error(not_a_chance_node(name, kind.lower()), block.line)
+    return nature
+
+
+class _Node:
+    """A nature node. Its `levels` are its states' values, or if it is continuous their bounds."""
+
+    def __init__(self, block: Block, draft: Draft) -> None:
+        self.block, self.draft, self.name = block, draft, block.heading[1]
+        self.continuous = block.word("discrete").upper() == "FALSE"
+        self.levels = [self._level(text, block.line) for text in block.items("levels")]
+        self.states = self._states()
+        self.known = {f"#{position}": state for position, state in enumerate(self.states)}
+        self.known |= {state: state for state in self.states}
+
+    def _states(self) -> tuple[str, ...]:
+        numbered = self.block.items("levels")
+        if self.continuous:
+            numbered = [f"{low} to {high}" for low, high in itertools.pairwise(numbered)]
+        titles = self.block.items("statetitles")
+        # Some states may lack a title, and then the titles cannot name them.
+        if "" in titles or len({*titles}) != len(numbered or titles):
+            titles = []
+        states = self.block.items("states") or titles or numbered
+        if not states and self.block.word("numstates").isdecimal():
+            count = min(int(self.block.word("numstates")[:9]), len(self.block.word("probs")) + 1)
+            states = [f"#{position}" for position in range(count)]
+        if not states and self.continuous:
+            message = f"{self.name!r} is continuous and has no levels. Discretize it in Netica."
+            raise self.draft.error(message, self.block.line)
+        if numbered and len(numbered) != len(states):
+            message = f"The levels of {self.name!r} do not fit its {counted(len(states), 'state')}."
+            raise self.draft.error(message, self.block.line)
+        return tuple(states)
+
+    def _number(self, text: str, line: int) -> fmpq:
+        try:
+            return parse_rational(text)
+        except ModelError as error:
+            raise self.draft.error(f"In the node {self.name!r}: {error}", line) from None
+
+    def _level(self, text: str, line: int) -> Fraction | float:
+        if text.upper().lstrip("+-") == "INFINITY":
+            return -math.inf if text[0] == "-" else math.inf
+        return to_fraction(self._number(text, line))
+
+    def state(self, text: str, line: int) -> str:
+        """Return the state that a name, a position such as `#2`, or a value stands for."""
+        if text not in self.known:
+            is_value = self.levels and (text[0] in "+-.0123456789" or text.upper() == "INFINITY")
+            position = self._position_of(self._level(text, line)) if is_value else -1
+            if not 0 <= position < len(self.states):
+                raise self.draft.error(f"{text!r:.40} is not a state of {self.name!r}.", line)
+            self.known[text] = self.states[position]
+        return self.known[text]
+
+    def _position_of(self, value: Fraction | float) -> int:
+        """Find the state of a value. An interval holds its lower end, and the highest both ends."""
+        if not self.continuous:
+            return self.levels.index(value) if value in self.levels else -1
+        if self.levels[0] <= self.levels[-1]:
+            return _interval_of(value, self.levels)
+        return len(self.states) - 1 - _interval_of(value, self.levels[::-1])
+
+    def table(self, states: dict[Name, tuple[str, ...]]) -> DraftTable:
+        """Return the node's table. `states` are those of every node."""
+        fields = self.block.fields
+        table = DraftTable(self.name, tuple(self.block.items("parents")), self.block.line)
+        is_function = "functable" in fields and (
+            "probs" not in fields or self.block.word("chance").upper() == "DETERMIN"
+        )
+        if (entry := fields.get("functable" if is_function else "probs")) is None:
+            raise self._no_table()
+        if not entry.is_regular():
+            message = f"The table of {self.name!r} has uneven rows or unmatched parentheses."
+            raise self.draft.error(message, entry.line)
+        words, given = entry.words(), [states.get(parent, ()) for parent in table.parents]
+        height = math.prod(map(len, given))
+        if self.states and height and len(words.texts) % height == 0:
+            self._fill_impossible(words, len(words.texts) // height, table, given, is_function)
+        if is_function:
+            table.outcomes = Words(list(map(self.state, *words)), words.lines)
+        elif len(words.texts) == height * (len(self.states) - 1) > 0:
+            table.flat = [self._with_last_numbers(words)]
+        else:
+            table.flat = [words]
+        return table
+
+    def _no_table(self) -> FormatError:
+        if "equation" in self.block.fields:
+            cause = "is an equation node without a table. Use Equation To Table in Netica"
+        else:
+            cause = "has no table. Give it one in Netica"
+        return self.draft.error(f"{self.name!r} {cause}, and save the file.", self.block.line)
+
+    def _fill_impossible(
+        self,
+        words: Words,
+        width: int,
+        table: DraftTable,
+        given: list[tuple[str, ...]],
+        is_function: bool,
+    ) -> None:
+        """Put any distribution in the rows marked impossible, and list them to be verified."""
+        if _IMPOSSIBLE not in words.texts:
+            return
+        filler = "#0" if is_function else f"1/{len(self.states)}"
+        for index, start in enumerate(range(0, len(words.texts), width)):
+            if {*words.texts[start : start + width]} == {_IMPOSSIBLE}:
+                words.texts[start : start + width] = [filler] * width
+                case = dict(zip(table.parents, row_states(index, given), strict=True))
+                place = self.draft.place(words.lines[start])
+                self.draft.impossible_rows.append(ImpossibleRow(self.name, case, place))
+
+    def _with_last_numbers(self, words: Words) -> Words:
+        """Complete the rows of an old file, which leave out their last number."""
+        width, complete = len(self.states) - 1, Words([], [])
+        for start in range(0, len(words.texts), width):
+            row, line = words.texts[start : start + width], words.lines[start]
+            rest = 1 - sum(self._number(text, line) for text in row)
+            complete.texts.extend([*row, str(max(rest, 0))])  # rounding may have passed 1
+            complete.lines.extend([line] * (width + 1))
+        return complete
+
+    def finding(self) -> Name | dict[Name, Fraction] | None:
+        """Return the saved state or likelihood, if there is one."""
+        fields = self.block.fields
+        if entry := fields.get("evidence") or fields.get("value"):
+            return next((self.state(text, entry.line) for text in entry.items() if text), None)
+        if not (entry := fields.get("likelihood")):
+            return None
+        values = [to_fraction(self._number(text, entry.line)) for text in entry.items()]
+        if len(values) != len(self.states):
+            message = f"The likelihood of {self.name!r} needs a number for each state."
+            raise self.draft.error(message, entry.line)
+        return dict(zip(self.states, values, strict=True))
+
+
+def _interval_of(value: Fraction | float, bounds: list[Fraction | float]) -> int:
+    """Return the position of the interval that holds `value`, between rising `bounds`."""
+    first, last = bisect.bisect_left(bounds, value), bisect.bisect_right(bounds, value)
+    if last - first > 1:  # two equal bounds make a state of this one value
+        return first
+    return len(bounds) - 2 if value == bounds[-1] else last - 1

@@ -1,0 +1,126 @@
+"""XML as a tree of elements that know their lines, for XMLBIF and for GeNIe's files."""
+
+from __future__ import annotations
+
+import codecs
+import html
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from _exact_core.errors import FormatError
+from _exact_core.files import UNDECODED, UNDECODED_MARK
+from _exact_core.formats.tokens import Words, split_words
+from _exact_core.names import Name
+
+MAX_DEPTH = 100
+
+_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", re.I)
+_PROLOG = re.compile(r"\s*<\?xml\s[^>]*>", re.I)
+_LISTS = ("TABLE", "probabilities", "parameters", "resultingstates")
+# pyAgrum 2.1 and 2.2 write comments with single hyphens. The first two forms may hold such text.
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|(<!-[^<>]*+(?<=-)>)", re.S)
+_SPACE = " \t\r\n"
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass
+class Element:
+    """An element with its line, which ElementTree would lose."""
+
+    tag: str
+    file: str
+    line: int
+    attributes: dict[str, str] = field(default_factory=dict)
+    pieces: list[str] = field(default_factory=list)
+    children: list[Element] = field(default_factory=list)
+
+    def all(self, *tags: str) -> list[Element]:
+        """List the children that have one of these tags."""
+        return [child for child in self.children if child.tag in tags]
+
+    def only(self, tag: str) -> Element:
+        """Return the child with this tag, of which there must be exactly one."""
+        if len(found := self.all(tag)) != 1:
+            raise self.error(f"<{self.tag}> needs one <{tag}>, but has {len(found)}.")
+        return found[0]
+
+    def words(self) -> Words:
+        """Split the text at white space and commas."""
+        return split_words("".join(self.pieces).replace(",", " "), self.line)
+
+    def error(self, message: str) -> FormatError:
+        """Return an error at this element."""
+        return FormatError(message, f"{self.file}:{self.line}")
+
+    def text(self) -> str:
+        """Return the text, without the white space around it."""
+        text = "".join(self.pieces)
+        return text if self.attributes.get("XML:SPACE") == "preserve" else text.strip(_SPACE)
+
+
+def declared_encoding(content: bytes | str) -> str | None:
+    """Return the encoding that an XML file gives itself, by the rules of XML."""
+    if isinstance(content, str):
+        return None
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = match[1].decode() if (match := _ENCODING.match(content)) else ""
+    # A declaration that reads as ASCII is not in UTF-16, and ASCII is a part of UTF-8.
+    return None if re.search("^$|utf|ascii", declared, re.I) else declared
+
+
+def parse_xml(text: str, name: str, case: Callable[[str], str]) -> Element:
+    """Return the root element. `case` is `str.upper` or `str.lower`, for tags and attributes."""
+    parser = expat.ParserCreate("utf-8")
+    parser.buffer_text = True
+    parser.specified_attributes = True  # a default in the DTD would be copied to every element
+    stack = [Element("", name, 0)]
+
+    def error(message: str) -> FormatError:
+        return FormatError(message, f"{name}:{parser.CurrentLineNumber}")
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if len(stack) > MAX_DEPTH:
+            raise error(f"Elements are nested past the limit of {MAX_DEPTH}.")
+        spelt = {case(key): value for key, value in attributes.items()}
+        element = Element(case(tag), name, parser.CurrentLineNumber, spelt)
+        stack[-1].children.append(element)
+        stack.append(element)
+
+    def comment(text: str) -> None:
+        if stack[-1].tag in _LISTS:  # keep count of the lines of its rows
+            stack[-1].pieces.append(" " + "\n" * text.count("\n"))
+
+    def refuse_entity(entity: str, *_: object) -> None:
+        raise error(f"XML entities are not expanded. Write out the text of {entity!r}.")
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: stack.pop()
+    parser.CharacterDataHandler = lambda piece: stack[-1].pieces.append(piece)
+    parser.CommentHandler = comment
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    # The text is decoded already, and the older dialect's prolog is not well-formed.
+    if prolog := _PROLOG.match(text):
+        text = "\n" * prolog[0].count("\n") + text[prolog.end() :]
+    text = _COMMENT.sub(lambda match: "\n" * match[0].count("\n") if match[1] else match[0], text)
+    text = UNDECODED.sub(UNDECODED_MARK, text)
+    try:
+        parser.Parse(text.rstrip().encode(errors="surrogatepass"), False)
+    except expat.ExpatError as fault:
+        raise error(f"The XML is not well-formed: {expat.ErrorString(fault.code)}.") from None
+    try:
+        parser.Parse(b"", True)
+    except expat.ExpatError:
+        raise error("The file ends before its XML does. Is it cut short?") from None
+    return stack[0].children[0]
+
+
+def escaped(name: Name, in_attribute: bool = False) -> str:
+    """Write a name so that an XML parser gives exactly its text back."""
+    text = str(name)
+    if found := _NOT_XML.search(text):
+        raise FormatError(f"XML cannot hold the character {found[0]!r} in {text!r}. Write JSON.")
+    altered = "[\r\n\t]" if in_attribute else "\r"
+    return re.sub(altered, lambda match: f"&#{ord(match[0])};", html.escape(text, in_attribute))
