@@ -24,9 +24,7 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
         if (high is None and sign(rate) >= 0) or (low is None and sign(rate) <= 0):
             if domain.is_zero(coefficient):
                 continue
-            raise ModelError(
-                f"The integral over {name} diverges: a term does not decay on its unbounded range."
-            )
+            raise diverges(name)
         if low is None:
             area = _primitive(power, rate, high, domain)
         elif high is None:
@@ -38,6 +36,13 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
             area = _primitive(power, rate, high, domain) - _primitive(power, rate, low, domain)
         terms.append((rest, coefficient * area))
     return Leaf.collect(terms)
+
+
+def diverges(name: str) -> ModelError:
+    """Return the error for an integral over `name` that has no finite value."""
+    return ModelError(
+        f"The integral over {name} diverges: a term does not decay on its unbounded range."
+    )
 
 
 def _primitive(power: int, rate: Exact, at: Value, domain: Domain) -> Value:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -87,6 +87,16 @@ class Span(NamedTuple):
     def intersect(self, other: Span) -> Span:
         return Span(max(self.low, other.low), min(self.high, other.high))
 
+    def mapped(self, scale: fmpq | int, offset: fmpq = ZERO) -> Span:
+        """Return the values of scale · z + offset for z in the span. The scale is not zero."""
+        low, high = self
+        if flips := scale < 0:
+            low, high = high, low
+        return Span(
+            cut(low.value * scale + offset, low.side ^ flips) if low.is_finite else LOWEST,
+            cut(high.value * scale + offset, high.side ^ flips) if high.is_finite else HIGHEST,
+        )
+
     def inner_point(self) -> fmpq:
         """Return a rational inside: the middle, or a step in from the only finite end."""
         low, high = self
@@ -98,6 +108,24 @@ class Span(NamedTuple):
 
     def __str__(self) -> str:
         return f"{'[('[self.low.side]}{self.low}, {self.high}{')]'[self.high.side]}"
+
+
+WHOLE_LINE = Span(LOWEST, HIGHEST)
+
+
+def span_of_sum(terms: Iterable[tuple[Span, fmpq | int]], offset: fmpq = ZERO) -> Span:
+    """Return the values of offset + Σ c · z, where each z is in a span and each c is not zero."""
+    low = high = offset
+    low_side, high_side, has_low, has_high = BEFORE, AFTER, True, True
+    for (start, end), coefficient in terms:
+        if flips := coefficient < 0:
+            start, end = end, start
+        low, high = low + start.value * coefficient, high + end.value * coefficient
+        low_side, high_side = low_side | (start.side ^ flips), high_side & (end.side ^ flips)
+        has_low, has_high = has_low and start.is_finite, has_high and end.is_finite
+    return Span(
+        cut(low, low_side) if has_low else LOWEST, cut(high, high_side) if has_high else HIGHEST
+    )
 
 
 def spans(cuts: Sequence[Cut]) -> list[Span]:

@@ -15,7 +15,7 @@ from flint import fmpq
 from _exact_core.budget import check_size, check_time
 from _exact_core.display import Displayed
 from symmte.numbers.constants import ONE, ZERO, Exact, Value
-from symmte.numbers.domains import Domain
+from symmte.numbers.domains import EXACT, Domain
 
 MAX_TERMS = 500_000
 
@@ -199,6 +199,19 @@ class Leaf(Displayed):
             power, rate, rest = monomial.separate(name)
             terms.append((rest, value * factor_at(power, rate, at, domain)))
         return Leaf.collect(terms)
+
+    def compose(self, name: str, slopes: Mapping[str, fmpq], offset: fmpq) -> Leaf:
+        """Replace one variable by offset + Σ slope · z. The coefficients must be exact."""
+        line = Leaf.sum([offset, *(Leaf.variable(z) * slope for z, slope in slopes.items())])
+        powers, parts = [ONE_LEAF], []
+        for monomial, coefficient in self.terms.items():
+            power, rate, rest = monomial.separate(name)
+            while len(powers) <= power:
+                powers.append(powers[-1] * line)
+            for z, slope in slopes.items():
+                rest *= Monomial.of(z, 0, rate * slope)
+            parts.append(powers[power] * Leaf({rest: coefficient * EXACT.exp(rate * offset)}))
+        return Leaf.sum(parts)
 
 
 def as_leaf(value: Leaf | Value) -> Leaf:

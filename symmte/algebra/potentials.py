@@ -12,7 +12,7 @@ from flint import fmpq
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Variable
+from symmte.algebra.variables import Form, Variable
 from symmte.numbers.constants import Deferred, Exact, Value, is_symbolic, size_of
 from symmte.numbers.domains import EXACT, Domain
 
@@ -61,8 +61,11 @@ class Potential:
 
     `variables` are those that it depends on. `head` is the variable over which it sums or
     integrates to exactly 1, if there is one. `mentioned` names the variables in its leaves, and
-    `cuts` has the cuts that it makes in each continuous variable.
+    `cuts` has the cuts that it makes in each continuous variable. `sloped` names the variables in
+    its sloped cuts.
     """
+
+    sloped: frozenset[str] = frozenset()
 
     def __init__(self, tree: Tree, variables: tuple[Variable, ...], normalized: bool = False):
         """The last of `variables` is kept in any case, and is the head if `normalized`."""
@@ -72,9 +75,13 @@ class Potential:
         for node in trees.nodes(tree):
             if not isinstance(node, Split):
                 self.mentioned |= node.names
+            elif isinstance(node.variable, Form):
+                self.sloped |= node.variable.names
             elif node.cuts:
                 self.cuts.setdefault(node.variable.name, set()).update(node.cuts)
-        used = self.mentioned | (tree.split_names if isinstance(tree, Split) else set())
+        used = (
+            self.mentioned | self.sloped | (tree.split_names if isinstance(tree, Split) else set())
+        )
         self.variables = (*(v for v in variables[:-1] if v.name in used), variables[-1])
         self.head = variables[-1] if normalized else None
         self.complexity = tree_complexity(tree)
@@ -83,6 +90,11 @@ class Potential:
     @property
     def tree(self) -> Tree:
         return self._tree
+
+    @property
+    def is_sloped(self) -> bool:
+        """Whether it has a sloped cut, or is deterministic, so that no table can hold it."""
+        return bool(self.sloped)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "cache": {}}

@@ -10,16 +10,23 @@ import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from symmte.algebra.intervals import Cut, Span, piece_of, spans
+from flint import fmpq
+
+from _exact_core.errors import QueryError
+from symmte.algebra.expressions import Linear
+from symmte.algebra.intervals import HIGHEST, LOWEST, Cut, Span, piece_of, spans
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, check_terms
-from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.algebra.regions import Arc as Arc
+from symmte.algebra.regions import Region as Region
+from symmte.algebra.regions import is_empty, pinned
+from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
-from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.domains import Domain
 from symmte.numbers.signs import is_zero
 
 Tree: TypeAlias = "Leaf | Split"
-Arc: TypeAlias = int | Span  # the position of a state, or an interval
-Region: TypeAlias = dict[Variable, Arc]
+
+_NO_FORMS: frozenset[Form] = frozenset()
 
 
 class Point(NamedTuple):
@@ -35,7 +42,7 @@ class Point(NamedTuple):
 class Split:
     """An inner node: a child for each state of `variable`, or for each piece between `cuts`."""
 
-    __slots__ = ("children", "cuts", "size", "split_names", "variable")
+    __slots__ = ("children", "cuts", "forms", "size", "split_names", "variable")
 
     def __init__(
         self, variable: Variable, children: Iterable[Tree], cuts: tuple[Cut, ...] = ()
@@ -44,11 +51,14 @@ class Split:
         self.children = tuple(children)
         self.cuts = cuts
         self.split_names: set[Any] = {variable.name}
+        self.forms = frozenset([variable]) if isinstance(variable, Form) else _NO_FORMS
         self.size = 0
         for child in self.children:
             if isinstance(child, Split):
                 self.split_names |= child.split_names
                 self.size += child.size
+                if child.forms:
+                    self.forms |= child.forms
             else:
                 self.size += len(child.terms)
         check_terms(self.size)
@@ -88,6 +98,12 @@ def branches(tree: Tree, region: Region | None = None) -> Iterator[tuple[Region,
     else:
         for arc, child in tree.arcs():
             yield from branches(child, {**region, tree.variable: arc})
+
+
+def is_sloped(tree: Tree, variable: Variable | None = None) -> bool:
+    """Tell whether a tree has a sloped cut: any at all, or one that involves `variable`."""
+    forms = tree.forms if isinstance(tree, Split) else ()
+    return any(variable is None or variable.name in form.names for form in forms)
 
 
 def nodes(tree: Tree) -> Iterator[Tree]:
@@ -137,10 +153,67 @@ def restrict(tree: Tree, variable: Variable, arc: Arc) -> Tree:
     return split(variable, [restrict(child, variable, span) for child, span in pieces], cuts)
 
 
+def substitute(
+    tree: Tree, variable: Variable, value: Linear, variables: Iterable[Continuous]
+) -> Tree:
+    """Replace a continuous variable by a linear function of `variables`, in cuts and in leaves.
+
+    The result is zero where that function is outside the cuts of the replaced variable.
+
+    >>> z, x, y = Continuous("z", 0, 1), Continuous("x", 0, 2), Continuous("y", 0, 2)
+    >>> step = map_leaves(indicator(z, Span.closed(fmpq(1, 2), None)), Leaf.variable("z").__mul__)
+    >>> shifted = substitute(step, z, Linear.of("y") - Linear.of("x"), [x, y])
+    >>> [(describe(region), leaf) for region, leaf in branches(shifted) if leaf.terms]
+    [('x - y in [-1, -0.5]', Leaf(-x + y))]
+    """
+    by_name = {each.name: each for each in variables}
+    slopes = {by_name[name]: slope for name, slope in value.slopes.items()}
+    moved = _with_cuts_moved(tree, variable, slopes, value.constant, {})
+    return map_leaves(moved, lambda leaf: leaf.compose(variable.name, value.slopes, value.constant))
+
+
+def _with_cuts_moved(
+    tree: Tree, variable: Variable, slopes: Mapping[Continuous, fmpq], offset: fmpq, path: Region
+) -> Tree:
+    """Put offset + Σ slope · z for `variable` in every split. `path` leads to the new node."""
+    if isinstance(tree, Leaf):
+        return tree
+
+    def below(child: Tree, path: Region) -> Tree:
+        return _with_cuts_moved(child, variable, slopes, offset, path)
+
+    if not isinstance(tree.variable, Continuous):
+        return tree.with_children([below(child, path) for child in tree.children])
+    coefficients = {each: fmpq(c) for each, c in tree.variable.terms}
+    weight = coefficients.pop(variable, ZERO)  # type: ignore[call-overload]
+    for each, slope in slopes.items():
+        coefficients[each] = coefficients.get(each, ZERO) + weight * slope
+    form, scale = linear_form(coefficients)
+    if form is None:
+        piece = piece_of(tree.cuts, weight * offset)
+        return ZERO_LEAF if piece is None else below(tree.children[piece], path)
+    ends = (LOWEST, *tree.cuts, HIGHEST)
+    whole = path.get(form, form.span)
+    assert isinstance(whole, Span)
+    arcs = [
+        (inside, child)
+        for span, child in zip(spans(ends), (ZERO_LEAF, *tree.children, ZERO_LEAF), strict=True)
+        if not span.is_empty
+        and not (
+            inside := whole.intersect(span.mapped(1 / scale, -weight * offset / scale))
+        ).is_empty
+    ][:: 1 if scale > 0 else -1]
+    children = [below(child, {**path, form: span}) for span, child in arcs]
+    return split(form, children, [whole.low, *(span.high for span, _ in arcs)])
+
+
 def restrict_to_point(tree: Tree, variable: Variable, point: Point, domain: Domain) -> Tree:
     """Fix a continuous variable at a point of its range."""
     if isinstance(tree, Leaf):
         return tree.substitute(variable.name, domain.convert(point.value), domain)
+    if is_sloped(tree, variable):
+        tree = _with_cuts_moved(tree, variable, {}, rational_value(variable, point), {})
+        return restrict_to_point(tree, variable, point, domain)
     if tree.variable.name != variable.name:
         children = [restrict_to_point(child, variable, point, domain) for child in tree.children]
         return tree.with_children(children)
@@ -148,6 +221,16 @@ def restrict_to_point(tree: Tree, variable: Variable, point: Point, domain: Doma
     if piece is None:
         return ZERO_LEAF
     return restrict_to_point(tree.children[piece], variable, point, domain)
+
+
+def rational_value(variable: Variable, point: Point) -> fmpq:
+    """Return the value of a variable that is in a sloped cut, which must be rational."""
+    if not isinstance(point.value, fmpq):
+        raise QueryError(
+            f"{variable.name} is in a sum or is compared with another variable, so its value must "
+            "be a rational number."
+        )
+    return point.value
 
 
 def in_range(variable: Variable, value: int | Point) -> bool:
@@ -170,11 +253,17 @@ def observe(tree: Tree, values: Mapping[Variable, int | Point], domain: Domain) 
 def value_at(at: Mapping[Variable, int | Point], tree: Tree, domain: Domain) -> Value:
     """Evaluate a tree where each of its variables has a value within its range."""
     while isinstance(tree, Split):
-        value = at[tree.variable]
+        value = _form_at(tree.variable, at) if type(tree.variable) is Form else at[tree.variable]
         branch = piece_of(tree.cuts, value.anchor) if isinstance(value, Point) else value
         tree = ZERO_LEAF if branch is None else tree.children[branch]
     points = {v.name: domain.convert(x.value) for v, x in at.items() if isinstance(x, Point)}
     return tree.evaluate(points, domain)
+
+
+def _form_at(form: Form, at: Mapping[Variable, int | Point]) -> Point:
+    points = [(c, point) for v, c in form.terms if isinstance(point := at[v], Point)]
+    value = sum(c * point.value for c, point in points)
+    return Point(value, value)
 
 
 def scalar(tree: Tree, domain: Domain) -> Value:
@@ -201,9 +290,10 @@ def indicator(variable: Variable, arc: Arc) -> Tree:
 def is_zero_everywhere(tree: Tree) -> bool:
     """Decide whether a tree with exact coefficients is the zero function."""
     for region, leaf in branches(tree):
-        for variable, arc in region.items():
-            if isinstance(arc, Span) and arc.is_point:
-                leaf = leaf.substitute(variable.name, arc.low.value, EXACT)
+        if is_sloped(tree) and is_empty(region):
+            continue
+        for variable, slopes, offset in pinned(region):
+            leaf = leaf.compose(variable.name, slopes, offset)
         if not all(map(is_zero, _with_like_terms_joined(leaf).terms.values())):
             return False
     return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from flint import fmpq
@@ -13,8 +13,8 @@ from flint import fmpq
 from _exact_core.errors import ModelError
 from _exact_core.names import Name, resolve
 from _exact_core.rationals import to_rational
-from symmte.algebra.intervals import Span
-from symmte.numbers.constants import Constant, Exact
+from symmte.algebra.intervals import WHOLE_LINE, Span
+from symmte.numbers.constants import ZERO, Constant, Exact
 
 
 def is_sympy(value: object) -> bool:
@@ -126,11 +126,69 @@ class Continuous(Variable):
         if self.span.is_empty or self.span.is_point:
             raise ModelError(f"The range of {self.name}, from {low} to {high}, has no width.")
 
+    @property
+    def terms(self) -> tuple[tuple[Continuous, int], ...]:
+        """The variable as a linear form: each variable of the form, with its coefficient."""
+        return ((self, 1),)
+
+    @property
+    def coefficients(self) -> dict[Continuous, int]:
+        """The same as `terms`, as a dict."""
+        return dict(self.terms)
+
     def _key(self) -> tuple[Any, ...]:
         return self.name, self.span
 
     def __repr__(self) -> str:
         return f"Continuous({self.name!r}, {self.span.low}, {self.span.high})"
+
+
+class Form(Continuous):
+    """A linear form such as x - 2y. A mixed tree that splits on one has sloped cuts.
+
+    Its `coefficients` are whole numbers with no common factor, and the first is positive, so
+    parallel cuts have the same form. Make one with `linear_form`.
+    """
+
+    __slots__ = ("_terms", "names")
+
+    def __init__(self, terms: tuple[tuple[Continuous, int], ...]) -> None:
+        words = [
+            f"{'-' if c < 0 else '+'} {f'{abs(c)}*' if abs(c) > 1 else ''}{variable.name}"
+            for variable, c in terms
+        ]
+        self.name, self.span, self._symbol = " ".join(words)[2:], WHOLE_LINE, None
+        self._terms, self.names = terms, frozenset([variable.name for variable, _ in terms])
+
+    @property
+    def terms(self) -> tuple[tuple[Continuous, int], ...]:
+        return self._terms
+
+    @property
+    def symbol(self) -> Any:
+        return sum(coefficient * variable.symbol for variable, coefficient in self._terms)
+
+    def _key(self) -> tuple[Any, ...]:
+        return self._terms
+
+    def __repr__(self) -> str:
+        return f"Form({self.name})"
+
+
+def linear_form(coefficients: Mapping[Continuous, fmpq]) -> tuple[Continuous | None, fmpq]:
+    """Write a sum of variables as a form, or as one variable, and the number that multiplies it.
+
+    The form is None if every coefficient is zero.
+
+    >>> linear_form({Continuous("x", 0, 1): fmpq(-1, 2), Continuous("y", 0, 1): fmpq(1)})
+    (Form(x - 2*y), -1/2)
+    """
+    terms = sorted([term for term in coefficients.items() if term[1]], key=lambda t: t[0].name)
+    if len(terms) < 2:
+        return terms[0] if terms else (None, ZERO)
+    scale = fmpq(math.gcd(*[c.p for _, c in terms]), math.lcm(*[c.q for _, c in terms]))
+    scale = scale if terms[0][1] > 0 else -scale
+    return Form(tuple([(variable, int(c / scale)) for variable, c in terms])), scale
 
 
 def closed_span(low: Any, high: Any, what: str) -> Span:

@@ -11,7 +11,8 @@ from functools import reduce
 from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf, check_terms
-from symmte.algebra.trees import Split, Tree, restrict, scalar, size
+from symmte.algebra.pieces import integrate_sloped
+from symmte.algebra.trees import Split, Tree, is_sloped, restrict, scalar, size
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ONE, Value
 from symmte.numbers.domains import EXACT, Domain
@@ -96,6 +97,8 @@ def integrate_out(tree: Tree, variable: Continuous, span: Span, domain: Domain =
     if isinstance(tree, Leaf):
         a, b = span.low.limit(domain), span.high.limit(domain)
         return integrate(tree, variable.name, a, b, domain)
+    if is_sloped(tree, variable):  # which the paper's trees never are
+        return integrate_sloped(tree, variable, span, domain)
     if tree.variable.name != variable.name:
         return tree.with_children([integrate_out(c, variable, span, domain) for c in tree.children])
     pieces = zip(tree.children, spans(tree.cuts), strict=True)

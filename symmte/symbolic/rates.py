@@ -31,6 +31,11 @@ class Rate(Constant):
             return rate_from_sympy(self.expr + rate_to_sympy(other))
         return super().__add__(other)
 
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, fmpq):
+            return rate_from_sympy(self.expr * rational_to_sympy(other))
+        return super().__mul__(other)
+
     __radd__ = __add__
 
     def __neg__(self) -> Any:

@@ -163,7 +163,7 @@ def test_leaves_take_and_give_sympy():
         (1 / x, "cannot be in a leaf"),
         (sympy.sin(x), "cannot be in a leaf"),
         (d * x, "d is discrete"),
-        (Piecewise((1, x < y), (0, True)), "does not compare one of"),
+        (Piecewise((1, x < y * y), (0, True)), "not piecewise linear"),
         (Piecewise((1, x < sympy.sqrt(2) / 2), (0, True)), "not rational"),
         (Piecewise((1, x < 0.3), (2, x > 0.6)), r"gap at x in \[0.3, 0.6\]"),
         (Piecewise((1, x < 0.3), (2, x > 0.3)), "gap at x=0.3"),

@@ -1,0 +1,349 @@
+"""Sums of pieces: the form in which potentials with sloped cuts are multiplied and integrated.
+
+A piece is a leaf on a region. Unlike the branches of a tree, pieces may overlap, so no operation
+has to keep a partition. A piece may also lie in planes, with a Dirac delta for each. That is how a
+deterministic variable, or an atom, is held.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+from flint import fmpq
+
+from _exact_core.budget import check_size, check_time
+from symmte.algebra import packed, regions, trees
+from symmte.algebra.expressions import Linear
+from symmte.algebra.intervals import Cut, Span, spans
+from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
+from symmte.algebra.packed import Packed, Substitution
+from symmte.algebra.regions import Plane, Region, involves, span_of
+from symmte.algebra.trees import Tree
+from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
+from symmte.numbers.constants import ONE, ZERO
+from symmte.numbers.domains import EXACT, Domain
+
+MAX_PIECES, MAX_PAIRS = 20_000, 2_000_000
+_MAX_PATTERNS = 16
+_ADVICE = (
+    "Use fewer distinct cuts (round the ends of ranges to a common step), fewer variables that are "
+    "compared with each other, or see symmte.approx."
+)
+
+# Each delta is δ(form − c − error). The region has the value c, and the error is a linear function
+# of how far the observed deterministic variables are from their observed values.
+Deltas: TypeAlias = dict[Continuous, Linear]
+# A delta with nothing left but its error is infinite, and outweighs any density. It arises from an
+# observation on an atom, or from one that others determine. Each is kept as the text of its error.
+Spikes: TypeAlias = tuple[str, ...]
+
+SEVERAL = "?"  # stands for spikes of many kinds, which are no longer told apart
+NO_ERROR = Linear()
+
+
+class Piece(NamedTuple):
+    """The product of `leaf`, the indicator of `region`, the `deltas` and the `spikes`."""
+
+    region: Region
+    leaf: Packed
+    deltas: Deltas = {}  # noqa: RUF012 (never changed in place)
+    spikes: Spikes = ()
+
+
+class PieceSum:
+    """A sum of `pieces`, whose leaves are packed over the continuous variables in `names`.
+
+    >>> x, y = Continuous("x", 0, 1), Continuous("y", 0, 1)
+    >>> below = trees.indicator(linear_form({x: ONE, y: -ONE})[0], Span.closed(None, ZERO))
+    >>> PieceSum.of(below, [x, y]).without(x).without(y).to_tree()
+    Leaf(1/2)
+    """
+
+    __slots__ = ("names", "pieces")
+
+    def __init__(self, names: tuple[str, ...], pieces: Iterable[Piece]) -> None:
+        """Pieces that differ only in their leaves are merged."""
+        groups: dict[object, Piece] = {}
+        for piece in pieces:
+            key = frozenset(piece.region.items()), frozenset(piece.deltas.items()), piece.spikes
+            if (known := groups.setdefault(key, piece)) is not piece:
+                leaf = packed.collected([*known.leaf.items(), *piece.leaf.items()])
+                groups[key] = Piece(piece.region, leaf, piece.deltas, piece.spikes)
+            check_size(len(groups), MAX_PIECES, "or more pieces in one potential", _ADVICE)
+        self.names, self.pieces = names, [piece for piece in groups.values() if piece.leaf]
+
+    @classmethod
+    def of(cls, tree: Tree, variables: Iterable[Variable]) -> PieceSum:
+        """Convert a tree over `variables`."""
+        names = _names(variables)
+        return cls(
+            names, [Piece(r, packed.pack(leaf, names)) for r, leaf in _branches(tree, False)]
+        )
+
+    @classmethod
+    def equation(
+        cls, function: Tree, variables: Iterable[Variable], own: Continuous, observed: fmpq | None
+    ) -> PieceSum:
+        """Return δ(own − function) for a tree with linear leaves over `variables`.
+
+        These include `own`, unless it is `observed`.
+        """
+        by_name = {v.name: v for v in variables if isinstance(v, Continuous)}
+        names, pieces = _names(by_name.values()), []
+        one = packed.pack(Leaf.constant(ONE), names)
+        for region, leaf in _branches(function, True):
+            slopes = {by_name[m.factors[0][0]]: c for m, c in leaf.terms.items() if m.factors}
+            value, error = -leaf.terms.get(UNIT, ZERO), NO_ERROR
+            if observed is None:
+                slopes[own] = -ONE
+            else:
+                value, error = value + observed, Linear.of(own.name)
+            form, scale = linear_form(slopes)
+            if form is None:
+                pieces += [] if value else [Piece(region, one, {}, (own.name,))]
+                continue
+            plane = regions.intersection(region, {form: form.span.intersect(_at(value / scale))})
+            if plane and not span_of(plane, form).is_empty and (plane := regions.simplified(plane)):
+                pieces.append(
+                    Piece(plane, packed.scaled(one, 1 / abs(scale)), {form: error * (1 / scale)})
+                )
+        return cls(names, pieces)
+
+    def _over(self, names: tuple[str, ...]) -> list[Piece]:
+        if names == self.names:
+            return self.pieces
+        return [
+            Piece(region, packed.renamed(leaf, self.names, names), deltas, spikes)
+            for region, leaf, deltas, spikes in self.pieces
+        ]
+
+    def __mul__(self, other: PieceSum) -> PieceSum:
+        names = tuple(sorted({*self.names, *other.names}))
+        return PieceSum(names, _products(self._over(names), other._over(names)))
+
+    def without(self, variable: Variable, domain: Domain = EXACT) -> PieceSum:
+        """Sum or integrate a variable out."""
+        if isinstance(variable, Discrete):
+            result = PieceSum(self.names, (_summed(piece, variable) for piece in self.pieces))
+        else:
+            assert isinstance(variable, Continuous)
+            names = tuple([name for name in self.names if name != variable.name])
+            result = PieceSum(names, self._integrals(variable))
+        return result._tidied(domain)
+
+    def _integrals(self, variable: Continuous) -> Iterator[Piece]:
+        substitutions: dict[object, Substitution] = {}
+
+        def on(plane: Plane, leaf: Packed) -> Packed:
+            key = plane.form, plane.value.p, plane.value.q
+            if key not in substitutions:
+                substitutions[key] = Substitution(
+                    self.names, variable.name, *plane.solved(variable)
+                )
+            return substitutions[key](leaf)
+
+        for piece in self.pieces:
+            region, leaf, deltas, spikes = piece
+            if pivots := [form for form in deltas if involves(form, variable)]:
+                pivot = min(pivots, key=lambda form: len(form.terms))
+                plane = Plane(pivot, span_of(region, pivot).low.value)
+                if (shadow := regions.section(region, variable, plane)) is not None:
+                    yield _solved(Piece(shadow, on(plane, leaf), deltas, spikes), variable, pivot)
+                continue
+            primitive = packed.antiderivative(leaf, self.names, variable.name)
+            for direction, face, shadow in regions.faces(region, variable):
+                if face:
+                    yield Piece(
+                        shadow, packed.scaled(on(face, primitive), direction), deltas, spikes
+                    )
+                else:
+                    packed.check_decay(leaf, variable.name, direction)
+
+    def _tidied(self, domain: Domain) -> PieceSum:
+        """Bring pieces that are cut along only one form to sorted cuts, with a leaf between.
+
+        This canonical form is what keeps the work on chains and trees polynomial.
+        """
+        if len(self.pieces) > 2:
+            groups: dict[object, list[Piece]] = {}
+            for piece in _with_few_patterns(self.pieces):
+                states = [(key, arc) for key, arc in piece.region.items() if type(arc) is int]
+                forms = [key for key, arc in piece.region.items() if type(arc) is not int]
+                is_plain = len(forms) < 2 and not piece.deltas
+                form = forms[0].name if forms else self.names[0] if len(self.names) == 1 else None
+                key = (form, frozenset(states), piece.spikes) if is_plain and form else None
+                groups.setdefault(key, []).append(piece)
+            self = PieceSum(
+                self.names,
+                [
+                    piece
+                    for key, group in groups.items()
+                    for piece in (_swept(group) if key else group)
+                ],
+            )
+        self.pieces = [
+            Piece(region, packed.compressed(leaf, self.names, domain), deltas, spikes)
+            for region, leaf, deltas, spikes in self.pieces
+        ]
+        return self
+
+    def to_tree(self, domain: Domain = EXACT) -> Tree:
+        """Return the sum as a mixed tree. It must have no deltas."""
+        return self._partition([(piece.region, piece.leaf) for piece in self.pieces], {}, domain)
+
+    def _partition(self, pieces: list[tuple[Region, Packed]], path: Region, domain: Domain) -> Tree:
+        """Split on the variable or the form that most pieces still mention."""
+        check_time()
+        uses = Counter([key for region, _ in pieces for key in region if key not in path])
+        if not uses:
+            leaf = packed.collected(part for _, leaf in pieces for part in leaf.items())
+            return packed.unpack(leaf, self.names, domain)
+        key = max(
+            uses, key=lambda key: (isinstance(key, Discrete), type(key) is not Form, uses[key])
+        )
+        arcs: Iterable[int | Span]
+        if isinstance(key, Continuous):
+            cuts = sorted(
+                {*key.span, *(end for region, _ in pieces for end in span_of(region, key))}
+            )
+            arcs = spans(cuts)
+        else:
+            assert isinstance(key, Discrete)
+            cuts, arcs = [], range(len(key.states))
+        children = []
+        for arc in arcs:
+            below = {**path, key: arc}
+            inside = [
+                (region, leaf)
+                for region, leaf in pieces
+                if (both := regions.intersection(region, below)) is not None
+                and regions.simplified(both) is not None
+            ]
+            children.append(self._partition(inside, below, domain) if inside else ZERO_LEAF)
+        return trees.split(key, children, cuts)
+
+
+def integrate_sloped(tree: Tree, variable: Continuous, span: Span, domain: Domain) -> Tree:
+    """Integrate a tree with sloped cuts over an interval of a variable."""
+    names = tuple(
+        sorted(
+            {variable.name}.union(
+                *[leaf.names for leaf in trees.leaves(tree)], *[form.names for form in tree.forms]
+            )
+        )
+    )
+    pieces = [
+        Piece(inside, packed.pack(leaf, names))
+        for region, leaf in _branches(tree, False)
+        if (inside := regions.intersection(region, {variable: span})) is not None
+    ]
+    return PieceSum(names, pieces).without(variable, domain).to_tree(domain)
+
+
+def _names(variables: Iterable[Variable]) -> tuple[str, ...]:
+    return tuple(sorted(v.name for v in variables if isinstance(v, Continuous)))
+
+
+def _at(value: fmpq) -> Span:
+    return Span.closed(value, value)
+
+
+def _branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
+    for region, leaf in trees.branches(tree):
+        if (leaf.terms or with_zeros) and (simple := regions.simplified(region)) is not None:
+            yield simple, leaf
+
+
+def _products(first: list[Piece], second: list[Piece]) -> Iterator[Piece]:
+    """Multiply each pair of pieces that meet. Pieces in different states are never paired."""
+    shared = [
+        key
+        for key in (first[0].region if first else ())
+        if isinstance(key, Discrete)
+        and all(key in p.region for p in itertools.chain(first, second))
+    ]
+    by_states: dict[object, list[Piece]] = {}
+    for piece in second:
+        by_states.setdefault(tuple([piece.region[key] for key in shared]), []).append(piece)
+    partners = [by_states.get(tuple([one.region[key] for key in shared]), ()) for one in first]
+    check_size(sum(map(len, partners)), MAX_PAIRS, "products of pieces in one step", _ADVICE)
+    for one, others in zip(first, partners, strict=True):
+        for other in others:
+            region = regions.intersection(one.region, other.region)
+            if region is None or (region := regions.simplified(region)) is None:
+                continue
+            spikes = tuple(sorted(one.spikes + other.spikes)) if other.spikes else one.spikes
+            piece = Piece(region, packed.product(one.leaf, other.leaf), one.deltas, spikes)
+            for form, error in other.deltas.items():
+                piece = _with_delta(piece, form, error)
+            yield piece
+
+
+def _with_delta(piece: Piece, form: Continuous, error: Linear) -> Piece:
+    """Multiply by a delta. Two in the same plane are one delta and a spike."""
+    region, leaf, deltas, spikes = piece
+    if form not in deltas:
+        return Piece(region, leaf, {**deltas, form: error}, spikes)
+    slopes = sorted((error - deltas[form]).slopes.items())
+    lead = slopes[0][1]
+    spike = str(Linear({name: slope / lead for name, slope in slopes}))
+    return Piece(
+        region, packed.scaled(leaf, 1 / abs(lead)), deltas, tuple(sorted([*spikes, spike]))
+    )
+
+
+def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
+    """Use up the delta `pivot` to remove a variable from the others, with the Jacobians."""
+    jacobian = fmpq(pivot.coefficients[variable])
+    result = Piece(piece.region, piece.leaf, {}, piece.spikes)
+    for form, error in piece.deltas.items():
+        moved, scale, ratio = regions.rewritten(form, pivot, variable)
+        if moved is not None:
+            jacobian *= scale
+            result = _with_delta(result, moved, (error - piece.deltas[pivot] * ratio) * (1 / scale))
+    return result._replace(leaf=packed.scaled(result.leaf, 1 / abs(jacobian)))
+
+
+def _summed(piece: Piece, variable: Discrete) -> Piece:
+    if variable not in piece.region:
+        return piece._replace(leaf=packed.scaled(piece.leaf, len(variable.states)))
+    return piece._replace(region={k: arc for k, arc in piece.region.items() if k != variable})
+
+
+def _with_few_patterns(pieces: list[Piece]) -> list[Piece]:
+    """Stop telling apart the patterns of spikes of one length, once they are many.
+
+    Only the longest pattern counts in the end, and the shorter ones would grow exponentially.
+    """
+    lengths = Counter(map(len, {piece.spikes for piece in pieces}))
+    return [
+        piece._replace(spikes=(SEVERAL,) * len(piece.spikes))
+        if lengths[len(piece.spikes)] > _MAX_PATTERNS
+        else piece
+        for piece in pieces
+    ]
+
+
+def _swept(pieces: list[Piece]) -> list[Piece]:
+    """Add pieces that differ only in an interval of one form, passing their ends in order."""
+    form = next((k for piece in pieces for k in piece.region if isinstance(k, Continuous)), None)
+    if form is None or len(pieces) < 2:
+        return pieces
+    changes: dict[Cut, list[Mapping[packed.Key, object]]] = {}
+    for piece in pieces:
+        low, high = span_of(piece.region, form)
+        changes.setdefault(low, []).append(piece.leaf)
+        changes.setdefault(high, []).append(packed.scaled(piece.leaf, -1))
+    result, leaf, start = [], Packed(), form.span.low
+    for end in sorted(changes):
+        check_time()
+        change = packed.collected(part for each in changes[end] for part in each.items())
+        if change:
+            if leaf:
+                region = {**pieces[0].region, form: Span(start, end)}
+                result.append(Piece(region, leaf, {}, pieces[0].spikes))
+            leaf, start = packed.collected([*leaf.items(), *change.items()]), end
+    return result
