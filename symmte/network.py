@@ -1,65 +1,55 @@
-"""Hybrid Bayesian networks: building them and asking them questions."""
+"""Hybrid Bayesian networks, and the questions that they answer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
-from _exact_core.display import Drawn, Results
-from _exact_core.errors import ModelError, Problems, QueryError, building
-from _exact_core.graphs import topological_order
-from _exact_core.names import ByName, Name
-from _exact_core.rows import Adjustment, largest
-from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
+from _exact_core.display import Drawn
+from _exact_core.errors import QueryError
+from symmte.algebra.variables import Discrete, Variable, is_sympy
+from symmte.building import NetworkParts, VariablesLike
 from symmte.engine import queries
 from symmte.engine.lazy import DEFAULT_BUDGET, Lazy, most_probable_states
 from symmte.engine.messages import Propagation, explain
 from symmte.engine.reports import PlanReport
 from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
-from symmte.model.builder import make_conditional, tree_from_definition
-from symmte.model.conditionals import Conditional
-from symmte.model.evidence import jointly, read_findings
+from symmte.model.evidence import Evidence, jointly, read_findings
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.problem import Findings, Model
-from symmte.model.validation import Dip
-from symmte.model.values import find, parameters_of
+from symmte.model.problem import Findings
+from symmte.model.values import FunctionLike
 from symmte.numbers.constants import ZERO, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_zero
 from symmte.paper.join_tree import JoinTree
 from symmte.paper.lookahead import lookahead_join_tree
-from symmte.posteriors import posterior, present
+from symmte.posteriors import Posteriors, posterior, present
 
 if TYPE_CHECKING:
+    from sympy import Basic, Expr
+
     from _exact_core.files import File
 
 
 class Explanation(NamedTuple):
-    """A most probable state for each unobserved variable, and their probability given evidence."""
+    """The most probable `states` of some variables, and their `probability` given the evidence."""
 
     states: dict[Name, Name]
-    probability: Any
+    probability: Expr
 
 
-class Variables(ByName[Variable]):
-    what = "variable"
-
-
-class Posteriors(Results[Any]):
-    """The posterior of each variable, by name."""
-
-    what = "variable with a posterior here"
-
-
-class Network(Drawn):
+class Network(NetworkParts, Drawn):
     """A Bayesian network of discrete and continuous variables with MTE conditionals.
 
-    Add variables with their parents first. Every query takes `evidence`, and these options:
-    `method`, "lazy" or "shenoy-shafer"; `timeout`, in seconds; and `budget`, the most table
-    entries that the lazy method may compute.
+    A network starts empty. Add each variable after its parents, and then ask questions.
+
+    Every query takes evidence, and these options. `method` is "lazy" or "shenoy-shafer".
+    `timeout` is in seconds, and covers the whole call. `budget` is the most table entries that
+    the lazy method may compute. Past either limit a query raises `BudgetExceededError`. Evidence
+    of probability zero raises `ImpossibleEvidenceError`, and a question that does not fit the
+    network raises `QueryError`.
 
     >>> import sympy
     >>> soil = sympy.Symbol("Soil")
@@ -72,178 +62,14 @@ class Network(Drawn):
     13/15
     """
 
-    #: What reading its file passed over, such as saved evidence, with a sentence for each.
-    notes: tuple[str, ...] = ()
-
-    def __init__(self, name: str = "network") -> None:
-        self.name = name
-        self.variables = Variables()
-        self._conditionals: dict[Name, Conditional] = {}
-        self._parameters: set[str] = set()
-        self._read_adjustment: Adjustment | None = None
-
-    @classmethod
-    def _from_conditionals(
-        cls,
-        conditionals: Iterable[Conditional],
-        name: str = "network",
-        adjustment: Adjustment | None = None,
-    ) -> Network:
-        """Assemble conditionals in any order. `adjustment` is one made before they were."""
-        network = cls(name)
-        network._read_adjustment = adjustment
-        for conditional in conditionals:
-            network._include(conditional)
-        topological_order({name: network.parents(name) for name in network})  # finds any cycle
-        return network
-
-    @building()
-    def add_discrete(
-        self,
-        name: Any,
-        states: Iterable[Name],
-        probabilities: Any,
-        parents: Any = (),
-        normalize: bool = False,
-        weights: bool = False,
-    ) -> Discrete:
-        """Add a discrete variable, and return it.
-
-        A row of `probabilities` is a list, or a dict by state, of numbers or of expressions in
-        the continuous parents. With discrete parents, give a dict from their states (tuples of
-        states, if there are several) to rows, or nested lists of rows.
-        """
-        variable = Discrete(name, states)
-        self._add(variable, probabilities, parents, normalize, weights)
-        return variable
-
-    @building()
-    def add_continuous(
-        self,
-        name: Any,
-        range: tuple[Any, Any],
-        density: Any,
-        parents: Any = (),
-        normalize: bool = False,
-        weights: bool = False,
-    ) -> Continuous:
-        """Add a continuous variable on the closed `range` (low, high), and return it.
-
-        `density` is an expression, a Piecewise or a MixedTree in the variable and its continuous
-        parents. With discrete parents, give a dict or nested lists of these, as for a table.
-        """
-        if not isinstance(range, tuple | list) or len(range) != 2:
-            raise ModelError(f"The range of {name} is a pair (low, high), not {range!r}.")
-        variable = Continuous(name, *range)
-        self._add(variable, density, parents, normalize, weights)
-        return variable
-
-    def _add(
-        self, variable: Variable, definition: Any, parents: Any, normalize: bool, weights: bool
-    ) -> None:
-        if isinstance(parents, set | frozenset) and len(parents) > 1:
-            raise ModelError(f"The parents of {variable.name} need an order. Give them as a list.")
-        given = self._find_all(parents)
-        if len(set(given)) < len(given):
-            raise ModelError(f"{variable.name} has the same parent twice.")
-        self._check_new(variable)
-        tree = tree_from_definition(variable, given, definition)
-        self._include(make_conditional(variable, given, tree, normalize, weights=weights))
-
-    def _check_new(self, variable: Variable) -> None:
-        if variable.name in self._conditionals:
-            raise ModelError(f"There are two variables called {variable.name!r}.")
-        if variable.name in self._parameters:
-            raise ModelError(
-                f"An earlier formula mentions {variable.name} without having it as a parent."
-            )
-
-    def _include(self, conditional: Conditional) -> None:
-        variable = conditional.variable
-        self._check_new(variable)
-        if conditional.complexity == SYMBOLIC:
-            names = parameters_of(conditional.written)
-            if clash := names & {*self._conditionals, variable.name}:
-                raise ModelError(f"{variable.name} mentions {min(clash)}, which is not its parent.")
-            self._parameters |= names
-        self.variables[variable.name] = variable
-        self._conditionals[variable.name] = conditional
-        self.__dict__.pop("_model", None)
-
-    @cached_property
-    def _model(self) -> Model:
-        """The network as the engines see it. Answers keep this, so later additions spare them."""
-        self._refuse_faults()
-        parents = {name: self.parents(name) for name in self.variables}
-        return Model(self._conditionals[name] for name in topological_order(parents))
-
-    def _refuse_faults(self) -> None:
-        """Raise ModelError if the network was read from a file that is no distribution."""
-        problems = Problems()
-        for conditional in self._conditionals.values():
-            if conditional.fault:
-                problems.add(ModelError(f"This network is no distribution. {conditional.fault}"))
-        problems.raise_if_any()
-
-    def __getitem__(self, name: Any) -> Variable:
-        return find(name, self.variables)
-
-    def __iter__(self) -> Iterator[Name]:
-        return iter(self.variables)
-
-    def __len__(self) -> int:
-        return len(self.variables)
-
-    def _find_all(self, names: Any) -> list[Variable]:
-        several = isinstance(names, Iterable) and not isinstance(names, str)
-        return [self[name] for name in (names if several else [names])]
-
-    def parents(self, variable: Any) -> tuple[Name, ...]:
-        """Return the names of a variable's parents."""
-        return tuple(parent.name for parent in self._conditionals[self[variable].name].parents)
-
-    def conditional(self, variable: Any) -> MixedTree:
-        """Return a variable's conditional density or table, after any rescaling."""
-        conditional = self._conditionals[self[variable].name]
-        return MixedTree(conditional.tree, (*conditional.parents, conditional.variable))
-
-    @property
-    def graph(self) -> Any:
-        """A new networkx DiGraph of the names. Each node has its `variable` as an attribute."""
-        import networkx
-
-        graph = networkx.DiGraph(name=self.name)
-        graph.add_nodes_from((name, {"variable": v}) for name, v in self.variables.items())
-        graph.add_edges_from((parent, name) for name in self for parent in self.parents(name))
-        return graph
-
-    @property
-    def adjustment(self) -> Adjustment | None:
-        """The largest rescaling that gave a row mass 1, if any was needed."""
-        return largest(
-            [self._read_adjustment, *(c.adjustment for c in self._conditionals.values())]
-        )
-
-    @property
-    def dip(self) -> Dip | None:
-        """The largest negative part of a density that was set to 0, if there was one."""
-        return max(filter(None, (c.dip for c in self._conditionals.values())), default=None)
-
-    @property
-    def unnormalized(self) -> list[Name]:
-        """The variables whose conditionals are kept as `weights`, and do not have mass 1."""
-        return [
-            name for name, conditional in self._conditionals.items() if conditional.head is None
-        ]
-
-    def _findings(self, evidence: Any) -> Findings:
+    def _findings(self, evidence: Evidence) -> Findings:
         """Check evidence and put it in the form that engines take."""
         return read_findings(evidence, self.variables)
 
     def query(
         self,
-        target: Any,
-        evidence: Any = None,
+        target: VariablesLike,
+        evidence: Evidence = None,
         *,
         method: str = "lazy",
         timeout: float | None = None,
@@ -253,7 +79,15 @@ class Network(Drawn):
 
         `evidence` maps each known variable to a state, a set of states, a number, an interval
         ``(low, high)``, a sympy Interval or condition, a likelihood (a dict of weights by state,
-        or an MTE function of the variable), or a symbol that stands for its value.
+        or an MTE function of the variable), or a symbol that stands for its value. It may also be
+        one sympy condition, such as ``(x > 1) | (y < 2)``.
+
+        One discrete variable gives a `DiscretePosterior`, one continuous variable a
+        `ContinuousPosterior`, and several a `Posterior`.
+
+        >>> from symmte import example
+        >>> example("garden").query("Rain", {"Soil": (1, 2)})["yes"].evalf(5)
+        0.50493
         """
         if not (variables := list(dict.fromkeys(self._find_all(target)))):
             raise QueryError("A query needs at least one variable.")
@@ -264,14 +98,21 @@ class Network(Drawn):
 
     def marginals(
         self,
-        evidence: Any = None,
+        evidence: Evidence = None,
         *,
-        targets: Any = None,
+        targets: VariablesLike | None = None,
         method: str = "lazy",
         timeout: float | None = None,
         budget: int = DEFAULT_BUDGET,
     ) -> Posteriors:
-        """Return the posterior of each of `targets`: by default, of each unobserved variable."""
+        """Return the posterior of each of `targets`: by default, of each unobserved variable.
+
+        They all come from one propagation, which is much faster than a query for each.
+
+        >>> from symmte import example
+        >>> list(example("garden").marginals({"Slugs": "many"}))
+        ['Rain', 'Soil', 'Growth']
+        """
         with time_limit(timeout):
             findings = self._findings(evidence)
             asked = self._targets(targets, findings)
@@ -279,15 +120,15 @@ class Network(Drawn):
         pairs, names = zip(asked, answers, strict=True), self._model.position
         return Posteriors({v.name: posterior(answer, names) for (v,), answer in pairs})
 
-    def _targets(self, targets: Any, findings: Findings) -> list[tuple[Variable]]:
+    def _targets(self, targets: VariablesLike | None, findings: Findings) -> list[tuple[Variable]]:
         """Put `targets`, or else all unobserved variables, in the form that engines take."""
         if targets is None:
             return [(v,) for v in self.variables.values() if v not in findings.observed]
         return [(variable,) for variable in dict.fromkeys(self._find_all(targets))]
 
     def _exact_probability(
-        self, event: Any, given: Any, method: str, timeout: float | None, budget: int
-    ) -> list[tuple[Any, Exact]]:
+        self, event: Evidence, given: Evidence, method: str, timeout: float | None, budget: int
+    ) -> list[tuple[Basic | None, Exact]]:
         """Do as `probability`, but return its cases in the library's own exact numbers."""
         with time_limit(timeout):
             condition = self._findings(given)
@@ -296,58 +137,107 @@ class Network(Drawn):
 
     def probability(
         self,
-        evidence: Any,
-        given: Any = None,
+        evidence: Evidence,
+        given: Evidence = None,
         *,
         method: str = "lazy",
         timeout: float | None = None,
         budget: int = DEFAULT_BUDGET,
-    ) -> Any:
+    ) -> Expr:
         """Return the probability of some evidence, `given` some more.
 
-        It is a density in each variable that is observed at a point, and 0 if it is impossible.
+        It is a density in each variable that `evidence` observes at a point. It is 0 if the
+        evidence is impossible, as an interval of no width is.
+
+        >>> from symmte import example
+        >>> example("garden").probability({"Rain": "yes"})
+        3/10
         """
-        answers = self._exact_probability(evidence, given, method, timeout, budget)
-        return self._presented(answers, given, present)
+        with time_limit(timeout):
+            return self._probability(evidence, given, method, budget, present)
 
     def log_probability(
         self,
-        evidence: Any,
-        given: Any = None,
+        evidence: Evidence,
+        given: Evidence = None,
         *,
         method: str = "lazy",
         timeout: float | None = None,
         budget: int = DEFAULT_BUDGET,
-    ) -> Any:
-        """Return the natural logarithm of `probability`, which is -oo for impossible evidence."""
-        answers = self._exact_probability(evidence, given, method, timeout, budget)
-        return self._presented(answers, given, _logarithm)
+    ) -> Expr:
+        """Return the natural logarithm of `probability`, which is -oo for impossible evidence.
 
-    def _presented(self, answers: Any, given: Any, form: Callable[[Exact], Any]) -> Any:
-        """Out of range a symbol makes the evidence impossible, but what is `given` undefined."""
-        is_total = answers[0][0] is not None and not symbolic_points(self._findings(given).observed)
+        >>> from symmte import example
+        >>> example("garden").log_probability({"Rain": "yes"})
+        log(3/10)
+        """
+        with time_limit(timeout):
+            return self._probability(evidence, given, method, budget, _logarithm)
+
+    def _probability(
+        self,
+        event: Evidence,
+        given: Evidence,
+        method: str,
+        budget: int,
+        form: Callable[[Exact], Expr],
+    ) -> Expr:
+        """Compute a probability, and present it in the given `form`.
+
+        With a symbolic observation the answer is a Piecewise. Outside the variable's range, an
+        event has probability 0, and a condition leaves the answer undefined.
+        """
+        answers = self._exact_probability(event, given, method, None, budget)
+        is_symbolic = answers[0][0] is not None
+        is_total = is_symbolic and not symbolic_points(self._findings(given).observed)
         pieces = [(when, form(value)) for when, value in answers]
         return by_cases(pieces, form(ZERO) if is_total else None)
 
-    def expectation(self, function: Any, evidence: Any = None, **options: Any) -> Any:
-        """Return the posterior mean of a leaf-form expression, or of a Piecewise of them."""
+    def expectation(
+        self,
+        function: FunctionLike,
+        evidence: Evidence = None,
+        *,
+        method: str = "lazy",
+        timeout: float | None = None,
+        budget: int = DEFAULT_BUDGET,
+    ) -> Expr:
+        """Return the posterior mean of a `function` of the variables.
+
+        The function is a sum of terms ``c * x**k * exp(b*x + ...)``, a Piecewise of such sums, or
+        a MixedTree.
+
+        >>> from sympy import Symbol
+        >>> from symmte import example
+        >>> example("garden").expectation(Symbol("Soil") ** 2, {"Rain": "yes"}).evalf(5)
+        1.8333
+        """
+        with time_limit(timeout):
+            return sum(
+                self.query(names, evidence, method=method, budget=budget).expectation(part)
+                if names
+                else part
+                for names, part in self._terms(function).items()
+            )
+
+    def _terms(self, function: FunctionLike) -> dict[tuple[Name, ...], FunctionLike]:
+        """Group the terms of a sum by their variables. Small joint posteriors are far cheaper."""
         if isinstance(function, MixedTree):
-            return self.query(function.variables, evidence, **options).expectation(function)
+            return {tuple(variable.name for variable in function.variables): function}
         if not is_sympy(function):
             raise QueryError(f"The function must be a sympy expression, not {function!r}.")
         from symmte.symbolic.leaves import terms_by_variables
 
-        # The terms of a sum need only their own variables, which is far cheaper than all together.
-        groups = terms_by_variables(function, self.variables)
-        if not any(groups):
+        if not any(groups := terms_by_variables(function, self.variables)):
             raise QueryError(f"{function} mentions no variable of the network.")
-        total = groups.pop((), 0)
-        for names, part in groups.items():
-            total += self.query(names, evidence, **options).expectation(part)
-        return total
+        return groups
 
     def most_probable_explanation(
-        self, evidence: Any = None, *, timeout: float | None = None, budget: int = DEFAULT_BUDGET
+        self,
+        evidence: Evidence = None,
+        *,
+        timeout: float | None = None,
+        budget: int = DEFAULT_BUDGET,
     ) -> Explanation:
         """Return a most probable joint state of a discrete network with rational tables."""
         with time_limit(timeout):
@@ -364,14 +254,23 @@ class Network(Drawn):
             }
             return Explanation(states, self.probability(states, evidence, budget=budget))
 
-    def plan(self, targets: Any = None, evidence: Any = None) -> PlanReport:
-        """Return the steps and the cost of `marginals`, without computing anything."""
+    def plan(self, targets: VariablesLike | None = None, evidence: Evidence = None) -> PlanReport:
+        """Return the steps and the cost of `marginals`, without computing anything.
+
+        >>> from symmte import example
+        >>> example("pump").plan("Load").cost < example("pump").plan().cost
+        True
+        """
         [(_, findings), *_] = cases(self._findings(evidence), self._model)
         asked = [t for t in self._targets(targets, findings) if t[0] not in findings.observed]
         return PlanReport.of(Lazy(self._model, findings, asked))
 
     def explain(
-        self, targets: Any = None, evidence: Any = None, *, timeout: float | None = None
+        self,
+        targets: VariablesLike | None = None,
+        evidence: Evidence = None,
+        *,
+        timeout: float | None = None,
     ) -> Propagation:
         """Run the paper's Shenoy-Shafer propagation, and return each message with its size.
 
@@ -383,29 +282,33 @@ class Network(Drawn):
             findings = self._findings(evidence)
             return explain(self._model, findings, self._targets(targets, findings))
 
-    def join_tree(self, evidence: Any = None) -> JoinTree[Variable]:
-        """Return the join tree of section 4 of the paper, over the unobserved variables."""
+    def join_tree(self, evidence: Evidence = None) -> JoinTree[Variable]:
+        """Return the join tree of section 4 of the paper, over the unobserved variables.
+
+        >>> from symmte import example
+        >>> len(example("garden").join_tree().cliques) > 1
+        True
+        """
         findings = self._findings(evidence)
         potentials = [*self._model.potentials, *findings.likelihoods]
         return lookahead_join_tree(potentials, findings.observed)
 
     def write(self, file: File, format: str | None = None) -> None:
-        """Save the network, in the format that the suffix names unless `format` is given."""
+        """Save the network, in the format that the suffix names unless `format` is given.
+
+        JSON holds any network exactly. A format that cannot hold this one raises `FormatError`.
+
+        >>> import io, symmte
+        >>> symmte.example("garden").write(file := io.BytesIO(), "json")
+        >>> symmte.read(io.BytesIO(file.getvalue())) == symmte.example("garden")
+        True
+        """
         from symmte.formats.writing import write
 
         write(self, file, format)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key != "_model"}
 
-    def __repr__(self) -> str:
-        continuous = sum(isinstance(v, Continuous) for v in self.variables.values())
-        return (
-            f"<Network {self.name!r}: {len(self) - continuous} discrete, {continuous} continuous>"
-        )
-
-
-def _logarithm(value: Exact) -> Any:
+def _logarithm(value: Exact) -> Expr:
     if is_zero(value):
         import sympy
 

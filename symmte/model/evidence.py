@@ -2,118 +2,155 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeAlias
 
-from _exact_core.errors import QueryError
-from _exact_core.names import Name
+from _exact_core.aliases import EvidenceLike, Name
+from _exact_core.errors import QueryError, asking
+from _exact_core.evidence import discrete_finding, observed_items
+from _exact_core.names import is_truth_value
 from symmte.algebra import trees
-from symmte.algebra.intervals import Span
-from symmte.algebra.leaves import Leaf
+from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.potentials import Potential
-from symmte.algebra.trees import Point, Tree
+from symmte.algebra.trees import Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, to_exact
-from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings
 from symmte.model.validation import refuse_negative
-from symmte.model.values import find, is_event, parameters_of, to_indicator, to_tree, to_value
+from symmte.model.values import (
+    ScopedTree,
+    find,
+    is_condition,
+    is_event,
+    parameters_of,
+    states_indicator,
+    to_indicator,
+    to_tree,
+    to_value,
+)
+from symmte.numbers.constants import ZERO, is_symbolic
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import is_zero
+from symmte.paper import operations
+
+if TYPE_CHECKING:
+    from sympy import Basic
+
+# What is known of each variable, by name, or else one sympy condition on any number of them.
+Evidence: TypeAlias = "EvidenceLike | Basic"
 
 
 class Position(int):
     """An unsigned integer in an Elvira evidence file: the position of a state, or else a number."""
 
 
-def read_findings(evidence: Any, variables: Mapping[Name, Variable]) -> Findings:
+@asking()
+def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Findings:
     """Interpret a mapping from variables to what is known of them, or a sympy condition."""
+    if is_condition(evidence):
+        return _read_condition(evidence, variables)
+    if is_truth_value(evidence):
+        raise QueryError(
+            f"The evidence is just {evidence}, which Python's == and != give at once. Write "
+            "Eq(x, 1.5) or Ne(x, 1.5), or a dict such as {x: 1.5}."
+        )
     findings = Findings()
-    seen: set[Variable] = set()
-    for key, value in _items(evidence, variables):
-        variable = find(key, variables)
-        if variable in seen:
-            raise QueryError(f"The evidence gives {variable.name} twice.")
-        seen.add(variable)
+    for name, value in observed_items(evidence, variables).items():
+        variable = variables[name]
         finding = _finding(variable, value)
         if isinstance(finding, int | Point):
             findings.observed[variable] = finding
         else:
             findings.likelihoods.append(Potential(finding, (variable,)))
-        for name in _symbols_in(finding):
-            if name != variable.name and name in variables:
-                raise QueryError(f"The evidence on {variable.name} may not mention {name}.")
+        _refuse_other_variables(variable, finding, variables)
     return findings
 
 
-def _items(evidence: Any, variables: Mapping[Name, Variable]) -> Iterator[tuple[Any, Any]]:
-    if isinstance(evidence, Mapping) or hasattr(evidence, "items"):  # a pandas row has items too
-        yield from evidence.items()
-    elif is_sympy(evidence) and is_event(evidence):
-        from symmte.symbolic.piecewise import conditions_by_variable
+def _read_condition(condition: Basic, variables: Mapping[Name, Variable]) -> Findings:
+    """Read each part of a conjunction as an observed point, or as the indicator of an event."""
+    import sympy
 
-        yield from conditions_by_variable(evidence, variables).items()
-    elif evidence is not None:
-        raise QueryError(f"Evidence is a dict such as {{'X': 0.3}}, not {evidence!r:.60}.")
+    findings, events = Findings(), list[Tree]()
+    by_text = {str(name): variable for name, variable in variables.items()}
+    for part in sorted(sympy.And.make_args(condition), key=str):
+        names = sorted(symbol.name for symbol in part.free_symbols)
+        scope = [by_text[name] for name in dict.fromkeys(names) if name in by_text]
+        if names and not scope:
+            find(names[0], variables)
+        point = _point_of(part, scope[0]) if len(scope) == 1 else None
+        if point is None:
+            events.append(to_tree(part, scope))
+        elif (known := findings.observed.setdefault(scope[0], point)) is not point:
+            assert isinstance(known, Point)
+            events.append(ONE_LEAF if is_zero(known.value - point.value) else ZERO_LEAF)
+    # An event need not mention a variable whose value is known, so Eq(x, 1) & (x < 2) is a point.
+    points = {
+        v: x for v, x in findings.observed.items() if isinstance(x, Point) and not is_symbolic(x[0])
+    }
+    by_scope: dict[tuple[Variable, ...], Tree] = {}
+    for event in events:
+        event = trees.observe(event, points, EXACT)
+        if isinstance(event, Leaf) and event.terms:
+            continue
+        used = event.split_names if isinstance(event, Split) else list(variables)[:1]
+        key = tuple(variable for name, variable in variables.items() if name in used)
+        by_scope[key] = operations.combine(by_scope.get(key, ONE_LEAF), event)
+    findings.likelihoods += [Potential(event, scope) for scope, event in by_scope.items()]
+    return findings
 
 
-def _finding(variable: Variable, value: Any) -> int | Point | Tree:
-    if isinstance(variable, Discrete) and isinstance(value, Position):
-        if value >= len(variable.states):
-            raise QueryError(f"{variable.name} has no state at position {value}, counting from 0.")
-        return int(value)
-    if isinstance(variable, Discrete) and _looks_like_weights(value):
-        raise QueryError(f"Give a likelihood for {variable.name} as a dict of weights by state.")
-    if is_event(value):
-        return _event(variable, value)
-    if isinstance(value, Mapping) and isinstance(variable, Discrete):
-        return _checked_likelihood(variable, _weights(variable, value))
-    is_formula = is_sympy(value) and not value.is_Symbol and _mentions(value, variable)
-    if is_formula or isinstance(value, MixedTree | Leaf):
+def _point_of(condition: Basic, variable: Variable) -> Point | None:
+    """Return the point that a linear equation in one continuous variable observes."""
+    if not (isinstance(variable, Continuous) and getattr(condition, "is_Equality", False)):
+        return None
+    difference = to_tree(condition.lhs - condition.rhs, [variable])
+    linear = Monomial.of(variable.name, 1)
+    if not isinstance(difference, Leaf) or difference.terms.keys() - {UNIT} != {linear}:
+        return None
+    value = -difference.terms.get(UNIT, ZERO) / difference.terms[linear]
+    return Point(value, value)
+
+
+def _finding(variable: Variable, value: object) -> int | Point | Tree:
+    """Return a state's position, a point, or the tree of an event or of a likelihood."""
+    is_formula = is_sympy(value) and not is_event(value) and _is_function_of(value, variable)
+    if is_formula or isinstance(value, ScopedTree | Leaf):
         return _checked_likelihood(variable, to_tree(value, [variable]))
+    if isinstance(variable, Discrete):
+        return _discrete_finding(variable, value)
+    # x > 0 is plainly true if the variable's own symbol is positive, which its range bears out.
+    is_settled = is_condition(value) and variable.symbol.is_real
+    if is_event(value) or is_settled:
+        return _point_of(value, variable) or to_indicator(variable, value)
     return to_value(variable, value)
 
 
-def _looks_like_weights(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
-    return is_list and any(isinstance(each, float) for each in value)
+def _discrete_finding(variable: Discrete, value: object) -> int | Tree:
+    if isinstance(value, Position):
+        if value >= len(variable.states):
+            raise QueryError(f"{variable.name} has no state at position {value}, counting from 0.")
+        return int(value)
+    if is_sympy(value) and is_event(value):
+        return to_indicator(variable, value)
+    finding = discrete_finding(value, variable.name, variable.states)
+    if isinstance(finding, list):
+        leaves = [Leaf.constant(to_exact(number)) for number in finding]
+        return _checked_likelihood(variable, trees.split(variable, leaves))
+    return states_indicator(variable, finding) if isinstance(finding, set) else finding
 
 
-def _mentions(expr: Any, variable: Variable) -> bool:
-    return any(symbol.name == str(variable.name) for symbol in expr.free_symbols)
+def _is_function_of(expr: Basic, variable: Variable) -> bool:
+    """A variable's own bare symbol stands for its observed value, and is no likelihood."""
+    return not expr.is_Symbol and any(s.name == str(variable.name) for s in expr.free_symbols)
 
 
-def _symbols_in(finding: int | Point | Tree) -> set[str]:
-    if isinstance(finding, int):
-        return set()
-    tree = Leaf.constant(finding.value) if isinstance(finding, Point) else finding
-    return parameters_of(tree)
-
-
-def _event(variable: Variable, event: Any) -> Point | Tree:
-    """Return the indicator of an event. One that is a single point means that point."""
-    if (
-        isinstance(variable, Continuous)
-        and getattr(event, "is_FiniteSet", False)
-        and len(event) == 1
-    ):
-        return to_value(variable, *event)  # type: ignore[return-value]
-    indicator = to_indicator(variable, event)
-    arcs = [region.get(variable) for region, leaf in trees.branches(indicator) if leaf.terms]
-    if len(arcs) == 1 and isinstance(arcs[0], Span) and arcs[0].is_point and _is_equation(event):
-        return Point(arcs[0].low.value, arcs[0].low.value)
-    return indicator
-
-
-def _is_equation(event: Any) -> bool:
-    # x >= 1 on the range [0, 1] holds at one point too, but it is an event of probability zero.
-    return bool(event.is_Equality if is_sympy(event) else event[0] == event[1])
-
-
-def _weights(variable: Discrete, weights: Mapping[Any, Any]) -> Tree:
-    given = {variable.index(state): to_exact(weight) for state, weight in weights.items()}
-    if len(given) < len(weights):
-        raise QueryError(f"The likelihood of {variable.name} has two weights for one state.")
-    if missing := [state for i, state in enumerate(variable.states) if i not in given]:
-        raise QueryError(f"The likelihood of {variable.name} has no weight for {missing[0]!r}.")
-    return trees.split(variable, [Leaf.constant(given[i]) for i in range(len(given))])
+def _refuse_other_variables(
+    variable: Variable, finding: int | Point | Tree, variables: Mapping[Name, Variable]
+) -> None:
+    if not isinstance(finding, int):
+        tree = Leaf.constant(finding.value) if isinstance(finding, Point) else finding
+        for name in sorted(parameters_of(tree)):
+            if name != variable.name and name in variables:
+                raise QueryError(f"The evidence on {variable.name} may not mention {name}.")
 
 
 def _checked_likelihood(variable: Variable, tree: Tree) -> Tree:

@@ -7,6 +7,7 @@ from typing import Any
 
 from _exact_core.display import Drawn
 from _exact_core.errors import ModelError, QueryError
+from _exact_core.labels import per_state
 from _exact_core.names import Name
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span, spans
@@ -14,14 +15,14 @@ from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, to_exact
 from symmte.model.validation import Row
-from symmte.model.values import find, is_event, to_indicator, to_tree, to_value
+from symmte.model.values import ScopedTree, find, is_event, to_indicator, to_tree, to_value
 from symmte.numbers.constants import ONE
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_zero
 from symmte.paper import operations
 
 
-class MixedTree(Drawn):
+class MixedTree(ScopedTree, Drawn):
     """An MTE potential over `variables`, stored as a mixed tree. It is immutable and exact.
 
     `*` is the combination, `+` the sum, and `==` decides whether two are the same function.
@@ -34,7 +35,7 @@ class MixedTree(Drawn):
     (2, exp(1/2), 7/2 + exp(2)/2)
     """
 
-    __slots__ = ("root", "variables")
+    __slots__ = ()
 
     def __init__(self, root: Tree, variables: Iterable[Variable]) -> None:
         self.root = root
@@ -59,11 +60,10 @@ class MixedTree(Drawn):
         A cut belongs to the piece on its left. Children are trees, numbers, or expressions in
         `variable` and any further `variables`.
         """
-        if isinstance(children, Mapping):
-            if not isinstance(variable, Discrete):
-                raise ModelError("The children of a continuous split are a list, left to right.")
-            by_position = {variable.index(state): child for state, child in children.items()}
-            children = [by_position[position] for position in sorted(by_position)]
+        if isinstance(variable, Discrete):
+            children = per_state(children, variable.name, variable.states, "The split")
+        elif hasattr(children, "keys") or isinstance(children, set | frozenset):
+            raise ModelError("The children of a continuous split are a list, left to right.")
         inner = [v for child in children if isinstance(child, MixedTree) for v in child.variables]
         scope = _united([variable, *variables, *inner])
         edges: tuple[Any, ...] = ()
@@ -80,13 +80,6 @@ class MixedTree(Drawn):
         pairs = zip(children, arcs, strict=True)
         below = [trees.restrict(to_tree(child, scope), variable, arc) for child, arc in pairs]
         return cls(trees.split(variable, below, edges), scope)
-
-    @property
-    def expr(self) -> Any:
-        """The potential as a sympy Piecewise, which is zero outside the variables' ranges."""
-        from symmte.symbolic.piecewise import tree_to_sympy
-
-        return tree_to_sympy(self.root, self.variables)
 
     @property
     def size(self) -> int:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
+from _exact_core.aliases import NumberLike, StateLike
 from _exact_core.errors import ModelError, QueryError
-from _exact_core.names import Name, resolve
+from _exact_core.evidence import discrete_finding
+from _exact_core.names import Name, is_truth_value, resolve
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span
-from symmte.algebra.leaves import Leaf
+from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import (
@@ -24,16 +26,42 @@ from symmte.algebra.variables import (
 )
 from symmte.paper import operations
 
+if TYPE_CHECKING:
+    from sympy import Basic
 
-def find(variable: Any, variables: Mapping[Name, Variable], what: str = "variable") -> Variable:
+# A number, a sympy expression or Piecewise, a leaf or a mixed tree.
+FunctionLike: TypeAlias = "NumberLike | Basic | Leaf | ScopedTree"
+# The ends of an interval. None or an infinity means that there is no bound on that side.
+RangeLike: TypeAlias = Sequence[NumberLike | None]
+
+
+class ScopedTree:
+    """A tree with the variables that it is a function of. `MixedTree` adds the operations."""
+
+    __slots__ = ("root", "variables")
+
+    root: Tree
+    variables: tuple[Variable, ...]
+
+    @property
+    def expr(self) -> Basic:
+        """The potential as a sympy Piecewise, which is zero outside the variables' ranges."""
+        from symmte.symbolic.piecewise import tree_to_sympy
+
+        return tree_to_sympy(self.root, self.variables)
+
+
+def find(variable: object, variables: Mapping[Name, Variable], what: str = "variable") -> Variable:
     """Return the member of `variables` that a name, a symbol or a variable means."""
     return variables[resolve(name_of(variable), variables, what)]
 
 
-def to_value(variable: Variable, value: Any) -> int | Point:
+def to_value(variable: Variable, value: object) -> int | Point:
     """Convert a state to its position, and a number to a point."""
     if isinstance(variable, Discrete):
         return variable.index(value)
+    if is_truth_value(value):
+        raise _truth_value_error(variable.name, value)
     try:
         number = to_exact(value)
     except ModelError as error:
@@ -41,17 +69,24 @@ def to_value(variable: Variable, value: Any) -> int | Point:
     return Point(number, number)
 
 
-def to_tree(function: Any, variables: Iterable[Variable]) -> Tree:
-    """Convert a number, a sympy expression or condition, a leaf, or a mixed tree."""
-    from symmte.model.mixed_tree import MixedTree
+def _truth_value_error(name: str, value: object) -> QueryError:
+    cause = (
+        f"sympy settles a comparison by itself if the symbol {name} carries assumptions."
+        if is_sympy(value)
+        else f"Python's == and != give that at once. Write the number itself, or Eq({name}, 1.5)."
+    )
+    return QueryError(f"{name} is continuous, so it cannot be {value}. {cause}")
 
-    if isinstance(function, MixedTree | Leaf):
+
+def to_tree(function: object, variables: Iterable[Variable]) -> Tree:
+    """Convert a number, a sympy expression or condition, a leaf, or a mixed tree."""
+    if isinstance(function, ScopedTree | Leaf):
         by_name = {variable.name: variable for variable in variables}
-        own = function.variables if isinstance(function, MixedTree) else ()
+        own = function.variables if isinstance(function, ScopedTree) else ()
         if strangers := [str(v.name) for v in own if v.name not in by_name]:
             raise ModelError(f"The tree depends on {', '.join(strangers)}, which it may not here.")
         if (
-            isinstance(function, MixedTree)
+            isinstance(function, ScopedTree)
             and all(by_name[v.name] == v for v in own)
             and (len(own) == len(by_name) or parameters_of(function.root).isdisjoint(by_name))
         ):
@@ -60,9 +95,11 @@ def to_tree(function: Any, variables: Iterable[Variable]) -> Tree:
         return to_tree(function.expr, by_name.values())
     if not is_sympy(function):
         return Leaf.constant(to_rational(function))
+    from symmte.symbolic.assumptions import with_checked_symbols
     from symmte.symbolic.piecewise import tree_from_sympy
 
-    return tree_from_sympy(function, variables)
+    variables = list(variables)
+    return tree_from_sympy(with_checked_symbols(function, variables), variables)
 
 
 def parameters_of(tree: Tree) -> set[str]:
@@ -74,35 +111,48 @@ def parameters_of(tree: Tree) -> set[str]:
     return parameter_names(tree)
 
 
-def is_event(value: Any) -> bool:
+def is_condition(value: object) -> bool:
+    """Tell whether `value` is a sympy condition, such as ``x < 1``."""
+    kinds = ("is_Relational", "is_Boolean")
+    return is_sympy(value) and any(getattr(value, kind, False) for kind in kinds)
+
+
+def is_event(value: object) -> bool:
     """Tell whether `value` is a set of values rather than one."""
-    if isinstance(value, tuple | list | set | frozenset):
-        return True
-    if not is_sympy(value):
-        return False
-    import sympy
-
-    return isinstance(value, sympy.Set | sympy.logic.boolalg.Boolean) and not value.is_Symbol
+    is_sympy_set = is_sympy(value) and hasattr(value, "is_FiniteSet")
+    is_collection = isinstance(value, tuple | list | set | frozenset)
+    return is_collection or is_sympy_set or (is_condition(value) and not is_truth_value(value))
 
 
-def to_indicator(variable: Variable, event: Any) -> Tree:
+def to_indicator(variable: Variable, event: Basic | Collection[StateLike | None]) -> Tree:
     """Convert a set of states, an interval or a condition to the tree that is 1 on it."""
-    if is_sympy(event) and not hasattr(event, "is_FiniteSet"):
+    if is_condition(event):
         return to_tree(event, [variable])
     if isinstance(variable, Discrete):
-        if is_sympy(event) and not event.is_FiniteSet:
+        if is_sympy(event) and not getattr(event, "is_FiniteSet", False):
             raise QueryError(f"{variable.name} is discrete, so it has states and no intervals.")
-        chosen = {variable.index(state) for state in event}
-        return operations.add_all([trees.indicator(variable, state) for state in chosen])
+        chosen = discrete_finding(list(event), variable.name, variable.states)
+        assert isinstance(chosen, set)
+        return states_indicator(variable, chosen)
     assert isinstance(variable, Continuous)
+    if getattr(event, "is_FiniteSet", False):  # sympy turns Interval(1, 1) into this
+        return operations.add_all([to_indicator(variable, (each, each)) for each in event])
     if is_sympy(event):
         from symmte.symbolic.piecewise import tree_from_set
 
         return tree_from_set(event, variable)
-    if not isinstance(event, Span):
-        if isinstance(event, set | frozenset) or len(event) != 2:
-            raise QueryError(f"An interval of {variable.name} is (low, high), not {event!r}.")
-        event = closed_span(event[0], event[1], f"the interval for {variable.name}")
-        if event.is_empty:
-            raise QueryError(f"The ends of the interval {event} for {variable.name} are swapped.")
-    return trees.indicator(variable, event)
+    if isinstance(event, Span):
+        return trees.indicator(variable, event)
+    if isinstance(event, set | frozenset) or len(event) != 2:
+        raise QueryError(f"An interval of {variable.name} is (low, high), not {event!r}.")
+    low, high = event
+    span = closed_span(low, high, f"the interval for {variable.name}")
+    if span.is_empty:
+        raise QueryError(f"The ends of the interval {span} for {variable.name} are swapped.")
+    return trees.indicator(variable, span)
+
+
+def states_indicator(variable: Discrete, chosen: Container[int]) -> Tree:
+    """Return the tree that is 1 on the states at the `chosen` positions, and 0 on the others."""
+    positions = range(len(variable.states))
+    return trees.split(variable, [ONE_LEAF if i in chosen else ZERO_LEAF for i in positions])

@@ -7,8 +7,10 @@ to `expansion`. No tolerance decides anything: a question that neither can settl
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 
 from flint import arb, fmpq
 
@@ -232,6 +234,19 @@ def decimal(number: Exact, digits: int) -> str:
         halfway = simplest_between(low, high)
         if not shift and _proved_zero(number - halfway, MAX_WORK):
             return _padded(rounded_decimal(halfway, digits), digits)
+
+
+def formatted(number: Exact, specification: str) -> str:
+    """Write `number` as a format specification says, with as many true digits as it asks for.
+
+    >>> formatted(fmpq(1, 3), ".20f"), formatted(fmpq(1, 8), ".1%")
+    ('0.33333333333333333333', '12.5%')
+    """
+    places = max(map(int, re.findall(r"\.([0-9]+)", specification)), default=0)
+    if not places and "." not in specification:
+        return format(to_float(number), specification)
+    whole_digits = max(Decimal(decimal(number, 1)).adjusted(), 0)
+    return format(Decimal(decimal(number, 50 + places + whole_digits)), specification)
 
 
 def _rescaled(value: arb) -> tuple[arb, int]:

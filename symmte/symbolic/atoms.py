@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from functools import reduce
 from operator import add, mul
 from typing import Any
@@ -11,7 +10,7 @@ import sympy
 from flint import arb, fmpq, fmpz
 
 from _exact_core.errors import ModelError
-from _exact_core.rationals import parse_rational, to_rational
+from _exact_core.rationals import to_rational
 from symmte.numbers.constants import Atom, Constant, Exact
 from symmte.numbers.domains import EXACT, Domain, ball
 from symmte.numbers.signs import is_zero
@@ -91,8 +90,7 @@ def rational_from_sympy(expr: Any) -> fmpq:
         return fmpq(expr.p, expr.q)
     if not expr.is_Float:
         raise ModelError(f"{expr} is not a rational number.")
-    is_double = expr._prec <= 53 and sys.float_info.min <= abs(expr) <= sys.float_info.max
-    return to_rational(float(expr)) if is_double else parse_rational(str(expr))
+    return to_rational(expr)
 
 
 def exactly(expr: Any) -> Any:

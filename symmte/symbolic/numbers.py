@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 
 import sympy
@@ -26,6 +24,7 @@ from symmte.numbers.signs import (
     accurate_ball,
     as_rational,
     decimal,
+    formatted,
     is_zero,
     sign,
     to_float,
@@ -90,11 +89,7 @@ class ExactNumber(sympy.AtomicExpr):  # type: ignore[misc]
         return to_float(self.constant)
 
     def __format__(self, specification: str) -> str:
-        if not specification:
-            return str(self)
-        places = max(map(int, re.findall(r"\.([0-9]+)", specification)), default=0)
-        whole_digits = max(Decimal(decimal(self.constant, 1)).adjusted(), 0)
-        return format(self.evalf(50 + places + whole_digits), specification)
+        return formatted(self.constant, specification) if specification else str(self)
 
     def _eval_is_extended_positive(self) -> bool | None:
         return self._has_sign(1)

@@ -9,7 +9,6 @@ from typing import Any
 import sympy
 
 from _exact_core.errors import ModelError
-from _exact_core.names import Name
 from symmte.algebra import trees
 from symmte.algebra.conditions import Scope, tidied, truth_tree, where
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
@@ -128,25 +127,3 @@ def tree_to_sympy(tree: Tree, variables: Collection[Variable]) -> Any:
     if pieces[0][1] is sympy.true:
         return pieces[0][0]
     return sympy.Piecewise(*pieces, (0, True), evaluate=False)
-
-
-def conditions_by_variable(condition: Any, variables: Collection[Name]) -> dict[str, Any]:
-    """Part a conjunction such as ``(x > 0) & (y < 1)`` into the condition on each variable."""
-    parts: dict[str, Any] = {}
-    for part in sympy.And.make_args(condition):
-        relations = part.atoms(sympy.core.relational.Relational)
-        names = {s.name for r in relations for s in _without_state(r, variables).free_symbols}
-        if len(names) != 1:
-            raise ModelError(f"{part} is not a condition on one variable.")
-        name = names.pop()
-        parts[name] = sympy.And(parts.get(name, True), part)
-    return parts
-
-
-def _without_state(relation: Any, variables: Collection[Name]) -> Any:
-    """Of an equation between a variable and a state, keep the variable. sympy may swap the two."""
-    if relation.rel_op in ("==", "!="):
-        for side in relation.args:
-            if side.is_Symbol and side.name in variables:
-                return side
-    return relation

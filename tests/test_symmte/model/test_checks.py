@@ -124,7 +124,7 @@ def test_a_tail_in_two_variables_is_proved_positive():
 
 
 def test_a_search_that_runs_out_accepts_nothing(monkeypatch):
-    monkeypatch.setattr("symmte.model.positivity.MAX_BOXES", 1)
+    monkeypatch.setattr("symmte.algebra.positivity.MAX_BOXES", 1)
     hidden = (x - y) ** 4 + (3 * x - 1) ** 4 - TINY
     with pytest.raises(ModelError, match="cannot be proved"):
         uniform(x, y).add_discrete("D", [0, 1], [hidden, 1], [x, y], weights=True)
@@ -199,7 +199,7 @@ def test_a_stored_network_that_is_no_distribution_opens_but_answers_nothing(name
     path = RELEASED / f"symmte-{name}.json"
     net = symmte.read(path)
     assert json.load(saved(net)) == json.loads(path.read_text())
-    assert "continuous" in repr(net) and net.diagram(posteriors={})
+    assert "continuous" in repr(net) and net._repr_mimebundle_()
     remedy = "negative" if "dip" in name else "weights=True"
     for ask in (net.marginals, net.plan, lambda: net.probability({})):
         with pytest.raises(ModelError, match=f"no distribution.*{remedy}"):

@@ -1,0 +1,262 @@
+"""What a network holds, and how it is built. `symmte.network` adds the queries."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeAlias
+
+from _exact_core.aliases import Labelled, Name, StateLike, VariableLike
+from _exact_core.errors import ModelError, Problems, building
+from _exact_core.graphs import topological_order
+from _exact_core.names import ByName, in_order, network_name
+from _exact_core.rows import Adjustment, largest
+from symmte.algebra.potentials import SYMBOLIC
+from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
+from symmte.model.builder import make_conditional, tree_from_definition
+from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.problem import Model
+from symmte.model.validation import Dip
+from symmte.model.values import FunctionLike, RangeLike, find, parameters_of
+
+if TYPE_CHECKING:
+    import networkx
+
+# A function, or else a list or a mapping by states whose values are tables in their turn.
+TableLike: TypeAlias = "FunctionLike | Iterable[TableLike] | Labelled[TableLike]"
+VariablesLike: TypeAlias = VariableLike | Iterable[VariableLike]
+
+
+class Variables(ByName[Variable]):
+    what = "variable"
+
+
+class NetworkParts:
+    """The variables of a network and their conditionals. Users meet it as part of `Network`."""
+
+    #: What reading its file passed over, such as saved evidence, with a sentence for each.
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, name: str = "network") -> None:
+        self.name = network_name(name)
+        self.variables = Variables()
+        self._conditionals: dict[Name, Conditional] = {}
+        self._parameters: set[str] = set()
+        self._read_adjustment: Adjustment | None = None
+
+    @classmethod
+    def _from_conditionals(
+        cls,
+        conditionals: Iterable[Conditional],
+        name: str = "network",
+        adjustment: Adjustment | None = None,
+    ) -> Self:
+        """Assemble conditionals in any order. `adjustment` is a repair that a reader made."""
+        network = cls(name)
+        network._read_adjustment = adjustment
+        for conditional in conditionals:
+            network._include(conditional)
+        if not any(conditional.fault for conditional in network._conditionals.values()):
+            _ = network._model  # finds any cycle
+        return network
+
+    @building()
+    def add_discrete(
+        self,
+        name: VariableLike,
+        states: Iterable[StateLike],
+        probabilities: TableLike,
+        parents: VariablesLike = (),
+        normalize: bool = False,
+        weights: bool = False,
+    ) -> Discrete:
+        """Add a discrete variable, and return it. Its `parents` must be in the network already.
+
+        A row of `probabilities` is a list, or a dict or Series by state. It holds numbers, or
+        expressions in the continuous parents. If there are discrete parents, give nested lists of
+        rows, a DataFrame, or a dict from their states (tuples of states, for several) to rows.
+
+        A row that is negative, or whose sum is further than 2% from 1, raises `ModelError`.
+        `normalize=True` divides each row by its sum. `weights=True` keeps the rows as written, so
+        that the network is a product of potentials, which is normalised as a whole.
+
+        >>> import symmte
+        >>> net = symmte.Network()
+        >>> net.add_discrete("Rain", ["no", "yes"], [0.7, 0.3])
+        Discrete('Rain', ['no', 'yes'])
+        >>> _ = net.add_discrete("Grass", ["dry", "wet"], [[0.9, 0.1], [0, 1]], ["Rain"])
+        >>> net.query("Grass")["wet"]
+        37/100
+        """
+        variable = Discrete(name, states)
+        self._add(variable, probabilities, parents, normalize, weights)
+        return variable
+
+    @building()
+    def add_continuous(
+        self,
+        name: VariableLike,
+        range: RangeLike,
+        density: TableLike,
+        parents: VariablesLike = (),
+        normalize: bool = False,
+        weights: bool = False,
+    ) -> Continuous:
+        """Add a continuous variable on the closed `range` (low, high), and return it.
+
+        `density` is an expression, a Piecewise or a MixedTree in the variable and its continuous
+        parents. If there are discrete parents, give a dict or nested lists of these, as for a
+        table. The other arguments and the errors are those of `add_discrete`.
+
+        >>> import sympy, symmte
+        >>> net, wait = symmte.Network(), sympy.Symbol("Wait")
+        >>> net.add_continuous(wait, (0, None), 2 * sympy.exp(-2 * wait))
+        Continuous('Wait', 0, oo)
+        >>> net.query(wait).mean()
+        1/2
+        """
+        if not isinstance(range, tuple | list) or len(range) != 2:
+            raise ModelError(f"The range of {name} is a pair (low, high), not {range!r}.")
+        variable = Continuous(name, *range)
+        if is_sympy(name):
+            from symmte.symbolic.assumptions import check_assumptions
+
+            check_assumptions(name, variable)
+        self._add(variable, density, parents, normalize, weights)
+        return variable
+
+    def _add(
+        self,
+        variable: Variable,
+        table: TableLike,
+        parents: VariablesLike,
+        normalize: bool,
+        weights: bool,
+    ) -> None:
+        given = self._find_all(parents)
+        if len(given) > 1:
+            in_order(parents, f"parents of {variable.name}")
+        if len(set(given)) < len(given):
+            raise ModelError(f"{variable.name} has the same parent twice.")
+        self._check_new(variable)
+        tree = tree_from_definition(variable, given, table)
+        self._include(make_conditional(variable, given, tree, normalize, weights=weights))
+
+    def _check_new(self, variable: Variable) -> None:
+        if variable.name in self._conditionals:
+            raise ModelError(f"There are two variables called {variable.name!r}.")
+        if variable.name in self._parameters:
+            raise ModelError(
+                f"An earlier formula mentions {variable.name} without having it as a parent."
+            )
+
+    def _include(self, conditional: Conditional) -> None:
+        variable = conditional.variable
+        self._check_new(variable)
+        if conditional.complexity == SYMBOLIC:
+            names = parameters_of(conditional.written)
+            if clash := names & {*self._conditionals, variable.name}:
+                raise ModelError(f"{variable.name} mentions {min(clash)}, which is not its parent.")
+            self._parameters |= names
+        self.variables[variable.name] = variable
+        self._conditionals[variable.name] = conditional
+        self.__dict__.pop("_model", None)
+
+    @cached_property
+    def _model(self) -> Model:
+        """The network as the engines see it. An answer keeps it through later additions."""
+        self._refuse_faults()
+        parents = {name: self.parents(name) for name in self.variables}
+        return Model(self._conditionals[name] for name in topological_order(parents))
+
+    def _refuse_faults(self) -> None:
+        """Raise ModelError if the network was read from a file that is no distribution."""
+        problems = Problems()
+        for conditional in self._conditionals.values():
+            if conditional.fault:
+                problems.add(ModelError(f"This network is no distribution. {conditional.fault}"))
+        problems.raise_if_any()
+
+    def __getitem__(self, name: VariableLike) -> Variable:
+        return find(name, self.variables)
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self.variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def _find_all(self, names: VariablesLike) -> list[Variable]:
+        if isinstance(names, Iterable) and not isinstance(names, str):
+            return [self[name] for name in names]
+        return [self[names]]
+
+    def parents(self, variable: VariableLike) -> tuple[Name, ...]:
+        """Return the names of a variable's parents."""
+        return tuple(parent.name for parent in self._conditionals[self[variable].name].parents)
+
+    def conditional(self, variable: VariableLike) -> MixedTree:
+        """Return a variable's conditional density or table, after any repair.
+
+        >>> import symmte
+        >>> symmte.example("garden").conditional("Rain")({"Rain": "yes"})
+        3/10
+        """
+        conditional = self._conditionals[self[variable].name]
+        return MixedTree(conditional.tree, (*conditional.parents, conditional.variable))
+
+    @property
+    def graph(self) -> networkx.DiGraph:
+        """A new networkx DiGraph of the names. Each node has its `variable` as an attribute."""
+        import networkx
+
+        graph = networkx.DiGraph(name=self.name)
+        graph.add_nodes_from((name, {"variable": v}) for name, v in self.variables.items())
+        graph.add_edges_from((parent, name) for name in self for parent in self.parents(name))
+        return graph
+
+    @property
+    def adjustment(self) -> Adjustment | None:
+        """The largest repair that gave a row mass 1, with its `size` and `row`, or else None."""
+        return largest(
+            [self._read_adjustment, *(c.adjustment for c in self._conditionals.values())]
+        )
+
+    @property
+    def dip(self) -> Dip | None:
+        """The largest negative part of a density that was set to 0, if there was one."""
+        return max(filter(None, (c.dip for c in self._conditionals.values())), default=None)
+
+    @property
+    def unnormalized(self) -> list[Name]:
+        """The variables whose conditionals are kept as `weights`, and do not have mass 1."""
+        return [
+            name for name, conditional in self._conditionals.items() if conditional.head is None
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        """Tell whether two networks have the same variables, parents and conditionals."""
+        if not isinstance(other, NetworkParts):
+            return NotImplemented
+        return self.variables == other.variables and all(self._same_at(n, other) for n in self)
+
+    def _same_at(self, name: Name, other: NetworkParts) -> bool:
+        mine, theirs = self._conditionals[name], other._conditionals[name]
+        if isinstance(mine, ConditionalTable) and isinstance(theirs, ConditionalTable):  # noqa: SIM102
+            if mine.parents == theirs.parents:
+                return list(map(tuple, mine.rows)) == list(map(tuple, theirs.rows))
+        return self.conditional(name) == other.conditional(name)
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __getstate__(self) -> dict[str, object]:
+        """Give a copy its own containers, so that adding to it leaves the original alone."""
+        return {key: copy.copy(value) for key, value in vars(self).items() if key != "_model"}
+
+    def __repr__(self) -> str:
+        continuous = sum(isinstance(v, Continuous) for v in self.variables.values())
+        return (
+            f"<Network {self.name!r}: {len(self) - continuous} discrete, {continuous} continuous>"
+        )
