@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-import numbers
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from flint import fmpq
 
+from _exact_core.aliases import StateLike
 from _exact_core.errors import ModelError
-from _exact_core.names import Name, resolve
+from _exact_core.names import checked_name, checked_names, position
 from _exact_core.rationals import to_rational
 from symmte.algebra.intervals import WHOLE_LINE, Span
 from symmte.numbers.constants import ZERO, Constant, Exact
@@ -40,23 +39,13 @@ def name_of(variable: Any) -> Any:
     return variable
 
 
-def _checked_name(name: Any, what: str) -> Name:
-    if isinstance(name, str):
-        return str(name)
-    if isinstance(name, bool):
-        return str(name)
-    if isinstance(name, numbers.Integral):
-        return int(name)
-    raise ModelError(f"The name of {what} must be text or an integer, not {name!r}.")
-
-
 class Variable:
     """A random variable. Two are equal if they have the same name and the same values."""
 
     __slots__ = ("_symbol", "name")
 
     def __init__(self, name: Any) -> None:
-        self.name: Any = _checked_name(name_of(name), "a variable")
+        self.name: Any = checked_name(name_of(name), "a variable")
         self._symbol = name if is_sympy(name) else None
 
     @property
@@ -87,20 +76,15 @@ class Discrete(Variable):
 
     __slots__ = ("states",)
 
-    def __init__(self, name: Any, states: Iterable[Name]) -> None:
+    def __init__(self, name: Any, states: Iterable[StateLike]) -> None:
         super().__init__(name)
-        if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
-            raise ModelError(f"The states of {self.name} must be a list, not {states!r}.")
-        self.states = tuple(_checked_name(state, f"a state of {self.name}") for state in states)
+        self.states = checked_names(states, f"states of {self.name}")
         if not self.states:
             raise ModelError(f"{self.name} has no states.")
-        if len(set(self.states)) < len(self.states):
-            state = Counter(self.states).most_common(1)[0][0]
-            raise ModelError(f"{self.name} has two states called {state!r}.")
 
     def index(self, state: object) -> int:
         """Return the position of the state that `state` names."""
-        return self.states.index(resolve(state, self.states, f"state of {self.name}"))
+        return position(state, self.states, self.name)
 
     def _key(self) -> tuple[Any, ...]:
         return self.name, self.states

@@ -69,7 +69,7 @@ def test_an_answer_is_not_changed_by_later_additions():
     ("add", "message"),
     [
         (lambda n: n.add_discrete("A", [0, 1], [0.5, 0.5]), "two variables called 'A'"),
-        (lambda n: n.add_discrete("C", [0, 0], [0.5, 0.5]), "two states called 0"),
+        (lambda n: n.add_discrete("C", [0, 0], [0.5, 0.5]), "include 0 twice"),
         (lambda n: n.add_discrete("C", "ny", [0.5, 0.5]), "must be a list"),
         (lambda n: n.add_discrete("C", [0, 1], [0.5, 0.4]), r"P\(C\) sums to 0.9"),
         (lambda n: n.add_discrete("C", [0, 1], [1.001, -0.001]), "negative"),
