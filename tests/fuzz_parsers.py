@@ -16,40 +16,35 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["_exact_core", "symmte", "credal_exact"]):
-    import _exact_core.formats.bif
-    import _exact_core.formats.hugin
-    import _exact_core.formats.uai
-    import _exact_core.formats.xmlbif  # noqa: F401
     import credal_exact
-    import credal_exact.formats.crema
-    import credal_exact.formats.native
     import symmte
-    import symmte.formats.elvira_evidence
-    import symmte.formats.elvira_reader
-    import symmte.formats.native
-    import symmte.formats.native_formulas
     from _exact_core.errors import ExactError
-    from _exact_core.files import decode
     from _exact_core.formats import discrete, native
+    from _exact_core.formats.detection import detect_format
 
-from tests.test_core.networks import TEXTS
-from tests.test_symmte.test_formats import GARDEN, ODD_JSON, with_relation, written
+from tests.test_core.formats import test_hugin, test_netica, test_xdsl
+from tests.test_core.formats.networks import TEXTS
+from tests.test_credal_exact.formats.test_agrum import HIGH, LOW
+from tests.test_symmte.formats.samples import GARDEN, ODD_JSON, with_relation, written
 
 
 def read_and_write(format, content):
     """Whatever is accepted must also survive a round trip."""
-    discrete.detect_format(content, "fuzz")
-    model = discrete.parse_discrete(content, "fuzz", format)
+    detect_format(content, "fuzz")
+    model = discrete.parse_discrete(content, "fuzz", format, gaussian=True)
+    format = format if format in discrete.WRITERS else "bif"
+    if not model.nodes:
+        return
     text = discrete.render_discrete(model, format)
     try:
         again = discrete.parse_discrete(text, "again", format)
     except ExactError as error:
         raise AssertionError(text) from error
-    assert again.nodes == model.nodes, text
+    assert {n.name: n for n in again.nodes} == {n.name: n for n in model.nodes}, text
 
 
 def read_evidence(content):
-    discrete.parse_uai_evidence(decode(content, "fuzz"), "fuzz")
+    discrete.parse_discrete_evidence(content, "fuzz", None, None)
 
 
 def read_envelope(content):
@@ -72,6 +67,18 @@ def network_target(package, format, *samples):
 
 
 V_CREDAL = "V-CREDAL 2 2 2 2 1 0 2 0 1 4 .2 .8 .3 .7 2 .1 .9 4 .5 .5 1 0"
+MORE_SAMPLES = {
+    "net": [test_hugin.GAUSSIAN],
+    "xdsl": [test_xdsl.with_node(node) for node in (test_xdsl.GATE, test_xdsl.FUNCTION)],
+    "netica": [
+        test_netica.with_node(f"parents = (A); {fields}")
+        for fields in (
+            "discrete = FALSE; levels = (0, 1, INFINITY); functable = (3, @imposs); value = 0.5;",
+            'statetitles = ("u", "v"); probs = ((@imposs), (0.5)); likelihood = (1, 0);',
+            "numstates = 2; probs = (1, 0, 0, 1); evidence = #1; delays = (0);",
+        )
+    ],
+}
 TARGETS = {
     "elvira": network_target(symmte, "elvira", GARDEN, with_relation("table (1 0 0 # 0 1)")),
     "elvira-evidence": (
@@ -84,8 +91,15 @@ TARGETS = {
     "credal-json": network_target(
         credal_exact, "json", written(credal_exact.example("slides"), "json")
     ),
-    **{name: (functools.partial(read_and_write, name), [text]) for name, text in TEXTS.items()},
-    "uai-evidence": (read_evidence, ["2 0 1 3 0", "1\n1 2 0"]),
+    **{
+        name: (functools.partial(read_and_write, name), [text, *MORE_SAMPLES.get(name, ())])
+        for name, text in TEXTS.items()
+    },
+    "agrum-pair": (
+        lambda content: credal_exact.read(io.BytesIO(content), upper=io.StringIO(HIGH)),
+        [LOW],
+    ),
+    "uai-evidence": (read_evidence, ["2 0 1 3 0", "1\n1 2 0", "EVID 1 1 2 0"]),
     "json-envelope": (read_envelope, ['{"format": "demo", "version": 1, "rows": [[0.5, "1/2"]]}']),
 }
 

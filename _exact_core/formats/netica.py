@@ -26,6 +26,8 @@ from _exact_core.rationals import parse_rational, to_fraction
 
 _CONSTANTS = ("CONSTANT", "ASSUME")  # notes, and parameters of equations
 _IMPOSSIBLE = "@imposs"
+# A bare count of states costs a file no bytes, so its size does not limit them.
+MAX_UNNAMED_STATES = 1000
 
 
 def read_netica(text: str, name: str) -> Draft:
@@ -93,7 +95,11 @@ class _Node:
             titles = []
         states = self.block.items("states") or titles or numbered
         if not states and self.block.word("numstates").isdecimal():
-            count = min(int(self.block.word("numstates")[:9]), len(self.block.word("probs")) + 1)
+            if (count := int(self.block.word("numstates")[:9])) > MAX_UNNAMED_STATES:
+                message = (
+                    f"{self.name!r} passes the limit of {MAX_UNNAMED_STATES:,} unnamed states."
+                )
+                raise self.draft.error(message, self.block.line)
             states = [f"#{position}" for position in range(count)]
         if not states and self.continuous:
             message = f"{self.name!r} is continuous and has no levels. Discretize it in Netica."

@@ -9,7 +9,7 @@ from _exact_core import commands, files, subcommands
 from _exact_core.errors import RoundingWarning
 from _exact_core.formats import discrete
 from _exact_core.formats.detection import format_for
-from tests.test_core.networks import BIF, NODES, UAI, edited, load, parse
+from tests.test_core.formats.networks import BIF, NODES, UAI, edited, load, parse
 
 
 class Network:

@@ -5,7 +5,7 @@ import pytest
 
 import credal_exact
 from credal_exact.command import main
-from tests.test_credal_exact.test_formats import V_FILE
+from tests.test_credal_exact.formats.test_crema_and_json import V_FILE
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from _exact_core.errors import FormatError
 from _exact_core.formats.discrete import parse_discrete_evidence, render_discrete
-from tests.test_core.networks import BIF, NODES, UAI, edited, parse, problems, tables
+from tests.test_core.formats.networks import BIF, NODES, UAI, edited, parse, problems, tables
 
 ROWS = [node.rows for node in NODES]
 AGRUM = UAI[: UAI.index("0.1 0.9")] + "0.1 0.9 0.4 0.6 0.2 0.8 0.5 0.5 0.3 0.7 0.6 0.4"
@@ -107,3 +107,23 @@ def test_evidence(text, evidence):
 def test_bad_evidence(text, message):
     with pytest.raises(FormatError, match=message):
         parse_discrete_evidence(text, "e", None, None)
+
+
+def test_numbers_after_sound_tables_are_ignored_on_record():
+    model = parse(UAI + "2 0.5 0.5\n")
+    assert model.nodes == parse(UAI).nodes
+    assert model.notes == ("f:13: Ignored 3 numbers after the last table.",)
+
+
+@pytest.mark.parametrize("options", [{}, {"normalize": True}, {"weights": True}])
+def test_a_number_too_many_inside_the_last_table_is_not_ignored(options):
+    assert "should end here" in problems(edited(UAI, "0.3 0.7", "0.3 0.3 0.7"), **options)[0]
+
+
+def test_cremas_samples_of_evidence():
+    text = "// cases\nEVID\n2\n1 0 1\n2 1 0 2 1"
+    assert parse_discrete_evidence(text, "e", None, 1) == {1: 0, 2: 1}
+    assert parse_discrete_evidence("EVID 1 1 3 0", "e", None, None) == {3: 0}
+    for sample in (None, 2, -1):
+        with pytest.raises(FormatError, match=r"e:2: .* 2 samples.*sample=, from 0 to 1"):
+            parse_discrete_evidence(text, "e", None, sample)

@@ -2,18 +2,19 @@
 
 import math
 import re
+import warnings
 
 import pytest
 from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from _exact_core.errors import ExactError, FormatError, RoundingWarning
+from _exact_core.errors import ExactError, FormatError, PortabilityWarning, RoundingWarning
 from _exact_core.formats.decimals import decimal_row
 from _exact_core.formats.detection import detect_format, format_for
 from _exact_core.formats.discrete import render_discrete
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from tests.test_core.networks import NODES, TEXTS, edited, parse, problems, tables
+from tests.test_core.formats.networks import NODES, TEXTS, edited, parse, problems, tables
 
 every_format = pytest.mark.parametrize("format", TEXTS)
 
@@ -36,7 +37,7 @@ def test_files_as_they_are_saved(format, save):
     assert tables(parse(save(TEXTS[format]))) == [node.rows for node in NODES]
 
 
-@pytest.mark.parametrize("format", ["bif", "net"])
+@pytest.mark.parametrize("format", ["bif", "net", "netica"])
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
 def test_another_encoding_needs_the_option(format, encoding):
     content = edited(TEXTS[format], "c0", "né").encode(encoding)
@@ -57,6 +58,11 @@ def test_another_encoding_needs_the_option(format, encoding):
         (' {"format"', "<stdin>", "json"),
         ("", "A.XBIF.GZ", "xmlbif"),
         ("a,b", "a.csv", None),
+        ("// ~->[DNET-1]->~\nbnet x {", "a.txt", "netica"),
+        ("bnet x { node A { kind = NATURE;", "<stdin>", "netica"),
+        ("bnet x { node A { kind-of-node = chance;", "<stdin>", "elvira"),
+        ("<?xml?><smile>", "a.xml", "xdsl"),
+        ("net Unnamed\n{", "a.net", "dsl"),
     ],
 )
 def test_detection(content, name, format):
@@ -65,6 +71,23 @@ def test_detection(content, name, format):
 
 def test_format_for_writing():
     assert list(map(format_for, ["a.b.NET", "a.uai.gz", "a", "a.gz"])) == ["net", "uai", None, None]
+
+
+@pytest.mark.parametrize(
+    ("format", "comment"),
+    [
+        *((format, "// é\n") for format in ("bif", "netica", "uai")),
+        *((format, "<!-- é -->") for format in ("xmlbif", "xdsl")),
+        ("net", "% é\n"),
+    ],
+)
+def test_a_byte_of_another_encoding_is_harmless_in_a_comment_only(format, comment):
+    text = TEXTS[format]
+    assert parse((text + comment).encode("latin-1")) == parse(text)
+    if format != "uai":
+        assert re.match(
+            r"f:\d+: 'n\?' .*encoding=", problems(text.replace("b1", "né").encode("latin-1"))[0]
+        )
 
 
 @st.composite
@@ -95,6 +118,10 @@ def test_round_trips_lose_nothing(model):
     for format in ("bif", "xmlbif", "net"):
         again = parse(render_discrete(model, format).encode())
         assert (again.name, again.nodes) == (model.name, model.nodes)
+    with warnings.catch_warnings(action="ignore", category=PortabilityWarning):
+        again = parse(render_discrete(model, "xdsl").encode())
+    assert again.name == model.name
+    assert {n.name: n for n in again.nodes} == {n.name: n for n in model.nodes}
     numbered = parse(render_discrete(model, "numbered-uai"))
     assert tables(numbered) == tables(model)
     assert parse(render_discrete(numbered, "uai")).nodes == numbered.nodes

@@ -1,7 +1,8 @@
 import pytest
+from flint import fmpq
 
 from _exact_core.formats.discrete import render_discrete
-from tests.test_core.networks import BIF, NET, NODES, edited, parse, problems
+from tests.test_core.formats.networks import BIF, NET, NODES, edited, parse, problems
 
 DATA_OF_C = NET[NET.index("(((") : NET.rindex("}")]
 
@@ -79,3 +80,37 @@ def test_names_that_are_no_identifiers_are_kept_until_the_node_is_renamed():
 )
 def test_errors_name_the_cause_and_the_line(changes, message):
     assert problems(edited(NET, *changes))[0].startswith(message)
+
+
+GAUSSIAN = (
+    NET
+    + """continuous node X {}
+continuous node Y {}
+potential (X) { data = normal(1, 4); }
+potential (Y | X A) { data = (normal(0.5 - 2e-1 * X, 1) normal ( -X + -3, 0.25 )); }
+"""
+)
+
+
+def test_normals_have_a_linear_mean_and_a_variance():
+    assert "f:11: 'X' is a continuous (Gaussian) node" in problems(GAUSSIAN)[0]
+    x, y = parse(GAUSSIAN, gaussian=True).normal_nodes
+    assert x.rows == ((1, {}, 4),)
+    assert y.rows == ((fmpq(1, 2), {"X": fmpq(-1, 5)}, 1), (-3, {"X": -1}, fmpq(1, 4)))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (("-X + -3", "X * X"), "f:14: In the potential of 'Y': the mean 'X * X' is not linear"),
+        (("-X + -3", "2 X"), "is not linear"),
+        (("-X + -3", ""), "is not linear"),
+        (("-X + -3", "A"), "f:14: The mean of 'Y' names 'A', which is not a continuous parent."),
+        (("(1, 4)", "(1, -4)"), "f:13: 'X' has a negative variance."),
+        (("X A)", "X B)"), "has 2 normals, but needs 3."),
+        (("normal(1, 4)", "(0.5 0.5)"), "has 0 normals, but needs 1."),
+        (("(C | A B)", "(C | A X)"), "'C' is discrete, and has a continuous parent."),
+    ],
+)
+def test_faults_in_normals(changes, message):
+    assert message in problems(edited(GAUSSIAN, *changes), gaussian=True)[0]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.test_core.networks import NODES, XMLBIF, edited, parse, problems
+from tests.test_core.formats.networks import NODES, XMLBIF, edited, parse, problems
 
 TABLE_OF_C = XMLBIF[XMLBIF.index("<TABLE>\n") : XMLBIF.rindex("</DEFINITION>")]
 OLDER = ("OUTCOME", "VALUE", "DEFINITION", "PROBABILITY", "<?xml version", "<?XML VERSION")
@@ -62,3 +62,9 @@ def test_the_encoding_option_overrides_the_declaration():
 )
 def test_errors_name_the_cause_and_the_line(changes, message):
     assert problems(edited(XMLBIF, *changes))[0].startswith(message)
+
+
+def test_comments_with_single_hyphens_as_pyagrum_wrote_them():
+    text = edited(XMLBIF, "<OUTCOME>a0", "<!- not\n XML -><!-- <!- --><OUTCOME>a0")
+    assert parse(text).nodes == NODES
+    assert problems(edited(text, "0.4 0.6", "0.4 0.4"))[0].startswith("f:11:")

@@ -1,7 +1,7 @@
 import pytest
 from flint import fmpq
 
-from tests.test_core.networks import BIF, NODES, edited, parse, problems, tables
+from tests.test_core.formats.networks import BIF, NODES, edited, parse, problems, tables
 
 ROWS_OF_C = BIF[BIF.index("  (a0, b0)") : BIF.rindex("}")]
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import credal_exact
 from credal_exact import CredalNetwork, ExactError, FormatError, example, read
 from credal_exact.formats.crema_writer import file_order
-from tests.test_core.networks import load
-from tests.test_core.test_real_files import REFUSED
+from tests.test_core.formats.networks import load
+from tests.test_core.formats.test_real_files import REFUSED
 from tests.test_credal_exact.networks import random_network
 
 V_FILE = """V-CREDAL

@@ -10,7 +10,7 @@ from _exact_core.errors import ExactError
 from _exact_core.formats.detection import detect_format
 from _exact_core.formats.discrete import render_discrete
 from _exact_core.names import resolve
-from tests.test_core.networks import (
+from tests.test_core.formats.networks import (
     BIF,
     edited,
     entries,

@@ -86,7 +86,31 @@ BAYES
 0.1 0.9 0.2 0.8 0.3 0.7
 0.4 0.6 0.5 0.5 0.6 0.4
 """
-TEXTS = {"bif": BIF, "xmlbif": XMLBIF, "net": NET, "uai": UAI}
+XDSL = """\
+<?xml version="1.0"?>
+<smile version="1.0" id="demo"><nodes>
+<cpt id="A"><state id="a0"/><state id="a1"/><probabilities>0.25 0.75</probabilities></cpt>
+<cpt id="B"><state id="b0"/><state id="b1"/><state id="b2"/>
+<probabilities>0.5 0.3 0.2</probabilities></cpt>
+<cpt id="C"><state id="c0"/><state id="c1"/><parents>A B</parents><probabilities>
+0.1 0.9 0.2 0.8 0.3 0.7
+0.4 0.6 0.5 0.5 0.6 0.4
+</probabilities></cpt>
+</nodes></smile>
+"""
+NETICA = """\
+bnet demo {
+node A { kind = NATURE; states = (a0, a1); parents = (); probs = (0.25, 0.75); };
+node B { states = (b0, b1, b2); probs = (0.5, 0.3, 0.2); };
+node C {
+  states = (c0, c1);
+  parents = (A, B);
+  probs = (((0.1, 0.9), (0.2, 0.8), (0.3, 0.7)),
+           ((0.4, 0.6), (0.5, 0.5), (0.6, 0.4)));
+};
+}
+"""
+TEXTS = {"bif": BIF, "xmlbif": XMLBIF, "net": NET, "uai": UAI, "xdsl": XDSL, "netica": NETICA}
 
 
 def parse(content, format=None, **options):

@@ -1,52 +1,28 @@
-"""Elvira's files, the native format, and the way to the discrete formats."""
+"""Elvira's files, and the way to the discrete formats."""
 
 import contextlib
 import gzip
 import io
-import json
-import warnings
 from fractions import Fraction
-from importlib.resources import files
 
 import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sympy import E, Piecewise, Rational, exp, oo, pi, sqrt
+from sympy import Piecewise, Rational, exp, oo, sqrt
 
 import symmte
 from symmte import ExactError, FormatError, ModelError, Network, RoundingWarning
-from tests.test_symmte import reference
-
-x, y = sympy.symbols("x y")
-GARDEN = (files("symmte.examples") / "garden.elv").read_text()
-
-
-def read(text, name="net.elv", **options):
-    file = io.BytesIO(text if isinstance(text, bytes) else text.encode())
-    file.name = name
-    return symmte.read(file, **options)
-
-
-def written(net, format):
-    net.write(file := io.StringIO(), format)
-    return file.getvalue()
-
-
-def assert_same(first, second):
-    assert list(first.variables.values()) == list(second.variables.values())
-    for name in first:
-        assert first.parents(name) == second.parents(name)
-        assert first.conditional(name) == second.conditional(name)
-
-
-def with_relation(values, header="B A"):
-    return f"""bnet n {{
-        node A {{ states = (a0 "a 1"); }}
-        node B(finite-states) {{ states = (2, 1, 0); }}
-        relation A {{ values = table (0.5 0.5); }}
-        relation {header} {{ values = {values}; }}
-    }}"""
+from tests.test_symmte.formats.samples import (
+    GARDEN,
+    ODD_JSON,
+    assert_same,
+    read,
+    with_relation,
+    written,
+    x,
+    y,
+)
 
 
 @pytest.mark.parametrize(
@@ -241,72 +217,6 @@ def test_damaged_files_raise_only_our_errors(format, data):
         )
 
 
-def odd_network():
-    p, rate, net = sympy.Symbol("p"), sympy.Symbol("rate", positive=True), Network('a "name"')
-    net.add_discrete("<b>$x_1", ['a "b"', "é\n", 7], [p, (1 - p) / 3, 2 * (1 - p) / 3])
-    rows = [
-        rate * exp(-rate * x),
-        x * exp(-sqrt(2) * x),
-        Piecewise((pi, x < 1), (E * exp(-x), True)),
-    ]
-    net.add_continuous(x, (0, oo), rows, "<b>$x_1", normalize=True)
-    net.add_continuous(y, ("-1/3", 1), exp(p * y), normalize=True)
-    net.add_discrete(5, [0, 1], ["1/3", "2/3"])
-    return net
-
-
-ODD_JSON = written(odd_network(), "json")
-
-
-def test_json_holds_everything():
-    assert_same(read(ODD_JSON), odd_network())
-    assert written(read(ODD_JSON), "json") == ODD_JSON
-    assert read(ODD_JSON).name == 'a "name"'
-
-
-def test_json_holds_an_answer_that_became_a_prior():
-    net = Network()
-    posterior = symmte.example("garden").query("Soil", {"Slugs": "many"})
-    net.add_continuous("Soil", (0, 2), posterior.tree)
-    assert symmte.equal(read(written(net, "json")).query("Soil").mean(), posterior.mean())
-
-
-@pytest.mark.parametrize(
-    "formula",
-    [
-        {"power": ["10", "1e9"]},
-        {"power": [{"power": [{"power": ["10", "999"]}, "999"]}, "999"]},
-        {"gamma": ["1e9"]},
-        {"exp": [{"multiply": ["1e9", {"log": ["2"]}]}]},
-        {"eval": ["1"]},
-        {"power": ["0", "-1"]},
-        {"power": ["-1", "1/2"]},
-        {"exp_moment": [{"symbol": "k"}, "1"]},
-        {"exp_moment": ["-1", "0"]},
-        {"symbol": "p", "assume": {"positive": True, "negative": True}},
-        "__import__('os')",
-    ],
-)
-def test_json_formulas_are_data_with_limits(formula):
-    node = {"name": "x", "range": [0, 1], "tree": formula, "normalize": True}
-    with pytest.raises((FormatError, ModelError), match=r"net\.elv:1: "):
-        read(json.dumps({"format": "symmte", "version": 1, "nodes": [node]}))
-
-
-@pytest.mark.parametrize("name", symmte.EXAMPLES)
-@pytest.mark.parametrize("format", ["elvira", "json"])
-def test_examples_survive_saving_exactly(name, format):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert_same(read(written(symmte.example(name), format)), symmte.example(name))
-
-
-@pytest.mark.parametrize("seed", range(15))
-def test_generated_networks_survive_json(seed):
-    net = reference.build(reference.random_case(seed, size=3)[0])
-    assert_same(read(written(net, "json")), net)
-
-
 def test_elviras_networks_survive_saving_exactly(shared):
     for name in ("small06", "small10.rounded", "iris_nb.rounded"):
         net = symmte.read(shared / f"mte/{name}.elv")
@@ -418,3 +328,62 @@ def test_a_range_is_unrounded_at_the_scale_of_its_number(saved, cut, height, end
 def test_an_astronomical_mass_is_reported_like_any_other(rate):
     with pytest.raises(ModelError, match=r"net\.elv:1: P\(X\) integrates to \d\.\d+e434294"):
         one_node("", f"1.0*exp({rate}*X);")
+
+
+def test_a_stray_byte_is_harmless_outside_names():
+    text = GARDEN.replace("bnet", "// caf\xe9\nidiagram").replace(
+        "states =", 'title = "\xe9"; states ='
+    )
+    assert_same(read(text.encode("latin-1")), read(GARDEN))
+
+
+def test_names_may_have_indices():
+    net = read(
+        with_relation("table ([0,0]=1 [1,0]=0 [2,0]=0[0,1]=0 [1,1]=1 [2,1]=0)", "B A[t,-1]")
+        .replace("e A ", "e A[t,-1] ")
+        .replace("n A ", "n A[t,-1] ")
+    )
+    assert net.query("B", {"A[t,-1]": "a 1"})["1"] == 1
+
+
+def test_defaults_hold_for_later_nodes():
+    net = read("""bnet n { default node type-of-variable = continuous;
+        every node(continuous) max = 4;
+        node X; relation X { values = continuous-tree (0.25;); } }""")
+    assert net.query("X").mean() == 2
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ("table (1 0 0 1 0 0); active = false", "active = false"),
+        ("table (1 0 0 1 0 0); kind-of-relation = utility", "kind-of-relation = utility"),
+        ("table-interval ((0, 1))", "'table-interval' is one of Elvira's credal potentials"),
+        ("convex-set (table (1 0 0 1 0 0))", "'convex-set' is one of Elvira's credal"),
+    ],
+)
+def test_a_relation_of_another_meaning_is_refused_by_name(values, message):
+    with pytest.raises(FormatError, match=f"net.elv:5: .*{message}"):
+        read(with_relation(values))
+
+
+def test_an_observed_node_is_a_chance_node_without_a_value():
+    text = GARDEN.replace("(few many);", "(few many); kind-of-node = observed;")
+    assert_same(net := read(text), read(GARDEN))
+    assert "marks Slugs as observed, but holds no value" in net.notes[0]
+    with pytest.raises(FormatError, match="holds no value"):
+        symmte.read_evidence(io.StringIO(text))
+    assert symmte.read_evidence(io.StringIO(GARDEN)) == {}
+
+
+def test_evidence_may_name_its_network():
+    text = 'evidence e { networkName = "garden.elv"; A[t] = yes, }'
+    assert symmte.read_evidence(io.StringIO(text)) == {"A[t]": "yes"}
+
+
+def test_evidence_that_elvira_cannot_read_is_announced():
+    net = Network()
+    net.add_discrete("wet grass", ["no", "yes"], [0.5, 0.5])
+    with pytest.warns(symmte.PortabilityWarning, match="only unquoted names"):
+        symmte.write_evidence({"wet grass": "yes"}, file := io.StringIO(), net)
+    assert symmte.read_evidence(io.StringIO(file.getvalue())) == {"wet grass": 1}

@@ -1,0 +1,60 @@
+"""The native JSON format."""
+
+import json
+import warnings
+
+import pytest
+
+import symmte
+from symmte import FormatError, ModelError, Network
+from tests.test_symmte import reference
+from tests.test_symmte.formats.samples import ODD_JSON, assert_same, odd_network, read, written
+
+
+def test_json_holds_everything():
+    assert_same(read(ODD_JSON), odd_network())
+    assert written(read(ODD_JSON), "json") == ODD_JSON
+    assert read(ODD_JSON).name == 'a "name"'
+
+
+def test_json_holds_an_answer_that_became_a_prior():
+    net = Network()
+    posterior = symmte.example("garden").query("Soil", {"Slugs": "many"})
+    net.add_continuous("Soil", (0, 2), posterior.tree)
+    assert symmte.equal(read(written(net, "json")).query("Soil").mean(), posterior.mean())
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        {"power": ["10", "1e9"]},
+        {"power": [{"power": [{"power": ["10", "999"]}, "999"]}, "999"]},
+        {"gamma": ["1e9"]},
+        {"exp": [{"multiply": ["1e9", {"log": ["2"]}]}]},
+        {"eval": ["1"]},
+        {"power": ["0", "-1"]},
+        {"power": ["-1", "1/2"]},
+        {"exp_moment": [{"symbol": "k"}, "1"]},
+        {"exp_moment": ["-1", "0"]},
+        {"symbol": "p", "assume": {"positive": True, "negative": True}},
+        "__import__('os')",
+    ],
+)
+def test_json_formulas_are_data_with_limits(formula):
+    node = {"name": "x", "range": [0, 1], "tree": formula, "normalize": True}
+    with pytest.raises((FormatError, ModelError), match=r"net\.elv:1: "):
+        read(json.dumps({"format": "symmte", "version": 1, "nodes": [node]}))
+
+
+@pytest.mark.parametrize("name", symmte.EXAMPLES)
+@pytest.mark.parametrize("format", ["elvira", "json"])
+def test_examples_survive_saving_exactly(name, format):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert_same(read(written(symmte.example(name), format)), symmte.example(name))
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_generated_networks_survive_json(seed):
+    net = reference.build(reference.random_case(seed, size=3)[0])
+    assert_same(read(written(net, "json")), net)

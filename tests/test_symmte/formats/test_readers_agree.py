@@ -1,0 +1,8 @@
+import pytest
+
+from tests.test_symmte.formats.readers_differential import check_readers
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_genie_and_netica_files_mean_what_their_definitions_say(seed):
+    check_readers(seed)
