@@ -1,0 +1,287 @@
+"""The functions that make ready-made conditionals."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias, TypedDict, Unpack
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from _exact_core.aliases import NumberLike, VariableLike
+from _exact_core.errors import ModelError
+from _exact_core.rationals import to_rational
+from symmte.algebra.variables import Continuous, to_exact
+from symmte.densities import shapes
+from symmte.densities.fit import Fit, density_fit, probability_fit
+from symmte.densities.partition import Options, density_pieces, partition
+from symmte.densities.pieces import Piece, clipped
+from symmte.densities.scan import scan_probability
+from symmte.densities.shapes import Shape
+from symmte.densities.targets import FunctionLike, read_target
+from symmte.model.mixed_tree import MixedTree
+from symmte.numbers.constants import ONE, ZERO, is_symbolic
+from symmte.numbers.signs import to_float
+from symmte.symbolic.numbers import to_sympy
+
+RangeLike: TypeAlias = tuple[NumberLike | None, NumberLike | None]
+
+MAX_EXACT_DEGREE = 500
+# Logarithms of zero and overflows are part of the work here, and are dealt with where they arise.
+_quietly = np.errstate(all="ignore")
+
+
+class FitOptions(TypedDict, total=False):
+    """The options of a named fit, which `fit_density` explains."""
+
+    tolerance: float | None
+    reach: float | None
+    pieces: int | None
+    terms: int | None
+
+
+def uniform(variable: VariableLike, range: RangeLike) -> MixedTree:
+    """Return the uniform density on a bounded range. It is exact.
+
+    >>> uniform("x", (0, 4))({"x": 1})
+    1/4
+    """
+    return truncated_exponential(variable, range, 0)
+
+
+def truncated_exponential(variable: VariableLike, range: RangeLike, rate: NumberLike) -> MixedTree:
+    """Return the exact density proportional to exp(−rate · x). Any rate will do, or a symbol.
+
+    >>> truncated_exponential("x", (0, sympy.oo), 2).expr
+    Piecewise((2*exp(-2*x), x >= 0), (0, True))
+    """
+    x = _variable(variable, range)
+    return MixedTree.from_sympy(sympy.exp(-to_sympy(to_exact(rate)) * x.symbol), [x]).normalized()
+
+
+def normal(
+    variable: VariableLike,
+    range: RangeLike,
+    mean: NumberLike,
+    sd: NumberLike,
+    **options: Unpack[FitOptions],
+) -> Fit:
+    """Fit the normal density with this `mean` and standard deviation `sd`, cut to the range.
+
+    The options and the errors are those of `fit_density`.
+
+    >>> fit = normal("x", (-10, 10), mean=0, sd=1)
+    >>> fit.mass(), fit.relative_error < 1e-4
+    (1, True)
+    """
+    shape = Shape(shapes.log_normal, (), (None, None), 0)
+    x, scale = _variable(variable, range), _positive(sd, "sd")
+    return _shifted(x, shape, _number(mean), scale, Options(**options))
+
+
+def lognormal(
+    variable: VariableLike,
+    range: RangeLike,
+    mu: NumberLike,
+    sigma: NumberLike,
+    **options: Unpack[FitOptions],
+) -> Fit:
+    """Fit the density of a variable whose logarithm has the mean `mu` and deviation `sigma`.
+
+    The options and the errors are those of `fit_density`.
+
+    >>> lognormal("x", (0, None), mu=0, sigma=0.5)({"x": 1}).evalf(3)
+    0.798
+    """
+    if abs(log_median := float(_number(mu))) > 300:
+        raise ModelError(f"mu is the mean of the logarithm, so {mu} is too far from 0.")
+    shape = Shape(shapes.log_lognormal, (float(_positive(sigma, "sigma")),), (ZERO, None), 1)
+    median = to_rational(math.exp(log_median))
+    return _shifted(_variable(variable, range), shape, ZERO, median, Options(**options))
+
+
+def gamma(
+    variable: VariableLike,
+    range: RangeLike,
+    shape: NumberLike,
+    scale: NumberLike,
+    **options: Unpack[FitOptions],
+) -> Fit:
+    """Return the gamma density with the mean `shape` · `scale`. It is exact if the shape is whole.
+
+    The options and the errors are those of `fit_density`.
+
+    >>> gamma("x", (0, None), shape=2, scale=1).expr
+    Piecewise((x*exp(-x), x >= 0), (0, True))
+    """
+    k = _positive(shape, "shape")
+    standard = Shape(shapes.log_gamma, (float(k),), (ZERO, None), float(k))
+    exact = Piece(ZERO, None, ONE, rate=-ONE, level=-ONE, orders=(int(k) - 1, 0))
+    x, unit = _variable(variable, range), _positive(scale, "scale")
+    return _shifted(x, standard, ZERO, unit, Options(**options), exact if _are_whole(k) else None)
+
+
+def beta(
+    variable: VariableLike,
+    range: RangeLike,
+    a: NumberLike,
+    b: NumberLike,
+    **options: Unpack[FitOptions],
+) -> Fit:
+    """Return the beta density, stretched from [0, 1] to `range`. It is exact if a and b are whole.
+
+    The options and the errors are those of `fit_density`.
+
+    >>> beta("x", (0, 1), a=2, b=3)({"x": "1/2"})
+    3/2
+    """
+    x, a, b = _variable(variable, range), _positive(a, "a"), _positive(b, "b")
+    low, high = _ends(x)
+    if low is None or high is None:
+        raise ModelError(f"A beta density needs a bounded range for {x.name}.")
+    shape = Shape(shapes.log_beta, (float(a), float(b)), (ZERO, ONE), float(a / (a + b)))
+    exact = Piece(ZERO, ONE, ONE / 2, ONE / 2, orders=(int(a) - 1, int(b) - 1))
+    return _shifted(
+        x, shape, low, high - low, Options(**options), exact if _are_whole(a, b) else None
+    )
+
+
+@_quietly
+def logistic(
+    variable: VariableLike,
+    range: RangeLike,
+    midpoint: NumberLike,
+    slope: NumberLike,
+    **options: Unpack[FitOptions],
+) -> Fit:
+    """Fit p = 1 / (1 + exp(−slope · (x − midpoint))), for the row `[1 - p, p]` of a child.
+
+    The range may be unbounded. The options and the errors are those of `fit_probability`.
+
+    >>> p = logistic("x", (None, None), midpoint=0, slope=1)
+    >>> (1 - p)({"x": 100})
+    exp(-100)
+    """
+    x, middle, rate = _variable(variable, range), _number(midpoint), _number(slope)
+    target, settings = (
+        shapes.logistic_target(x.name, float(middle), float(rate)),
+        Options(**options),
+    )
+    if rate == 0:
+        return probability_fit(x, [Piece(*_ends(x), polynomial=(ONE / 2,))], target, settings)
+    pieces = shapes.logistic_pieces(target, *_ends(x), middle, rate, settings)
+    return probability_fit(x, pieces, target, settings)
+
+
+@_quietly
+def fit_density(
+    variable: VariableLike,
+    range: RangeLike,
+    density: FunctionLike,
+    pieces: int | None = None,
+    terms: int | None = None,
+    *,
+    tolerance: float | None = None,
+    reach: float | None = None,
+) -> Fit:
+    """Fit an MTE of mass exactly 1 to `density`, cut to the range and rescaled.
+
+    `density` is a sympy expression, a function of a float, or a scipy distribution. `tolerance` is
+    the largest relative error, 1e-4 by default. Beyond `reach` deviations the fit is 0, and answers
+    that depend on what lies there are refused. By default it reaches 20 deviations, or as far as an
+    end of the range that is within 100.
+
+    `pieces` and `terms` set the size instead, and make each piece a sum of plain exponentials. The
+    tolerance then binds only if it is given too. A fit that misses its tolerance is a `ModelError`,
+    and so is a density that is negative or has no finite mass.
+
+    >>> from scipy import stats
+    >>> fit_density("x", (0, None), stats.weibull_min(2)).relative_error < 1e-4
+    True
+    """
+    x, options = _variable(variable, range), Options(pieces, terms, tolerance, reach)
+    target = read_target(density, x.name, is_probability=False)
+    fitted, reach = density_pieces(target, *_ends(x), options)
+    return density_fit(x, fitted, target, options, reach)
+
+
+@_quietly
+def fit_probability(
+    variable: VariableLike,
+    range: RangeLike,
+    probability: FunctionLike,
+    pieces: int | None = None,
+    terms: int | None = None,
+    *,
+    tolerance: float | None = None,
+) -> Fit:
+    """Fit an MTE within [0, 1] to a `probability` p, as a function on a bounded range.
+
+    `probability` is a sympy expression, a function of a float, or a scipy distribution, which
+    stands for its cdf. The tolerance holds for both p and 1 − p. The rest is as in `fit_density`.
+
+    >>> from scipy import stats
+    >>> probit = fit_probability("x", (-10, 10), stats.norm())
+    >>> (1 - probit)({"x": 9}).evalf(3)
+    1.13e-19
+    """
+    x, options = _variable(variable, range), Options(pieces, terms, tolerance)
+    low, high = _ends(x)
+    if low is None or high is None:
+        raise ModelError(
+            f"Of probabilities, only a logistic can do without a bounded range for {x.name}."
+        )
+    target = read_target(probability, x.name, is_probability=True)
+    scan = scan_probability(target, float(low), float(high))
+    return probability_fit(x, partition(target, scan, [(low, high)], options), target, options)
+
+
+@_quietly
+def _shifted(
+    x: Continuous,
+    shape: Shape,
+    shift: fmpq,
+    scale: fmpq,
+    options: Options,
+    exact: Piece | None = None,
+) -> Fit:
+    """Return the density of x = shift + scale · z, where z has a standard shape."""
+    low, high = (None if end is None else (end - shift) / scale for end in _ends(x))
+    is_exact = exact is not None and not options.is_sized
+    if exact is not None and is_exact:
+        pieces, reach = clipped(shapes.with_zeros([exact]), low, high), math.inf
+    else:
+        pieces, reach = shapes.shape_pieces(shape, low, high, options)
+    fit = density_fit(x, pieces, shape.target(x.name), options, reach, shift, scale)
+    if is_exact:
+        fit.relative_error = fit.max_error = fit.integrated_error = 0.0
+    return fit
+
+
+def _variable(variable: VariableLike, range: RangeLike) -> Continuous:
+    if not isinstance(range, tuple | list) or len(range) != 2:
+        raise ModelError(f"The range of {variable} is a pair (low, high), not {range!r}.")
+    return Continuous(variable, *range)
+
+
+def _ends(x: Continuous) -> tuple[fmpq | None, fmpq | None]:
+    low, high = (end.value if end.is_finite else None for end in x.span)
+    return low, high
+
+
+def _number(parameter: NumberLike) -> fmpq:
+    """Return a parameter as a rational. An irrational one is rounded to a float."""
+    if is_symbolic(number := to_exact(parameter)):
+        raise ModelError(f"A fit needs numbers, and {parameter} has a symbol.")
+    return number if isinstance(number, fmpq) else to_rational(to_float(number))
+
+
+def _positive(parameter: NumberLike, name: str) -> fmpq:
+    if (number := _number(parameter)) <= 0:
+        raise ModelError(f"The parameter {name} is {parameter}, which is not positive.")
+    return number
+
+
+def _are_whole(*parameters: fmpq) -> bool:
+    return all(p.q == 1 for p in parameters) and sum(parameters) <= MAX_EXACT_DEGREE

@@ -1,0 +1,243 @@
+"""From pieces to an exact mixed tree, with the measures of its error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+from flint import fmpq, fmpq_poly
+from scipy.special import logsumexp
+
+from _exact_core.errors import ModelError
+from _exact_core.rationals import parse_rational, to_rational
+from symmte.algebra import trees
+from symmte.algebra.intervals import AFTER, BEFORE, Cut, cut
+from symmte.algebra.leaves import Leaf, Monomial
+from symmte.algebra.variables import Continuous
+from symmte.densities.partition import TOLERANCE, Options
+from symmte.densities.pieces import BETWEEN_NODES, NODES, WEIGHTS, Kind, Piece, nodes
+from symmte.densities.targets import Floats, Target
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.proved import ProvedLeaf, proved_density
+from symmte.numbers.constants import ONE, ZERO, Exact
+from symmte.numbers.domains import BALLS, EXACT
+from symmte.numbers.reach import LeftOut
+from symmte.numbers.signs import accurate_ball
+
+
+class Fit(MixedTree):
+    """An exact MTE that approximates another function, with the size of its error.
+
+    `relative_error` is the largest of |fit / original − 1|, and for a probability p also of the
+    same for 1 − p. It holds on the intervals in `accurate_on`. `max_error` is the largest gap, and
+    `integrated_error` is the integral of the gap. All three are measured in floats, at 66 points
+    of each piece.
+
+    A density is compared with the original cut to the range and rescaled. `original_mass` is what
+    the original has within the range, and `left_out` bounds the share of it beyond the reach.
+
+    >>> from symmte import densities
+    >>> fit = densities.normal("x", (None, None), 0, 1, reach=7)
+    >>> fit.accurate_on, fit.relative_error < 1e-4, fit.left_out < 1e-11
+    ([(-7.0, 7.0)], True, True)
+    """
+
+    __slots__ = (
+        "accurate_on",
+        "integrated_error",
+        "left_out",
+        "max_error",
+        "original_mass",
+        "relative_error",
+    )
+
+    relative_error: float
+    accurate_on: list[tuple[float, float]]
+    max_error: float
+    integrated_error: float
+    original_mass: float
+    left_out: float
+
+    def __rsub__(self, other: object) -> MixedTree:
+        """Subtract from a number. The proof that p is at most 1 shows that 1 − p is not negative."""
+        leaves = trees.leaves(self.root)
+        is_probability = all(isinstance(p, ProvedLeaf) and p.density is None for p in leaves)
+        if not (is_probability and isinstance(other, int | float) and other == 1):
+            return super().__rsub__(other)
+        root = trees.map_leaves(self.root, lambda p: ProvedLeaf((p * -ONE + ONE).terms))
+        return MixedTree(root, self.variables)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, with a relative error of {self.relative_error:.2g}>"
+
+
+def density_fit(
+    x: Continuous,
+    pieces: Sequence[Piece],
+    target: Target,
+    options: Options,
+    reach: float,
+    shift: fmpq = ZERO,
+    scale: fmpq = ONE,
+) -> Fit:
+    """Rescale pieces to mass exactly 1, and measure their error.
+
+    The pieces and their target are functions of z, where x = shift + scale · z.
+    """
+    masses = [_mass(piece) for piece in pieces]
+    log_masses = np.array([_logarithm(mass) for mass in masses])
+    kept = np.array([piece.kind is not Kind.LEFT_OUT for piece in pieces])
+    if (log_mass := logsumexp(log_masses[kept])) == -np.inf:
+        raise ModelError(f"The density has no mass within {x.span}.")
+    fit = Fit.__new__(Fit)
+    fit.left_out = float(np.exp(log_masses[~kept] - log_mass).sum())
+    if options.reach is None and fit.left_out > options.goal:
+        raise target.too_heavy()
+    _measure(fit, pieces, target, options, log_masses - log_mass, log_mass)
+    fit.max_error /= float(scale)
+    sides = _sides(pieces, target)
+    pieces = [piece.moved(shift, scale) for piece in pieces]
+    fit.accurate_on = _accurate_on(pieces)
+
+    # Rounded factors keep the numbers short. The heaviest piece then makes the mass exactly 1.
+    heaviest = int(np.argmax(np.where(kept, log_masses, -np.inf)))
+    others = [m for i, m in enumerate(masses) if kept[i] and i != heaviest]
+    whole = round(log_mass) if abs(log_mass) > 600 else 0
+    factor = parse_rational(f"{math.exp(whole - log_mass):.13e}")
+    rest = EXACT.exp(fmpq(-whole)) * factor * sum(others, ZERO)
+    nothing: Exact = ZERO
+    if not kept.all():
+        allowance = ((options.tolerance or TOLERANCE) - fit.left_out) / 2
+        nothing = LeftOut(x.name, to_rational(reach), parse_rational(f"{allowance:.2e}"))
+    leaves = [
+        _leaf(piece, x.name, -whole, factor / scale, ONE if is_kept else nothing)
+        for piece, is_kept in zip(pieces, kept, strict=True)
+    ]
+    leaves[heaviest] = _leaf(pieces[heaviest], x.name, 0, 1 / scale, (1 - rest) / masses[heaviest])
+    MixedTree.__init__(
+        fit, trees.split(x, proved_density(leaves, x.name), _cuts(x, pieces, sides)), [x]
+    )
+    return fit
+
+
+def probability_fit(
+    x: Continuous, pieces: Sequence[Piece], target: Target, options: Options
+) -> Fit:
+    """Join pieces that cover the range of `x`, and measure their error."""
+    leaves = [_leaf(piece, x.name) for piece in pieces]
+    leaves = [q * -1 + ONE if p.complement else q for q, p in zip(leaves, pieces, strict=True)]
+    if not options.is_sized:
+        leaves = [ProvedLeaf(leaf.terms) for leaf in leaves]
+    fit = Fit(trees.split(x, leaves, _cuts(x, pieces, _sides(pieces, target))), [x])
+    fit.left_out, fit.accurate_on = 0.0, _accurate_on(pieces)
+    _measure(fit, pieces, target, options, None, 0)
+    return fit
+
+
+def _leaf(piece: Piece, name: str, shift: int = 0, factor: fmpq = ONE, scale: Exact = ONE) -> Leaf:
+    """Return a piece times exp(shift) · factor · scale, as a leaf."""
+    terms = {}
+    for level, rate, polynomial in piece.terms():
+        common = EXACT.exp(level + shift) * scale
+        for power, coefficient in enumerate((polynomial * factor).coeffs()):
+            if coefficient:
+                terms[Monomial.of(name, power, rate)] = common * coefficient
+    return Leaf(terms)
+
+
+def _mass(piece: Piece) -> Exact:
+    """Integrate a piece. This keeps one exponential for each end, where a leaf has one a term."""
+    mass: Exact = ZERO
+    for level, rate, polynomial in piece.terms():
+        primitive = fmpq_poly() if rate else polynomial.integral()
+        while rate and polynomial:  # by parts
+            primitive, polynomial = primitive + polynomial / rate, -polynomial.derivative() / rate
+        for end, side in ((piece.high, 1), (piece.low, -1)):
+            if end is not None:
+                mass += EXACT.exp(level + rate * end) * (side * primitive(end))
+    return mass
+
+
+def _logarithm(mass: Exact) -> float:
+    value = accurate_ball(mass, 50)
+    with BALLS:
+        return float(value.log()) if value > 0 else -math.inf
+
+
+def _sides(pieces: Sequence[Piece], target: Target) -> list[int]:
+    """Give each cut to the piece on its left, unless the target jumps there and says otherwise."""
+    inner = np.array([piece.ends[1] for piece in pieces[:-1]])
+    before, at, after = (target.log(np.nextafter(inner, to)) for to in (-np.inf, inner, np.inf))
+    is_right = (abs(at - before) > 1e-6) & ((abs(at - after) < 1e-9) | (at == after))
+    return [BEFORE if right else AFTER for right in is_right]
+
+
+def _cuts(x: Continuous, pieces: Sequence[Piece], sides: Sequence[int]) -> list[Cut]:
+    return [x.span.low, *map(cut, (piece.high for piece in pieces[:-1]), sides), x.span.high]
+
+
+def _measure(
+    fit: Fit,
+    pieces: Sequence[Piece],
+    target: Target,
+    options: Options,
+    log_shares: Floats | None,
+    log_mass: float,
+) -> None:
+    """Record the errors of a fit, and refuse one that misses its tolerance.
+
+    A density has `log_shares`, for the share of each piece in its mass, which is exp(`log_mass`).
+    """
+    rows = [i for i, piece in enumerate(pieces) if piece.kind in (Kind.CLOSE, Kind.ROUGH)]
+    measured = [pieces[i] for i in rows]
+    points = np.array([nodes(*_finite_part(piece)) for piece in measured]).reshape(-1, len(NODES))
+    found = np.array([piece.log(at) for piece, at in zip(measured, points, strict=True)])
+    wanted = target.log(points.ravel()).reshape(points.shape)
+    if complements := [i for i, piece in enumerate(measured) if piece.complement]:
+        assert target.log_complement
+        wanted[complements] = target.log_complement(points[complements].ravel()).reshape(
+            -1, len(NODES)
+        )
+    for row, piece in enumerate(measured):  # floats cannot resolve the ends at a zero
+        wanted[row, [0, -1]] += np.where(np.equal(piece.orders, 0), 0, np.nan)
+    widths = np.outer(points[:, -1] - points[:, 0], WEIGHTS / 2)
+    log_original = 0.0
+    if log_shares is not None:
+        inside = np.s_[:, 1:-1]
+        ratios = [logsumexp(f[inside], axis=1, b=widths[inside]) for f in (wanted, found)]
+        true_shares = np.where([p.kind is Kind.LEFT_OUT for p in pieces], -np.inf, log_shares)
+        true_shares[rows] += np.nan_to_num(ratios[0] - ratios[1], nan=0)
+        log_original = log_mass + logsumexp(true_shares)
+    found, wanted = found - log_mass, wanted - log_original
+    errors = abs(np.expm1(found - wanted))
+    if log_shares is None:
+        errors = np.fmax(errors, abs(np.expm1(found) / np.expm1(wanted) - 1))
+    gaps = np.nan_to_num(abs(np.exp(found) - np.exp(wanted)), posinf=0)
+    is_close = [piece.kind is Kind.CLOSE for piece in measured]
+    errors = np.nan_to_num(errors, posinf=np.inf)[is_close]
+    error = BETWEEN_NODES * errors.max() if errors.size else math.inf
+    if error > options.binding_tolerance:
+        advice = "Allow more pieces or terms" if options.is_sized else "Narrow the range"
+        raise ModelError(
+            f"The fit for {target.name} has a relative error of {error:.2g}, and the tolerance is "
+            f"{options.binding_tolerance:g}. {advice}, or raise tolerance=."
+        )
+    fit.relative_error = float(error) + fit.left_out
+    fit.max_error, fit.integrated_error = float(gaps.max(initial=0)), float((gaps * widths).sum())
+    fit.original_mass = float(np.exp(log_original))
+
+
+def _accurate_on(pieces: Sequence[Piece]) -> list[tuple[float, float]]:
+    runs = [list(run) for close, run in groupby(pieces, lambda p: p.kind is Kind.CLOSE) if close]
+    return [(run[0].ends[0], run[-1].ends[1]) for run in runs]
+
+
+def _finite_part(piece: Piece) -> tuple[float, float]:
+    """Return the ends of a piece. An unbounded one is measured until it has faded."""
+    low, high = piece.ends
+    length = (40 + 2 * sum(piece.orders)) * abs(float(piece.half) / (float(piece.rate) or 1))
+    if math.isinf(low) and math.isinf(high):
+        return -length, length
+    return (high - length if math.isinf(low) else low), (low + length if math.isinf(high) else high)

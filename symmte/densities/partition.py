@@ -1,0 +1,167 @@
+"""Cutting a range into pieces until each of them fits its target."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import numpy as np
+from flint import fmpq
+from scipy.special import logsumexp
+
+from _exact_core.budget import check_time
+from _exact_core.errors import ModelError
+from symmte.densities.pieces import Kind, Piece, fit_piece, nodes, short_decimal
+from symmte.densities.scan import Scan, parts, scan_density
+from symmte.densities.targets import Target
+
+TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
+MAX_PIECES, MAX_TERMS = 1000, 11
+_USUAL_PIECES, _USUAL_TERMS = 32, 5  # if only the other of the two is given
+_SLIVER, _SLIVER_ULPS, _NOISY_WIDTH = 1e-12, 2**22, 1e-4
+
+
+@dataclass(frozen=True)
+class Options:
+    """How closely to fit, and with how many pieces and terms. None stands for the default."""
+
+    pieces: int | None = None
+    terms: int | None = None
+    tolerance: float | None = None
+    reach: float | None = None
+
+    def __post_init__(self) -> None:
+        for count, limit in ((self.pieces, MAX_PIECES), (self.terms, MAX_TERMS)):
+            if count is not None and not (isinstance(count, Integral) and 1 <= count <= limit):
+                raise ModelError(
+                    f"A fit has 1 to {MAX_PIECES} pieces, of 1 to {MAX_TERMS} terms each."
+                )
+        if self.tolerance is not None and not LEAST_TOLERANCE <= self.tolerance < 1:
+            raise ModelError(f"The tolerance must be at least {LEAST_TOLERANCE:g}, and below 1.")
+        if self.reach is not None and not 1 <= self.reach <= MAX_PIECES:
+            raise ModelError(f"The reach must be from 1 to {MAX_PIECES} deviations.")
+
+    @property
+    def is_sized(self) -> bool:
+        """Whether the user has set the size, and so gets sums of plain exponentials."""
+        return bool(self.pieces or self.terms)
+
+    @property
+    def binding_tolerance(self) -> float:
+        """The relative error above which the fit is refused."""
+        return self.tolerance or (math.inf if self.is_sized else TOLERANCE)
+
+    @property
+    def goal(self) -> float:
+        """The error allowed in a piece. Rescaling a density to mass 1 can double it."""
+        tolerance = self.tolerance or TOLERANCE
+        return 0.95 * tolerance / (2 + tolerance)
+
+
+def density_pieces(
+    target: Target, low: fmpq | None, high: fmpq | None, options: Options
+) -> tuple[list[Piece], float]:
+    """Return pieces for a multiple of a density from `low` to `high`, and their reach."""
+    scan = scan_density(target, *Piece(low, high).ends, options.reach)
+    to_fit, rest = parts(target, scan, low, high)
+    pieces = rest + partition(target, scan, to_fit, options)
+    return sorted(pieces, key=lambda piece: piece.ends), scan.reach
+
+
+def partition(
+    target: Target, scan: Scan, intervals: Iterable[tuple[fmpq, fmpq]], options: Options
+) -> list[Piece]:
+    """Fit some intervals, splitting the worst piece until all are close or there are enough."""
+    terms = options.terms or (_USUAL_TERMS if options.pieces else None)
+    limit = options.pieces or (_USUAL_PIECES if terms and not options.tolerance else math.inf)
+    pending: list[tuple[float, fmpq, Piece]] = []
+    done: list[Piece] = []
+
+    def fit(low: fmpq, high: fmpq) -> Piece:
+        check_time()
+        extra = scan.between(float(low), float(high))
+        return fit_piece(target, low, high, options.goal, terms, extra[:: 1 + len(extra) // 4096])
+
+    def is_close(piece: Piece) -> bool:
+        return piece.error <= options.goal and not (terms and piece.kind is Kind.ROUGH)
+
+    def file(piece: Piece, is_noise: bool = False) -> None:
+        width = float(2 * piece.half)
+        least = max(_SLIVER * scan.spread, _SLIVER_ULPS * np.spacing(abs(float(piece.centre))))
+        if is_close(piece) and not options.pieces:
+            done.append(piece)
+        elif (width <= least or is_noise) and not is_close(piece):
+            done.append(_sliver(target, piece))
+        else:
+            heapq.heappush(pending, (-min(piece.error, 1) * width, piece.centre, piece))
+
+    for interval in intervals:
+        file(fit(*interval))
+    while pending and len(pending) + len(done) < limit:
+        *_, worst = heapq.heappop(pending)
+        if len(pending) + len(done) > 2 * MAX_PIECES:
+            raise ModelError(
+                f"The fit needs over {2 * MAX_PIECES} pieces, and is not yet close near "
+                f"{target.name}={float(worst.centre):.6g}. Raise tolerance=, or narrow the range."
+            )
+        # Functions tend to jump or bend at short decimals. Equal halves share their rates.
+        slack = 0 if terms and math.isfinite(worst.error) else worst.half / 3
+        middle = short_decimal(worst.centre - slack, worst.centre + slack)
+        halves = fit(worst.centre - worst.half, middle), fit(middle, worst.centre + worst.half)
+        is_noise = not any(map(is_close, halves)) and _is_next_to_zero(target, scan, worst)
+        for half in halves:
+            file(half, is_noise)
+    pieces = sorted([*done, *(piece for *_, piece in pending)], key=lambda piece: piece.centre)
+    if target.noise and any(piece.complement and piece.kind is Kind.ROUGH for piece in pieces):
+        # Where floats have lost the digits of 1 − p, a p of exactly 1 is no more than rounding.
+        pieces = [
+            p if p.polynomial or not p.complement else replace(p, kind=Kind.ROUGH) for p in pieces
+        ]
+    if terms or (target.log_complement and len(pieces) <= _USUAL_PIECES):
+        return pieces
+    joined = pieces[:1]
+    for piece in pieces[1:]:
+        last = joined[-1]
+        can_join = last.high == piece.low and last.kind is piece.kind is Kind.CLOSE
+        if can_join and is_close(both := fit(last.low, piece.high)):
+            joined[-1] = both
+        else:
+            joined.append(piece)
+    return joined
+
+
+def _is_next_to_zero(target: Target, scan: Scan, piece: Piece) -> bool:
+    """Tell whether a piece is so short and so low that rounding may be all there is to it."""
+    if float(2 * piece.half) > _NOISY_WIDTH * scan.spread or not target.noise:
+        return False
+    return bool(np.nanmax(target.log(nodes(*piece.ends))) < scan.logs.max() - 20)
+
+
+def _sliver(target: Target, piece: Piece) -> Piece:
+    """Replace a tiny piece that cannot be fitted by a plain one with the right mass."""
+    log = target.log_complement if piece.complement and target.log_complement else target.log
+    (low, high), halves, orders = piece.ends, [], []
+    for end, side in ((low, 1), (high, -1)):
+        # Next to an end the target is like a power of the distance, which gives the last of it.
+        steps = np.geomspace(max(2**10 * np.spacing(abs(end)), 1e-200), (high - low) / 2, 2001)
+        logs = np.nan_to_num(log(end + side * steps), nan=-np.inf, neginf=-np.inf, posinf=-np.inf)
+        power = np.nan_to_num((logs[500] - logs[0]) / math.log(steps[500] / steps[0]), posinf=1)
+        if power <= -0.9999 and logs[0] > logs[-1] + 2:
+            raise ModelError(f"The density has infinite mass near {target.name}={end:.6g}.")
+        weights = np.r_[1, np.tile([4, 2], 999), 4, 1] * math.log(steps[1] / steps[0]) / 3
+        weights[0] += 1 / (1 + max(power, -0.9999))
+        halves.append(logsumexp(logs, b=weights * steps))
+        orders.append(int(power > 0.01 and not log(np.array([end]))[0] > -np.inf))
+    mean = np.logaddexp(*halves) - math.log(high - low) + math.log(1.5) * all(orders)
+    blank = Piece(piece.low, piece.high, piece.centre, piece.half, (), complement=piece.complement)
+    if mean == -np.inf:
+        return replace(blank, kind=Kind.SLIVER)
+    if target.log_complement or piece.exponential:
+        mean, orders = mean - math.log(1.5) * all(orders), [0, 0]
+    level = short_decimal(mean - 1e-9, min(mean, 0) if target.log_complement else mean)
+    return replace(
+        blank, polynomial=(fmpq(1),), level=level, orders=(orders[0], orders[1]), kind=Kind.SLIVER
+    )

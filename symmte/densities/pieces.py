@@ -1,0 +1,285 @@
+"""One piece of a fit: an exponential times a short polynomial, and how it is fitted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq, fmpq_poly
+from numpy.polynomial import legendre, polynomial
+
+from _exact_core.rationals import to_rational
+from symmte.densities.targets import Floats, Target
+from symmte.numbers.constants import ONE, ZERO
+
+MAX_DEGREE = 8
+STEP = fmpq(1, 2)  # between the rates of a piece made of plain exponentials, in the variable t
+
+_GAUSS = legendre.leggauss(64)
+NODES, WEIGHTS = np.r_[-1, _GAUSS[0], 1], np.r_[0, _GAUSS[1], 0]
+BETWEEN_NODES = 1.03  # the most by which a polynomial of these degrees exceeds its values there
+_POLYNOMIAL_FROM = -50  # the logarithm of the least probability that is fitted without a rate
+_LN_10 = math.log(10)
+
+
+class Kind(Enum):
+    """What a piece promises."""
+
+    CLOSE = auto()  # the bound on the relative error holds
+    ROUGH = auto()  # it does not: the target is zero at an end, or is known to too few digits
+    SLIVER = auto()  # a tiny interval next to a zero, a pole or a jump, with the right mass
+    LEFT_OUT = auto()  # the fit is 0, and the piece is an envelope of the target
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The function exp(level + rate·t) · (1 + t)^j · (1 − t)^k · P(t) from `low` to `high`.
+
+    Here t = (z − centre) / half, `orders` is (j, k), and P is `polynomial`. An end of None is
+    infinite. If the piece is `exponential`, P takes exp(STEP · t) in place of t. If it is a
+    `complement`, the piece is 1 minus that function.
+    """
+
+    low: fmpq | None
+    high: fmpq | None
+    centre: fmpq = ZERO
+    half: fmpq = ONE
+    polynomial: tuple[fmpq, ...] = (ONE,)
+    level: fmpq = ZERO
+    rate: fmpq = ZERO
+    orders: tuple[int, int] = (0, 0)
+    exponential: bool = False
+    complement: bool = False
+    kind: Kind = Kind.CLOSE
+    error: float = 0
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The ends as floats."""
+        return (
+            -math.inf if self.low is None else float(self.low),
+            math.inf if self.high is None else float(self.high),
+        )
+
+    @cached_property
+    def _floats(self) -> Floats:
+        return np.array([*map(float, self.polynomial)] or [0.0])
+
+    def log(self, points: Floats) -> Floats:
+        """Return the logarithm of the function, before any complement is taken."""
+        t = np.clip((points - float(self.centre)) / float(self.half), *self._t_range)
+        found = polynomial.polyval(np.exp(float(STEP) * t) if self.exponential else t, self._floats)
+        logs = float(self.level) + float(self.rate) * t + np.log(found)
+        return logs + _log_of_zeros(self.orders, t)
+
+    @property
+    def _t_range(self) -> list[float]:
+        return [(end - float(self.centre)) / float(self.half) for end in self.ends]
+
+    def terms(self) -> Iterator[tuple[fmpq, fmpq, fmpq_poly]]:
+        """Yield each a, b and P in Σ exp(a + b·z) · P(z), which is the same function exactly."""
+        start, slope = -self.centre / self.half, 1 / self.half  # t = start + slope · z
+        if self.exponential:
+            for k, coefficient in enumerate(self.polynomial):
+                rate = self.rate + k * STEP
+                yield self.level + rate * start, rate * slope, fmpq_poly([coefficient])
+        elif self.polynomial:
+            t = fmpq_poly([start, slope])
+            zeros = (1 + t) ** self.orders[0] * (1 - t) ** self.orders[1]
+            shape = zeros * fmpq_poly(list(self.polynomial))(t)
+            yield self.level + self.rate * start, self.rate * slope, shape
+
+    def moved(self, shift: fmpq, scale: fmpq) -> Piece:
+        """Return the same piece in the variable shift + scale · z."""
+        ends = [None if end is None else shift + scale * end for end in (self.low, self.high)]
+        low, high = ends if scale > 0 else reversed(ends)
+        centre, half = shift + scale * self.centre, scale * self.half
+        return replace(self, low=low, high=high, centre=centre, half=half)
+
+
+def clipped(pieces: list[Piece], low: fmpq | None, high: fmpq | None) -> list[Piece]:
+    """Return the parts of the pieces that lie between `low` and `high`."""
+    kept = []
+    for piece in pieces:
+        if low is not None and (piece.low is None or piece.low < low):
+            piece = replace(piece, low=low)
+        if high is not None and (piece.high is None or piece.high > high):
+            piece = replace(piece, high=high)
+        if piece.low is None or piece.high is None or piece.low < piece.high:
+            kept.append(piece)
+    return kept
+
+
+def short_decimal(low: float | fmpq, high: float | fmpq) -> fmpq:
+    """Return the decimal in [low, high] with the fewest digits, or the most central of several.
+
+    >>> short_decimal(0.26, 0.38), short_decimal(120, 470)
+    (3/10, 300)
+    """
+    low, high = to_rational(low), to_rational(high)
+    if low <= 0 <= high or low == high:
+        return min(max(low, ZERO), high)
+    step = fmpq(10) ** math.ceil(math.log10(float(high - low)) + 0.01)
+    while not low <= (found := ((low + high) / (2 * step)).round() * step) <= high:
+        step /= 10
+    return found
+
+
+def nodes(low: float, high: float) -> Floats:
+    """Return the points at which a piece is fitted and checked. Its ends are just inside it."""
+    points = (low + high) / 2 + (high - low) / 2 * NODES
+    points[0], points[-1] = np.nextafter(low, high), np.nextafter(high, low)
+    return points
+
+
+def fit_piece(
+    target: Target, low: fmpq, high: fmpq, goal: float, terms: int | None, extra: Floats
+) -> Piece:
+    """Fit one piece by least squares of the relative error, which is also checked at `extra`.
+
+    The polynomial has the least degree whose error is within `goal`, or else `MAX_DEGREE`. With
+    `terms`, the piece is a sum of so many exponentials. The result is never negative, and its
+    `error` may be far above the goal.
+    """
+    blank = Piece(low, high, (low + high) / 2, (high - low) / 2, (), exponential=bool(terms))
+    points = np.concatenate([nodes(*blank.ends), extra, blank.ends])
+    logs, noise = target.log(points), 0.0
+    if target.log_complement:
+        others = target.log_complement(points)
+        if (others < logs).mean() > 0.5:  # the smaller of the two needs the digits
+            logs, noise, blank = others, target.noise / goal, replace(blank, complement=True)
+    if np.isnan(logs[1 : len(NODES) - 1]).any():
+        raise target.bad_value(points[1 + np.isnan(logs[1:]).argmax()])
+    if not (logs[:-2] > -np.inf).any():
+        return blank
+    t = (points[:-2] - float(blank.centre)) / float(blank.half)
+    orders = (_order(logs[-2], *logs[1:3]), _order(logs[-1], *logs[len(NODES) - 2 :: -1][:2]))
+    logs, usable = logs[:-2], ~np.isnan(logs[:-2])
+    if not terms:
+        for order, side in zip(orders, (-1, 1), strict=True):  # floats are poor next to a zero
+            usable &= (side * t < 0.9999) | (order == 0)
+        blank = replace(blank, orders=orders)
+    elif any(orders) or not np.isfinite(logs).all():
+        usable &= abs(t) < 0.999
+        blank = replace(blank, kind=Kind.ROUGH)
+    if noise and logs[usable].min() < math.log(noise):
+        blank = replace(blank, kind=Kind.ROUGH)
+    return _fitted(blank, t[usable], logs[usable], noise, goal, terms, bool(target.log_complement))
+
+
+def _order(at_end: float, first: float, second: float) -> int:
+    """Return k if the logarithms at an end and at the next two nodes show a zero of order k."""
+    order = (second - first) / math.log((1 + NODES[2]) / (1 + NODES[1]))
+    is_zero = not at_end > first - 25 and 0.9 < order < 20 and abs(order - round(order)) < 0.1
+    return round(order) if is_zero else 0
+
+
+def _log_of_zeros(orders: tuple[int, int], t: Floats) -> Floats | float:
+    return sum(k * np.log1p(side * t) for k, side in zip(orders, (1, -1), strict=True) if k)
+
+
+def _fitted(
+    blank: Piece,
+    t: Floats,
+    logs: Floats,
+    noise: float,
+    goal: float,
+    terms: int | None,
+    is_probability: bool,
+) -> Piece:
+    """Choose the exponential, and then the polynomial for what is left of the target."""
+    zeros = _log_of_zeros(blank.orders, t)
+    sizes = (np.logaddexp(logs, math.log(noise)) if noise else logs) - zeros
+    if not np.isfinite(sizes).all():  # the piece holds a pole, or a stretch of zeros
+        finite = sizes[np.isfinite(sizes)] if np.isfinite(sizes).any() else np.zeros(1)
+        sizes = np.clip(sizes, finite.min(), finite.max())
+        logs, blank = np.minimum(logs, sizes + zeros), replace(blank, error=math.inf)
+    slope = float((t - t.mean()) @ sizes / ((t - t.mean()) @ t))
+    bend = float(np.ptp(sizes - slope * t))
+    # Polynomials multiply without making more rates, which matters with many children.
+    if abs(slope) < min(0.25, 100 * bend) or (
+        is_probability and not terms and sizes.min() > _POLYNOMIAL_FROM
+    ):
+        rate = ZERO
+    else:
+        slack, half = max(min(bend, 1) / 10, goal / 100), float(blank.half)
+        rate = short_decimal((slope - slack) / half, (slope + slack) / half) * blank.half
+    count = terms or MAX_DEGREE + 1
+    if terms:
+        count -= blank.complement and rate != 0 and terms > 1  # the 1 of 1 − q is a term too
+        rate -= (count - 1) // 2 * STEP
+    sizes = sizes - float(rate) * t
+    if rate == 0 and abs(sizes.max()) < 600:  # the coefficients can be rational
+        level, tens = 0, math.floor(sizes.max() / _LN_10)
+    else:
+        level, tens = math.floor(sizes.max()), 0
+    scale = level + tens * _LN_10
+    wanted = np.exp(logs - zeros - float(rate) * t - scale)
+    sizes = np.exp(np.maximum(sizes - scale, -200))
+    piece = replace(blank, level=fmpq(level), rate=rate)
+    for integers, places, error in _polynomials(t, wanted, sizes, count, goal, bool(terms)):
+        unit = fmpq(10) ** (tens - places)
+        piece = replace(piece, polynomial=tuple(unit * n for n in integers))
+        if is_probability:  # the larger of p and 1 − p must be right too
+            found = piece.log(float(piece.centre) + float(piece.half) * t)
+            error = max(error, BETWEEN_NODES * _error_of_complement(found, logs))
+        if _is_positive(piece) and not (is_probability and not _is_below_one(piece)):
+            return replace(piece, error=max(error, blank.error))
+    return replace(piece, polynomial=(fmpq(1, 2),), level=ZERO, rate=ZERO, error=math.inf)
+
+
+def _error_of_complement(found: Floats, logs: Floats) -> float:
+    return float(np.nan_to_num(abs(np.expm1(found) / np.expm1(logs) - 1), nan=np.inf).max())
+
+
+def _polynomials(
+    t: Floats, wanted: Floats, sizes: Floats, count: int, goal: float, exponential: bool
+) -> Iterator[tuple[list[int], int, float]]:
+    """Yield polynomials, the best first: their decimal digits, their places, and their errors."""
+    basis = np.vander(np.exp(float(STEP) * t) if exponential else t, count, increasing=True)
+    relative = basis / sizes[:, None]
+    q, r = np.linalg.qr(relative)
+    parts = q.T @ (wanted / sizes)
+    errors = abs(np.cumsum(q * parts, axis=1) - (wanted / sizes)[:, None]).max(axis=0)
+    if not exponential and (good := errors * BETWEEN_NODES < 0.99 * goal).any():
+        count = int(good.argmax()) + 1
+    places = min(17, math.ceil(-math.log10(goal * sizes.min())) + 3 + exponential * count // 3)
+    for size in range(count, 0, -1):
+        if errors[size - 1] < 0.5:
+            solution = np.linalg.solve(r[:size, :size], parts[:size])
+        else:  # so rough a fit can at least be right where the target is large
+            solution = np.linalg.lstsq(basis[:, :size], wanted)[0]
+        digits = np.round(np.nan_to_num(solution) * 10.0**places)
+        error = abs(relative[:, :size] @ digits / 10.0**places - wanted / sizes).max()
+        yield [int(n) for n in digits], places, BETWEEN_NODES * float(error)
+
+
+def _is_positive(piece: Piece) -> bool:
+    """Prove that the polynomial is not negative on the piece."""
+    ends = (fmpq(606, 1000), fmpq(1649, 1000)) if piece.exponential else (-ONE, ONE)  # exp(±STEP)
+    return _has_positive_hull(fmpq_poly(list(piece.polynomial)), *ends, depth=3)
+
+
+def _is_below_one(piece: Piece) -> bool:
+    """Prove that the function is at most 1 on the piece, with a polynomial below exp(−a − b·t)."""
+    if piece.exponential:  # the network proves this one when it is added
+        return bool(piece.log(np.linspace(*piece.ends, 1000)).max() < -1e-6)
+    t = fmpq_poly([0, 1])
+    shape = fmpq_poly(list(piece.polynomial)) * (1 + t) ** piece.orders[0]
+    shape *= (1 - t) ** piece.orders[1]
+    exponent = -piece.level - piece.rate * t
+    below = 1 + exponent + exponent**2 / 2 + exponent**3 / 6  # exp is above this everywhere
+    return _has_positive_hull(below - shape, -ONE, ONE, depth=3)
+
+
+def _has_positive_hull(shape: fmpq_poly, low: fmpq, high: fmpq, depth: int) -> bool:
+    """Tell whether no Bernstein coefficient is negative, on an interval or else on its halves."""
+    on_unit = shape(fmpq_poly([low, high - low])).coeffs()
+    if all(c >= 0 for c in fmpq_poly(on_unit[::-1])(fmpq_poly([1, 1])).coeffs()):
+        return True
+    halves = (low, (low + high) / 2), ((low + high) / 2, high)
+    return depth > 0 and all(_has_positive_hull(shape, *half, depth - 1) for half in halves)

@@ -1,0 +1,160 @@
+"""The function that a fit approximates. It is kept as a logarithm, which does not underflow."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+
+import mpmath
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from _exact_core.errors import ModelError
+
+Floats: TypeAlias = NDArray[np.float64]
+Curve: TypeAlias = Callable[[Floats], Floats]
+
+_UNDERFLOW = 1e-300  # below this a float has too few digits
+_NOISE = 4e-16  # of 1 − p, if p is a float
+_DENSITY_DIGITS, _PROBABILITY_DIGITS = 30, 330
+
+
+@runtime_checkable
+class ScipyDistribution(Protocol):
+    """A continuous distribution of scipy.stats, such as `scipy.stats.gamma(3)`."""
+
+    def logpdf(self, x: Floats, /) -> Floats: ...
+
+    def logcdf(self, x: Floats, /) -> Floats: ...
+
+    def support(self) -> tuple[float, float]: ...
+
+
+FunctionLike: TypeAlias = sympy.Expr | ScipyDistribution | Callable[[float], float]
+
+
+class Target(NamedTuple):
+    """A function to fit, given by its logarithm, which is NaN where the function is undefined.
+
+    A probability p also has `log_complement`, the logarithm of 1 − p. `noise` is their rounding.
+    `quick` is a rough version for searching many points, and `landmarks` are points not to miss.
+    """
+
+    name: str
+    log: Curve
+    log_complement: Curve | None = None
+    noise: float = 0
+    quick: Curve | None = None
+    landmarks: tuple[float, ...] = ()
+
+    def bad_value(self, at: float) -> ModelError:
+        """Return the error for a point where the function has no usable value."""
+        wrong = "negative, above 1" if self.log_complement else "negative"
+        return ModelError(f"The function to fit is {wrong} or not finite at {self.name}={at:.6g}.")
+
+    def too_heavy(self) -> ModelError:
+        """Return the error for a density with much mass, or infinite mass, however far out."""
+        return ModelError(f"The density of {self.name} falls too slowly. Give it a bounded range.")
+
+
+def read_target(function: FunctionLike, name: str, is_probability: bool) -> Target:
+    """Read an expression, a function of a float, or a scipy distribution (its pdf, or its cdf)."""
+    if isinstance(function, ScipyDistribution):
+        return _from_scipy(function, name, is_probability)
+    if isinstance(function, sympy.Expr | int | float):
+        return _from_sympy(sympy.sympify(function, strict=True), name, is_probability)
+    if not callable(function):
+        raise ModelError(
+            "The function to fit is a sympy expression, a function of a float or a continuous "
+            f"scipy distribution, not {function!r:.60}."
+        )
+    quick = _on_arrays(function)
+    values = quick or _point_by_point(function)
+
+    def logarithm(found: Floats, points: Floats) -> Floats:
+        if len(wrong := points[found < -_NOISE * np.nanmax(abs(found), initial=1)]):
+            raise target.bad_value(wrong[0])
+        return np.log(np.where(found < _UNDERFLOW, 0, found))
+
+    target = Target(
+        name,
+        lambda points: logarithm(values(points), points),
+        (lambda points: logarithm(1 - values(points), points)) if is_probability else None,
+        _NOISE,
+        quick,
+    )
+    return target
+
+
+def _from_scipy(distribution: ScipyDistribution, name: str, is_probability: bool) -> Target:
+    try:
+        support = distribution.support()
+    except TypeError:
+        raise ModelError("Give the scipy distribution its parameters, as in gamma(3).") from None
+    if np.ndim(support[0]) or np.isnan(support[0]):
+        raise ModelError("The parameters of the scipy distribution are not valid single numbers.")
+
+    def method(classic: str, newer: str) -> Curve:
+        found: Curve = getattr(distribution, classic, None) or getattr(distribution, newer)
+        return found
+
+    quantiles = method("ppf", "icdf")(np.linspace(0.02, 0.98, 25))
+    landmarks = tuple(filter(math.isfinite, (*support, *quantiles)))
+    if is_probability:
+        return Target(name, distribution.logcdf, method("logsf", "logccdf"), landmarks=landmarks)
+    return Target(name, distribution.logpdf, landmarks=landmarks)
+
+
+def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Target:
+    if {symbol.name for symbol in expr.free_symbols} - {name}:
+        raise ModelError(f"{expr} has symbols other than {name}.")
+    symbol = sympy.Dummy(real=True)
+    expr = expr.xreplace(dict.fromkeys(expr.free_symbols, symbol))
+    digits = _PROBABILITY_DIGITS if is_probability else _DENSITY_DIGITS
+
+    def logarithm(of: sympy.Expr) -> Curve:
+        function = sympy.lambdify(symbol, of, "mpmath")
+
+        def at(point: float) -> float:
+            with mpmath.workdps(digits):
+                value = function(mpmath.mpf(point))
+            if value is None or mpmath.im(value):
+                return math.nan
+            if value < -_NOISE:
+                raise target.bad_value(point)
+            return float(mpmath.log(max(value, 0)))
+
+        return _point_by_point(at)
+
+    quick = _on_arrays(sympy.lambdify(symbol, expr, ["scipy", "numpy"]))
+    complement = logarithm(1 - expr) if is_probability else None
+    target = Target(name, logarithm(expr), complement, 0, quick)
+    return target
+
+
+def _on_arrays(function: Callable[[float], float]) -> Curve | None:
+    """Return the function as one of arrays, if it takes them."""
+
+    def values(points: Floats) -> Floats:
+        return np.asarray(function(points), float)  # type: ignore[arg-type]
+
+    with suppress(TypeError, ValueError, NameError, AttributeError), np.errstate(all="ignore"):
+        if values(np.linspace(0, 1, 3)).shape == (3,):
+            return values
+    return None
+
+
+def _point_by_point(function: Callable[[float], float]) -> Curve:
+    def at(point: float) -> float:
+        try:
+            value = function(point)
+        except ModelError:
+            raise
+        except (ArithmeticError, ValueError):  # as from log(0), at an end of the range
+            return math.nan
+        return math.nan if isinstance(value, complex) else float(value)
+
+    return lambda points: np.array([at(point) for point in points.tolist()], float)
