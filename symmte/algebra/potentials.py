@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Form, Variable
 from symmte.numbers.constants import Deferred, Exact, Value, is_symbolic, size_of
 from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.reach import LeftOut, left_out_in
 
 Array = np.ndarray[Any, Any]
 
@@ -95,6 +97,12 @@ class Potential:
     def is_sloped(self) -> bool:
         """Whether it has a sloped cut, or is deterministic, so that no table can hold it."""
         return bool(self.sloped)
+
+    @cached_property
+    def left_out(self) -> list[LeftOut]:
+        """The marks of the tails that fits in this potential have left out."""
+        leaves = trees.leaves(self.tree) if self.complexity else []
+        return left_out_in(value for leaf in leaves for value in leaf.terms.values())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "cache": {}}

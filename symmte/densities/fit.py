@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
+import sympy
 from flint import fmpq, fmpq_poly
 from scipy.special import logsumexp
 
@@ -20,7 +21,7 @@ from symmte.densities.partition import TOLERANCE, Options
 from symmte.densities.pieces import BETWEEN_NODES, NODES, WEIGHTS, Kind, Piece, nodes
 from symmte.densities.targets import Floats, Target
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.proved import ProvedLeaf, proved_density
+from symmte.model.proved import ProvedLeaf, is_proved_density, proved_density
 from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.domains import BALLS, EXACT
 from symmte.numbers.reach import LeftOut
@@ -60,8 +61,12 @@ class Fit(MixedTree):
     original_mass: float
     left_out: float
 
+    def mass(self) -> sympy.Expr:
+        """Return the integral over all the variables, which for a density is exactly 1."""
+        return sympy.S.One if is_proved_density(self.root, self.variables) else super().mass()
+
     def __rsub__(self, other: object) -> MixedTree:
-        """Subtract from a number. The proof that p is at most 1 shows that 1 − p is not negative."""
+        """Subtract from a number. That p is at most 1 proves that 1 − p is not negative."""
         leaves = trees.leaves(self.root)
         is_probability = all(isinstance(p, ProvedLeaf) and p.density is None for p in leaves)
         if not (is_probability and isinstance(other, int | float) and other == 1):

@@ -9,6 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from _exact_core.errors import QueryError
+from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, derivative, integrate
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of
@@ -20,7 +21,8 @@ from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
 from symmte.numbers.domains import BALLS, EXACT, Domain, NeedsExactError
 from symmte.numbers.fingerprints import Fingerprinted
-from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign
+from symmte.numbers.reach import Tails
+from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign, to_float
 from symmte.paper import operations
 
 Measure = Callable[[Tree, Domain], Value]  # linear in the tree
@@ -35,6 +37,7 @@ class Distribution(Fingerprinted):
     """
 
     masses: Sequence[Any] | None = None  # a short cut: the marginal of one variable, as rationals
+    tails = Tails()  # what fits have left out, against which each answer is checked
 
     def __init__(
         self,
@@ -43,7 +46,9 @@ class Distribution(Fingerprinted):
         marginal: Callable[[Domain], Tree],
         complexity: float,
         approximation: str | None = None,
+        tails: Tails = tails,
     ) -> None:
+        self.tails = tails
         self.variables = tuple(variables)
         self.observed = {v: observed[v] for v in variables if v in observed}
         self.free = (
@@ -60,6 +65,7 @@ class Distribution(Fingerprinted):
             self.marginal,
             self.complexity,
             self.approximation,
+            self.tails,
         )
         return Distribution, arguments
 
@@ -79,7 +85,9 @@ class Distribution(Fingerprinted):
     def marginalized(self, kept: Sequence[Variable]) -> Distribution:
         """Return the distribution of some of the variables."""
         marginal = partial(self._without, [v for v in self.free if v not in kept])
-        return Distribution(kept, self.observed, marginal, self.complexity, self.approximation)
+        return Distribution(
+            kept, self.observed, marginal, self.complexity, self.approximation, self.tails
+        )
 
     def _without(self, variables: Sequence[Variable], domain: Domain) -> Tree:
         return operations.marginalize_out(self.in_domain(domain)[0], variables, domain)
@@ -134,6 +142,11 @@ class Distribution(Fingerprinted):
     def expectation(self, function: Tree) -> Exact:
         """Return the mean of a function of the variables."""
         function = trees.observe(function, self.observed, EXACT)
+        return self.tails.checked(
+            self._mean(function), lambda: self._mean(operations.combine(function, function))
+        )
+
+    def _mean(self, function: Tree) -> Exact:
         return self._measure(partial(_integral, function, self.free), tree_complexity(function) / 4)
 
     def moment(self, function: Tree, order: int, central: bool) -> Exact:
@@ -147,10 +160,16 @@ class Distribution(Fingerprinted):
         """Return the covariance of two functions of the variables."""
         together = self.expectation(operations.combine(first, second))
         mean = self.expectation(first)
-        return together - mean * (mean if second is first else self.expectation(second))
+        if second is first:
+            return self.tails.checked(together - mean * mean)
+        return together - mean * self.expectation(second)
 
     def density(self, at: Mapping[Variable, int | Point]) -> Exact:
         """Return the density, or the probability, where each variable has the value in `at`."""
+        return self.tails.checked(self.unchecked_density(at))
+
+    def unchecked_density(self, at: Mapping[Variable, int | Point]) -> Exact:
+        """Return the density as the fits give it, whatever they have left out."""
         for variable, value in self.observed.items():
             if isinstance(value, Point):
                 raise QueryError(f"{variable.name} is observed, so it has no density.")
@@ -194,7 +213,8 @@ class Distribution(Fingerprinted):
             return ONE
         if span.low.is_finite and sign(at.anchor - span.low.value) <= 0:
             return ZERO
-        return self._measure(partial(_mass_below, self.variable, at), complexity_of(at.value))
+        below = self._measure(partial(_mass_below, self.variable, at), complexity_of(at.value))
+        return self.tails.checked(below)
 
     def pieces(self) -> list[tuple[Span, Leaf]]:
         """List the pieces of the density from left to right."""
@@ -215,6 +235,13 @@ class Distribution(Fingerprinted):
 
         The quantile of 0 is where the distribution starts.
         """
+        found = self._quantile(probability)
+        if self.tails.left_out and found is not None:
+            near = found if isinstance(found, fmpq) else to_rational(to_float(found))
+            self.tails.checked(1 - self.cdf(Point(near, near)))
+        return found
+
+    def _quantile(self, probability: Exact) -> Exact | None:
         from symmte.algebra.roots import roots
 
         if sign(probability) < 0 or sign(probability - 1) > 0:

@@ -18,6 +18,7 @@ from symmte.model.evidence import out_of_range
 from symmte.model.problem import Engine, Findings, Model, Target
 from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.domains import Domain
+from symmte.numbers.reach import ReachError, Tails
 from symmte.numbers.signs import is_zero
 from symmte.paper.operations import product
 
@@ -59,14 +60,17 @@ def distributions(
     check_in_range(findings)
     targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
     engine = make_engine(model, findings, [t for t in targets if t], method, budget)
-    check_possible(engine.evidence_factors())
+    tails = tails_of(model)
+    check_possible(_checked(tails, engine.evidence_factors()))
     results = []
     for group, target in zip(asked, targets, strict=True):
         if not target:
             results.append(Distribution(group, findings.observed, _certainty, 0))
             continue
         marginal = partial(engine.marginal, target)
-        result = Distribution(group, findings.observed, marginal, engine.complexity(target))
+        result = Distribution(
+            group, findings.observed, marginal, engine.complexity(target), tails=tails
+        )
         # The work is done now, under the caller's timeout.
         result.masses = engine.masses(target)
         if result.masses is None:
@@ -82,15 +86,15 @@ def _certainty(domain: Domain) -> Tree:
 def _possible_cases(
     model: Model, findings: Findings, answer: Callable[[Findings], T]
 ) -> list[tuple[Any, T]]:
-    """Answer each case of the symbolic observations, leaving out those that cannot occur."""
+    """Answer each case of the symbolic observations, but those that cannot occur or be known."""
     answers, errors = [], []
     for condition, case in cases(findings, model):
         try:
             answers.append((condition, answer(case)))
-        except ImpossibleEvidenceError as error:
+        except (ImpossibleEvidenceError, ReachError) as error:
             errors.append(error)
     if not answers:
-        raise errors[0]
+        raise max(errors, key=lambda error: isinstance(error, ReachError))
     return answers
 
 
@@ -123,4 +127,18 @@ def probability_cases(
 
 
 def _factors(model: Model, findings: Findings, method: str, budget: int) -> list[Exact]:
-    return make_engine(model, findings, [], method, budget).evidence_factors()
+    return _checked(
+        tails_of(model), make_engine(model, findings, [], method, budget).evidence_factors()
+    )
+
+
+def tails_of(model: Model) -> Tails:
+    """Return what the fits in a network have left out."""
+    return Tails(tuple([each for potential in model.potentials for each in potential.left_out]))
+
+
+def _checked(tails: Tails, factors: list[Exact]) -> list[Exact]:
+    """Refuse evidence whose mass depends on what a fit has left out, and so may only seem 0."""
+    if tails.left_out:
+        tails.checked(math.prod(factors, start=ONE))
+    return factors

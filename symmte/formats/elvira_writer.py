@@ -103,6 +103,11 @@ def _in_decimals(conditional: Conditional) -> Tree:
     variable = conditional.variable
     if conditional.complexity == SYMBOLIC:
         raise FormatError(f"Elvira cannot hold the symbols of {variable.name}. Write JSON.")
+    if conditional.left_out:
+        raise FormatError(
+            f"Elvira cannot record the tails that the fit for {variable.name} leaves out. "
+            "Narrow its range or raise its reach=, or write JSON."
+        )
 
     def scaled(row: Tree, region: Region) -> Tree:
         if conditional.head is not None:
@@ -153,7 +158,10 @@ def _leaf(leaf: Leaf, numbers: Numbers) -> str:
     terms = []
     for monomial, coefficient in sorted(leaf.terms.items(), key=lambda term: bool(term[0].factors)):
         if powers := [name for name, power, _ in monomial.factors if power]:
-            raise FormatError(f"Elvira cannot hold a polynomial in {powers[0]}. Write JSON.")
+            raise FormatError(
+                f"Elvira cannot hold a polynomial in {powers[0]}. "
+                "Write JSON or, if it is a fit, give it terms=."
+            )
         exponent = "+".join(f"{numbers(rate)}*{label(name)}" for name, _, rate in monomial.factors)
         terms.append(numbers(coefficient) + (f"*exp({exponent})" if exponent else ""))
     return (

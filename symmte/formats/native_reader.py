@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -18,6 +19,7 @@ from symmte.formats.native_writer import FORMAT, VERSION
 from symmte.model.builder import make_conditional
 from symmte.network import Network
 from symmte.numbers.constants import Exact
+from symmte.numbers.reach import LeftOut
 
 MAX_POWER = 1000
 
@@ -151,9 +153,18 @@ def _read_term(field: Field, family: dict[Name, Variable]) -> tuple[Monomial, Ex
     return monomial, _read_number(field["coefficient"])
 
 
+_mark = functools.lru_cache(LeftOut)  # all the terms of one fit share it
+
+
 def _read_number(field: Field, is_rate: bool = False) -> Exact:
     if field.kind != "object":
         return field.rational()
+    if "left_out" in field and not is_rate:
+        field.allow_only("value", "left_out", "variable", "reach", "allowance")
+        mark = _mark(
+            field["variable"].text(), field["reach"].rational(), field["allowance"].rational()
+        )
+        return _read_number(field["value"]) + mark * _read_number(field["left_out"])
     from symmte.formats.native_formulas import formula_from_json
 
     return formula_from_json(field, is_rate)

@@ -15,6 +15,7 @@ from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.numbers.constants import Exact
+from symmte.numbers.reach import separated
 
 if TYPE_CHECKING:
     from symmte.network import Network
@@ -26,8 +27,9 @@ _NEW_IN_VERSION_2 = {"weights"}  # keys of a node
 def render_native(network: Network) -> str:
     """Write a network, in the earliest version of the format that holds it."""
     body = network_to_json(network)
-    version = 2 if any(_NEW_IN_VERSION_2 & node.keys() for node in body["nodes"]) else 1
-    return render_document(FORMAT, version, body)
+    is_new = any(_NEW_IN_VERSION_2 & node.keys() for node in body["nodes"])
+    is_new |= any(conditional.left_out for conditional in network._conditionals.values())
+    return render_document(FORMAT, 2 if is_new else 1, body)
 
 
 def network_to_json(network: Network) -> dict[str, Any]:
@@ -82,6 +84,10 @@ def _term(monomial: Monomial, coefficient: Exact) -> dict[str, Any]:
 def _number(number: Exact) -> Any:
     if isinstance(number, fmpq):
         return number
+    if parts := separated(number):
+        value, mark, bound = parts
+        fit = {"variable": mark.variable, "reach": mark.reach, "allowance": mark.allowance}
+        return {"value": _number(value), "left_out": _number(bound), **fit}
     from symmte.formats.native_formulas import formula_to_json
 
     return formula_to_json(number)

@@ -30,6 +30,7 @@ from symmte.model.positivity import (
     negative_place,
     negative_spans,
 )
+from symmte.model.proved import ProvedLeaf, is_proved_density
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
 from symmte.numbers.domains import EXACT, Domain, ball
 from symmte.numbers.signs import decimal, is_surely_zero, sign, to_float
@@ -184,6 +185,8 @@ def map_rows(
 
 def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | Leaf:
     """Return the mass of a row over `variables`: a leaf if it varies with another variable."""
+    if is_proved_density(row, variables):
+        return ONE
     own = {variable.name for variable in variables}
     complexity = tree_complexity(row)
     if 0 < complexity < SYMBOLIC and all(leaf.names <= own for leaf in trees.leaves(row)):
@@ -226,6 +229,8 @@ def find_negative(
     Leaves with parameters are passed over. They are checked when the parameters get values.
     """
     for where, leaf in trees.branches(tree, _ranges(variables) | region):
+        if isinstance(leaf, ProvedLeaf):
+            continue
         box = _box(where, leaf)
         if is_plainly_positive(leaf, box) or tree_complexity(leaf) == SYMBOLIC:
             continue

@@ -9,15 +9,16 @@ that domain shows how much the missing tails could change it.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from flint import arb, fmpq
 
 from _exact_core.errors import ModelError, QueryError
-from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, Value, in_order
-from symmte.numbers.domains import START_PRECISION, Balls, Domain, ball, balls
+from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, Value, in_order, is_symbolic
+from symmte.numbers.domains import EXACT, START_PRECISION, Balls, Domain, ball, balls
 
-_MAX_PRECISION = 2**13
+_PRECISIONS = [START_PRECISION * 4**k for k in range(4)]
 
 
 class ReachError(QueryError):
@@ -61,3 +62,76 @@ def left_out_in(numbers: Iterable[Exact]) -> list[LeftOut]:
             for node in in_order(number, lambda node: id(node) in seen):
                 seen[id(node)] = node
     return [node for node in seen.values() if isinstance(node, LeftOut)]
+
+
+def separated(number: Exact) -> tuple[Exact, LeftOut, Exact] | None:
+    """Write a number as a + LeftOut · b, which is how it is saved. Return None if it has none."""
+    if not (found := left_out_in([number])):
+        return None
+
+    def given(value: fmpq) -> Exact:
+        known: dict[int, Exact] = {}
+        for node in in_order(number, lambda node: id(node) in known):
+            arguments = [known.get(id(argument), argument) for argument in node.arguments]
+            plain = value if isinstance(node, LeftOut) else node
+            known[id(node)] = node.compute(EXACT, *arguments) if arguments else plain
+        return known[id(number)]
+
+    without = given(ZERO)
+    return without, min(found, key=lambda each: each.allowance), given(ONE) - without
+
+
+class Tails(NamedTuple):
+    """The tails that the fits of a network leave out, and the check of an answer against them."""
+
+    left_out: tuple[LeftOut, ...] = ()
+
+    def checked(self, answer: Exact, square: Callable[[], Exact] | None = None) -> Exact:
+        """Return `answer`, or raise ReachError if the tails could change it by the tolerance.
+
+        A mean can be 0 and have no relative error to speak of. It also passes if the mean of its
+        `square` does, for then its change is small next to the root of that.
+        """
+        if not self.left_out:
+            return answer
+        is_near_zero = square and not is_symbolic(answer) and ball(answer).contains(0)
+        if (is_near_zero or self.could_change(answer)) and self.could_change(
+            square() if square else answer
+        ):
+            raise self._refusal(answer)
+        return answer
+
+    def could_change(self, number: Exact) -> bool:
+        """Tell whether the tails could change a number by more than the tolerance."""
+        if not (self.left_out and isinstance(number, Constant)):
+            return False
+        if number.symbolic:  # nothing bounds the change for all values of a symbol
+            return bool(left_out_in([number]))
+        allowance = min(each.allowance for each in self.left_out)
+        for precision in _PRECISIONS:
+            without = ball(number, balls(precision))
+            try:
+                change = abs(self.with_tails(number, precision) - without)
+            except ModelError:  # an integral over an envelope diverges
+                return True
+            if allowance <= 0 or change > abs(without) * allowance:
+                return True
+            if change <= abs(without) * allowance:
+                return False
+        return not without.contains(0)  # if it does, both are zero to thousands of bits
+
+    @staticmethod
+    def with_tails(number: Exact, precision: int = START_PRECISION) -> arb:
+        """Enclose what a number would be if the envelopes were part of the densities."""
+        return ball(number, _with_tails(precision))
+
+    def _refusal(self, answer: Exact) -> ReachError:
+        reaches = {each.variable: f"{float(each.reach):g}" for each in self.left_out}
+        fits = ", ".join(f"{name} (reach={reach})" for name, reach in list(reaches.items())[:5])
+        fits += ", ..." * (len(reaches) > 5)
+        advice = "Raise the reach= of the fit"
+        if is_symbolic(answer):
+            advice += " until it covers a bounded range, or give the symbols values"
+        return ReachError(
+            f"The answer depends on a tail that was left out in fitting {fits}. {advice}."
+        )
