@@ -98,6 +98,8 @@ def split_table(table: object, axes: Axes, what: str, default: object = None) ->
             absent = next(state for i, state in enumerate(states) if i not in parts)
             raise ModelError(f"{what} has no value for {variable}={absent}.")
         return [parts.get(i, default) for i in range(len(states))]
+    if isinstance(table, str) or not isinstance(table, Iterable):
+        raise ModelError(f"{what} needs a value for each state of {variable}, not {table!r:.60}.")
     listed = in_order(table, f"values of {what}")
     if len(listed) == len(states):
         return listed
@@ -119,7 +121,7 @@ def _labelled_parts(
             raise ModelError(f"{what} has the label {label!r}, which names too many states.")
         index = position(first, states, variable)
         if index in parts or (index in groups and not rest):
-            raise ModelError(f"{what} gives {variable}={states[index]} twice.")
+            raise ModelError(f"{what} is given twice for {variable}={states[index]}.")
         if rest:
             groups.setdefault(index, {})[tuple(rest)] = value
         else:

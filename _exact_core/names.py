@@ -52,6 +52,15 @@ def checked_names(names: object, what: str) -> tuple[Name, ...]:
     return tuple(found)
 
 
+def checked_states(states: object, variable: Name) -> tuple[Name, ...]:
+    """Return the states of a new variable, given as a list, or as a count for 0, 1, 2 and so on."""
+    if isinstance(states, numbers.Integral) and not is_truth_value(states):
+        states = range(int(states))
+    if not (names := checked_names(states, f"states of {variable}")):
+        raise ModelError(f"{variable} has no states.")
+    return names
+
+
 def network_name(name: object) -> str:
     """Return the name of a network. Anything but text is refused, above all another network."""
     if not isinstance(name, str):

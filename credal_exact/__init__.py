@@ -17,13 +17,22 @@ from _exact_core.errors import (
     RoundingWarning,
     UnknownNameError,
 )
-from credal_exact.answers import Answer, Bracket, Interrupted, Interval, UnfinishedError, Witness
+from credal_exact.answers import (
+    Answer,
+    Bracket,
+    Interrupted,
+    Interval,
+    Marginals,
+    UnfinishedError,
+    Witness,
+)
 from credal_exact.engine.methods import METHODS
 from credal_exact.engine.plans import Plan
 from credal_exact.examples import EXAMPLES, example
-from credal_exact.explanations import Explanation
 from credal_exact.formats.reading import read, read_evidence
-from credal_exact.model.nodes import Node, tables
+from credal_exact.learning import learn
+from credal_exact.model.builder import tables
+from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Constraint, Polytope
 from credal_exact.model.potentials import CredalSet, Potential, epsilon_pareto_set, pareto_set
 from credal_exact.model.rows import (
@@ -36,11 +45,16 @@ from credal_exact.model.rows import (
     vertices,
 )
 from credal_exact.network import CredalNetwork
+from credal_exact.queries.batches import Answers, Scores
+from credal_exact.queries.explanations import Explanation
+from credal_exact.queries.robustness import Robustness
+from credal_exact.queries.traces import Trace
 
 __all__ = [
     "EXAMPLES",
     "METHODS",
     "Answer",
+    "Answers",
     "Bracket",
     "BudgetExceededError",
     "Constraint",
@@ -52,14 +66,18 @@ __all__ = [
     "ImpossibleEvidenceError",
     "Interrupted",
     "Interval",
+    "Marginals",
     "ModelError",
     "Node",
     "Plan",
     "Polytope",
     "Potential",
     "QueryError",
+    "Robustness",
     "RoundingWarning",
     "RowSet",
+    "Scores",
+    "Trace",
     "UnfinishedError",
     "UnknownNameError",
     "Witness",
@@ -69,6 +87,7 @@ __all__ = [
     "epsilon_pareto_set",
     "example",
     "intervals",
+    "learn",
     "pareto_set",
     "read",
     "read_evidence",

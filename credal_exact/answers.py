@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any
 from _exact_core.commands import format_table
 from _exact_core.display import Displayed, Plotted, Results
 from _exact_core.errors import BudgetExceededError
-from _exact_core.names import ByName, Name, resolve
+from _exact_core.extras import require
+from _exact_core.names import ByName, Name
 from _exact_core.rationals import rounded_decimal, to_rational
 from credal_exact.engine.plans import Plan
 from credal_exact.model.arrays import Row, exact
-from credal_exact.model.nodes import Node
+from credal_exact.model.nodes import Auxiliary, Nodes, find
 
 if TYPE_CHECKING:
+    import pandas
+
     from credal_exact.network import CredalNetwork
 
 
@@ -25,44 +28,64 @@ def decimal(value: Fraction, digits: int = 6) -> str:
     return rounded_decimal(to_rational(value), digits)
 
 
-def _shown(value: Fraction) -> str:
+def _shown(value: Fraction, spec: str) -> str:
+    if spec:
+        return format(float(value), spec)
     return str(value) if value.denominator < 10**9 and abs(value) < 10**9 else f"≈{decimal(value)}"
 
 
 class Witness(Displayed, Mapping[Name, dict[tuple[Name, ...], Row]]):
-    """A Bayesian network of the strong extension: `witness[variable][parent_states]` is a row."""
+    """A member of a credal network, which is a Bayesian network that attains a bound.
 
-    def __init__(self, nodes: Mapping[Name, Node], vertices: Mapping[Name, list[int]]) -> None:
+    `witness[variable][parent_states]` is a row of one of its tables.
+
+    >>> from credal_exact import example
+    >>> print(*example("slides").query("C")["c"].upper_witness["B"][()])
+    1/10 9/10
+    """
+
+    def __init__(self, nodes: Nodes, vertices: Mapping[Name, Sequence[int | Row]]) -> None:
         self._nodes, self._vertices = nodes, vertices
         self._tables: dict[Name, dict[tuple[Name, ...], Row]] = {}
 
     def __getitem__(self, variable: object) -> dict[tuple[Name, ...], Row]:
-        node = self._nodes[resolve(variable, self._nodes, "variable")]
+        node = find(self._nodes, variable)
         if node.name not in self._tables:
             rows = (row for (row,) in node.pick(self._vertices.get(node.name)).rows)
             self._tables[node.name] = dict(zip(node.configurations(), rows, strict=True))
         return self._tables[node.name]
 
     def __iter__(self) -> Iterator[Name]:
-        return iter(self._nodes)
+        return (name for name in self._nodes if not isinstance(name, Auxiliary))
 
     def __len__(self) -> int:
-        return len(self._nodes)
+        return sum(1 for _ in self)
 
     def __repr__(self) -> str:
         return f"<Witness: a Bayesian network of {len(self)} variables>"
+
+    def _picked(self) -> Nodes:
+        """Return the precise nodes, with those that the query added."""
+        return {name: node.pick(self._vertices.get(name)) for name, node in self._nodes.items()}
 
     def network(self) -> CredalNetwork:
         """Return the witness as a precise network, which can be queried or written to a file."""
         from credal_exact.network import CredalNetwork
 
-        nodes = (node.pick(self._vertices.get(name)) for name, node in self._nodes.items())
-        return CredalNetwork.from_nodes(nodes)
+        return CredalNetwork.from_nodes(map(self._picked().__getitem__, self))
 
 
 @dataclass(frozen=True, repr=False)
 class Interval(Plotted):
-    """An exact lower and upper bound, each with a witness. It unpacks as `lower, upper`."""
+    """An exact lower and upper bound, each with a witness that attains it.
+
+    It unpacks as `lower, upper`, and a format specifier applies to both.
+
+    >>> from credal_exact import example
+    >>> bounds = example("slides").query("C")["c"]
+    >>> print(f"{bounds:.1%}", bounds.width, 0.5 in bounds)
+    [44.3%, 57.9%] 17/125 True
+    """
 
     lower: Fraction
     upper: Fraction
@@ -71,22 +94,34 @@ class Interval(Plotted):
     plan: Plan = field(compare=False)
     exact = True
 
+    @property
+    def width(self) -> Fraction:
+        """The upper bound less the lower."""
+        return self.upper - self.lower
+
     def __iter__(self) -> Iterator[Fraction]:
         return iter((self.lower, self.upper))
 
     def __contains__(self, value: object) -> bool:
         return self.lower <= exact(value) <= self.upper
 
+    def __format__(self, spec: str) -> str:
+        return f"[{_shown(self.lower, spec)}, {_shown(self.upper, spec)}]"
+
     def __repr__(self) -> str:
-        return f"[{_shown(self.lower)}, {_shown(self.upper)}]"
+        return format(self)
 
 
 @dataclass(frozen=True, repr=False)
 class Bracket(Plotted):
     """What is known of an interval that was not computed exactly.
 
-    The witnesses attain `lower` and `upper`, so the true interval encloses those, and it lies
+    The witnesses attain `lower` and `upper`, so the true interval encloses those two. It lies
     within `outer_lower` and `outer_upper`.
+
+    >>> from credal_exact import example
+    >>> example("slides").query("C", gap=0.01)["c"].gap <= 0.01
+    True
     """
 
     lower: Fraction
@@ -103,18 +138,36 @@ class Bracket(Plotted):
         """The most by which `lower` or `upper` may differ from the true bound."""
         return max(self.lower - self.outer_lower, self.outer_upper - self.upper)
 
-    def __repr__(self) -> str:
-        return (
-            f"not exact: lower in [{_shown(self.outer_lower)}, {_shown(self.lower)}], "
-            f"upper in [{_shown(self.upper)}, {_shown(self.outer_upper)}]"
+    @property
+    def width(self) -> Fraction:
+        """`upper` less `lower`. The true interval is at least this wide."""
+        return self.upper - self.lower
+
+    def __format__(self, spec: str) -> str:
+        ends = (self.outer_lower, self.lower, self.upper, self.outer_upper)
+        return "not exact: lower in [{}, {}], upper in [{}, {}]".format(
+            *(_shown(end, spec) for end in ends)
         )
+
+    def __repr__(self) -> str:
+        return format(self)
 
 
 class Answer(Plotted, ByName[Interval | Bracket]):
-    """The bounds on the probability of each state of `target`."""
+    """A dict from each state of `target` to the bounds on its probability, given `evidence`.
+
+    >>> from credal_exact import example
+    >>> print(f"{example('slides').query('C'):.2f}")
+    C   probability
+    c   [0.44, 0.58]
+    ~c  [0.42, 0.56]
+    """
 
     def __init__(
-        self, target: Name, bounds: Mapping[Name, Interval | Bracket], evidence: Mapping[Name, Name]
+        self,
+        target: Name,
+        bounds: Mapping[Name, Interval | Bracket],
+        evidence: Mapping[Name, object],
     ) -> None:
         super().__init__(bounds)
         self.target, self.evidence = target, dict(evidence)
@@ -127,15 +180,47 @@ class Answer(Plotted, ByName[Interval | Bracket]):
 
     @property
     def plan(self) -> Plan:
-        """How the answer was found, with the set sizes met."""
+        """How the answer was found, with the sizes of the sets that were met."""
         return next(iter(self.values())).plan
 
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the bounds as floats, with a row for each state. Brackets add their outer ends."""
+        require("pandas", "pandas", "to_frame()")
+        import pandas
+
+        ends = ["lower", "upper"] + ["outer_lower", "outer_upper"] * (not self.exact)
+        values = [[float(getattr(bounds, end)) for end in ends] for bounds in self.values()]
+        return pandas.DataFrame(values, pandas.Index(list(self), name=self.target), ends)
+
+    def __format__(self, spec: str) -> str:
+        rows = ((state, format(bounds, spec)) for state, bounds in self.items())
+        return format_table([(self.target, "probability"), *rows])
+
     def __repr__(self) -> str:
-        return format_table([(self.target, "probability"), *self.items()])
+        return format(self)
 
 
-class Answers(Results[Answer]):
-    """The answer for each variable, by name."""
+class Marginals(Results[Answer]):
+    """A dict from the name of each variable to its `Answer`.
+
+    >>> from credal_exact import example
+    >>> example("slides").marginals(targets="B").to_frame()
+                    lower  upper
+    variable state...
+    B        b        0.1    0.7
+             ~b       0.3    0.9
+    """
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the bounds as floats, with a row for each state of each variable."""
+        require("pandas", "pandas", "to_frame()")
+        import pandas
+
+        frames = {name: answer.to_frame() for name, answer in self.items()}
+        return pandas.concat(frames, names=["variable", "state"]) if frames else pandas.DataFrame()
+
+    def __format__(self, spec: str) -> str:
+        return "\n\n".join(format(answer, spec) for answer in self.values()) if spec else repr(self)
 
 
 class UnfinishedError(BudgetExceededError):
@@ -145,10 +230,10 @@ class UnfinishedError(BudgetExceededError):
     for a decision, and if not even one member could be evaluated.
     """
 
-    partial: Any = None
+    partial: Any = None  # its type is that of the query's result
 
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a query. `partial` holds what was known by then, as in `UnfinishedError`."""
 
-    partial: Any = None
+    partial: Any = None  # its type is that of the query's result

@@ -126,7 +126,7 @@ def counterexamples(
     except BudgetExceededError as error:
         raise UnfinishedError(str(error)) from None
     members = {place: standing.best for place, standing in standings.items()}
-    return [_witness(problem, members.get(place)) if fails(place) else None for place in places]
+    return [_witness(job.problem, members.get(place)) if fails(place) else None for place in places]
 
 
 def _short_of(zero: Fraction) -> Tolerance:
@@ -158,6 +158,8 @@ def make_job(problem: Problem, options: Options) -> Job:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"A query takes no keyword {unknown[0]!r}.")
     method = str(resolve(options.get("method", "auto"), METHODS, "method"))
+    if problem.unlisted and method != "auto":  # the other methods work on vertices
+        problem = problem.listed()
     if (epsilon := _number(options, "epsilon")) is not None:
         if not epsilon:
             raise QueryError("epsilon must be positive, not 0. Leave it out for the exact bounds.")
@@ -165,7 +167,7 @@ def make_job(problem: Problem, options: Options) -> Job:
             raise QueryError("Give either epsilon, a relative error, or gap, an absolute one.")
         if method in ("search", "enumerate"):
             raise QueryError(f"epsilon prunes messages, so it does not go with method={method!r}.")
-        if method == "auto" and not problem.is_ratio:
+        if method == "auto" and not problem.is_ratio and not problem.unlisted:
             method = "pareto"
     order = options.get("order")
     numbers = None if order is None else _checked_order(problem, order, method)

@@ -13,7 +13,7 @@ from _exact_core.budget import time_limit
 from _exact_core.commands import Subcommand, format_table, note, run
 from _exact_core.display.plotting import add_plot_option, save_plots
 from _exact_core.errors import QueryError
-from _exact_core.names import Name
+from _exact_core.names import Name, resolve
 from _exact_core.rationals import to_rational
 from _exact_core.subcommands import Reader, add_check, add_convert
 from _exact_core.testing.subcommands import add_suite_commands
@@ -23,7 +23,6 @@ from credal_exact.examples import EXAMPLES, example
 from credal_exact.formats.reading import READ_FORMATS as FORMATS
 from credal_exact.formats.reading import read, read_evidence
 from credal_exact.network import CredalNetwork
-from credal_exact.questions import read_observations
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -119,7 +118,13 @@ def _evidence(net: CredalNetwork, options: argparse.Namespace) -> dict[Name, Nam
     pairs: list[tuple[Any, Any]] = [_observation(net, text) for text in options.evidence]
     if options.evidence_file:
         pairs += read_evidence(options.evidence_file).items()
-    return {name: net[name].states[s] for name, s in read_observations(net.nodes, pairs).items()}
+    evidence: dict[Name, Name] = {}
+    for variable, given in pairs:
+        node = net[variable]
+        state = resolve(given, node.states, f"state of {node.name}")
+        if evidence.setdefault(node.name, state) != state:
+            raise QueryError(f"The evidence gives {node.name!r} two states.")
+    return evidence
 
 
 def _observation(net: CredalNetwork, text: str) -> tuple[str, str]:

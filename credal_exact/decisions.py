@@ -51,7 +51,7 @@ class Beliefs:
 
     def expectations(self, gambles: Sequence[Array], member: Witness) -> list[Fraction]:
         """Return the expectation of each gamble under one member."""
-        problem = self.problem.with_nodes(member.network().nodes)
+        problem = self.problem.with_nodes(member._picked())
         return [bracket.lower for bracket in Beliefs(problem, {}).brackets(gambles, Fraction(0))]
 
 

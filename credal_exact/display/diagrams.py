@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import singledispatch
 from typing import Any
 
+from _exact_core.aliases import EvidenceLike
 from _exact_core.display import cards, shapes
 from _exact_core.display.branches import Branch, draw_tree
 from _exact_core.display.diagram import Diagram, graph_diagram
@@ -13,9 +14,9 @@ from _exact_core.display.shapes import Picture
 from _exact_core.display.text import decimal_text, listed, shortened
 from _exact_core.names import Name, counted
 from credal_exact.answers import Answer
-from credal_exact.explanations import Bucket, Explanation, SetSummary
 from credal_exact.network import CredalNetwork
-from credal_exact.questions import Evidence, read_observed
+from credal_exact.queries.questions import read_findings
+from credal_exact.queries.traces import Bucket, SetSummary, Trace
 
 MAX_BUCKETS = 40
 _MAX_INPUTS = 8
@@ -23,7 +24,7 @@ _MAX_INPUTS = 8
 
 @singledispatch
 def diagram(thing: object) -> Diagram:
-    """Return the diagram of a network, or of the buckets of an explanation."""
+    """Return the diagram of a network, or of the buckets of a trace."""
     raise TypeError(f"A {type(thing).__name__} has no diagram.")
 
 
@@ -47,7 +48,7 @@ def structure(network: CredalNetwork) -> Diagram:
 @diagram.register
 def _(
     network: CredalNetwork,
-    evidence: Evidence = None,
+    evidence: EvidenceLike = None,
     *,
     posteriors: Mapping[Name, Answer] | None = None,
     **options: Any,
@@ -55,7 +56,7 @@ def _(
     if posteriors is not None and not posteriors and not evidence:
         return structure(network)
     shown = network.marginals(evidence, **options) if posteriors is None else posteriors
-    observed = read_observed(network.nodes, evidence)
+    observed = read_findings(network.nodes, evidence).observed
 
     def card(name: Name) -> Picture:
         if name in observed:
@@ -101,7 +102,7 @@ def _passed(summary: SetSummary) -> Picture:
 
 
 @diagram.register
-def _(explanation: Explanation) -> Diagram:
+def _(explanation: Trace) -> Diagram:
     # The last buckets are the nearest to the result.
     senders = {bucket.message: bucket for bucket in explanation.buckets[-MAX_BUCKETS:]}
 

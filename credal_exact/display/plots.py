@@ -17,12 +17,12 @@ from _exact_core.names import resolve
 from credal_exact.answers import Answer, Bracket, Interval
 from credal_exact.display.diagrams import diagram, structure
 from credal_exact.display.geometry import draw_front, draw_simplex, draw_staircase
-from credal_exact.explanations import Pruned
 from credal_exact.model.arrays import exact
 from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Polytope
 from credal_exact.model.potentials import CredalSet, epsilon_pareto_set, pareto_set
 from credal_exact.network import CredalNetwork
+from credal_exact.queries.traces import Pruned
 
 MAX_SETS = 10
 _MAX_LINKS = 60

@@ -12,7 +12,7 @@ from _exact_core.display import markup
 from _exact_core.display.markup import Bundle, Html, folded, page, paragraph, table
 from _exact_core.display.text import assignments, decimal_text, fraction_text, listed
 from _exact_core.names import Name, counted
-from credal_exact.answers import Answer, Answers, Bracket, Interval, Witness
+from credal_exact.answers import Answer, Bracket, Interval, Marginals, Witness
 from credal_exact.display.diagrams import (
     MAX_BUCKETS,
     bucket_name,
@@ -23,11 +23,11 @@ from credal_exact.display.diagrams import (
     structure,
 )
 from credal_exact.engine.plans import Plan
-from credal_exact.explanations import Bucket, Explanation, Pruned
 from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Polytope
 from credal_exact.model.potentials import CredalSet, Potential
 from credal_exact.network import CredalNetwork
+from credal_exact.queries.traces import Bucket, Pruned, Trace
 
 _MAX_PRUNINGS = 4
 _MAX_TABLES = 12
@@ -93,7 +93,7 @@ def _(answer: Answer) -> Bundle:
 
 
 @view.register
-def _(answers: Answers) -> Bundle:
+def _(answers: Marginals) -> Bundle:
     exact = all(answer.exact for answer in answers.values())
     rows = (
         ["" if number else name, *_state_row(state, bounds, exact)]
@@ -222,7 +222,7 @@ def _(bucket: Bucket) -> Bundle:
 
 
 @view.register
-def _(steps: Explanation) -> Bundle:
+def _(steps: Trace) -> Bundle:
     buckets = [*steps.buckets[-MAX_BUCKETS:], *[steps.final] * bool(steps.final.prunings)]
     rows = sum(len(pruning.candidates) for bucket in buckets for pruning in bucket.prunings)
     given = f" | {assignments(steps.evidence)}" * bool(steps.evidence)

@@ -20,6 +20,7 @@ from credal_exact.engine.pruning import HullPruning, ParetoPruning, Pruning
 from credal_exact.engine.search.tree import MAX_SEARCH_ENTRIES
 from credal_exact.engine.standings import Ledger
 from credal_exact.engine.turns import LONGEST_TURN, Turns
+from credal_exact.engine.unlisted import solve_unlisted
 from credal_exact.model.effort import attempt
 
 # In each round of `auto`, the largest array for elimination. The work allowed is in proportion.
@@ -39,7 +40,7 @@ class Job:
     @cached_property
     def forecast(self) -> Forecast:
         """The elimination order, with its predictions."""
-        if self.method in ("enumerate", "search"):
+        if self.method in ("enumerate", "search") or self.problem.unlisted:
             return Forecast(0, [], [])
         return forecast(self.problem, self.method == "pareto", self.order)
 
@@ -57,7 +58,9 @@ class Job:
 def solve(job: Job, ledger: Ledger) -> None:
     """Settle every objective of the ledger."""
     job.problem.check_evidence()
-    if ledger.open:
+    if job.problem.unlisted:
+        solve_unlisted(job.problem, ledger)
+    elif ledger.open:
         advice = "The part of the network that matters is too densely connected."
         check_size(job.forecast.largest_table(job.problem), MAX_ENTRIES, "table entries", advice)
         _METHODS[job.method](job, ledger)

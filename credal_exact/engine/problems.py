@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from _exact_core.errors import ImpossibleEvidenceError
+from _exact_core.errors import BudgetExceededError, ImpossibleEvidenceError
 from _exact_core.graphs import ancestral_set, connected_scopes
 from _exact_core.names import Name
 from credal_exact.engine.factors import Choice, FactorSet, Member, Origin, Scope
@@ -51,7 +52,6 @@ class Problem:
         conditional: bool = True,
     ) -> None:
         self.conditional = conditional
-        self.named_nodes = dict(nodes)
         self.nodes = list(nodes.values())
         self.numbers = number = {name: place for place, name in enumerate(nodes)}
         self.parents = {number[n.name]: [number[p] for p in n.parents] for n in self.nodes}
@@ -62,17 +62,38 @@ class Problem:
         self.ancestors = sorted(ancestral_set(self.parents, [*asked, *self.evidence]))
         self.known = {v: 0 for v in self.ancestors if self.sizes[v] == 1} | self.evidence
         self.targets: Scope = tuple(sorted(v for v in asked if v not in self.known))
+        # A node with large rows is replaced by a few of its vertices. Unless it is observed or
+        # irrelevant, they do not suffice, and the node itself is kept in `unlisted`.
+        self.unlisted: dict[int, Node] = {}
+        for variable in self.ancestors:
+            if not (node := self.nodes[variable]).listed:
+                self.nodes[variable] = node.outline(self.known.get(variable))
+                if variable not in self.known and variable in self.relevant:
+                    self.unlisted[variable] = node
+
+    @cached_property
+    def named_nodes(self) -> dict[Name, Node]:
+        """The nodes, by name. A choice of vertices refers to their rows."""
+        return {node.name: node for node in self.nodes}
+
+    def listed(self) -> Problem:
+        """Return the same question with every vertex of the large rows listed, if that can be."""
+        nodes = (replace(n, rows=tuple(map(tuple, n.rows))) for n in self.unlisted.values())
+        problem = self.with_nodes({node.name: node for node in nodes})
+        problem.named_evidence = self.named_evidence
+        return problem
 
     def with_nodes(self, nodes: Mapping[Name, Node]) -> Problem:
         """Return the same question with other sets in the place of some."""
         observed = {self.nodes[v].name: state for v, state in self.evidence.items()}
-        nodes = {node.name: nodes.get(node.name, node) for node in self.nodes}
+        own = (self.unlisted.get(v, node) for v, node in enumerate(self.nodes))
+        nodes = {node.name: nodes.get(node.name, node) for node in own}
         return Problem(
             nodes, [self.nodes[v].name for v in self.targets], observed, self.conditional
         )
 
     @cached_property
-    def named_evidence(self) -> dict[Name, Name]:
+    def named_evidence(self) -> Mapping[Name, object]:
         """The evidence, in the network's own names."""
         return {self.nodes[v].name: self.nodes[v].states[s] for v, s in self.evidence.items()}
 
@@ -120,6 +141,8 @@ class Problem:
 
     def factors(self) -> Iterator[FactorSet]:
         """Yield the set of each relevant variable."""
+        if self.unlisted:
+            raise BudgetExceededError("A row has too many vertices for this method.")
         for variable in self.relevant:
             node, scope = self.nodes[variable], self.scopes[variable]
             table = self.observed(variable)
@@ -169,8 +192,12 @@ class Problem:
     def check_evidence(self) -> None:
         """Raise ImpossibleEvidenceError if no member allows the evidence."""
         if self.start is None:
-            pairs = [f"{name}={state}" for name, state in self.named_evidence.items()]
-            shown = ", ".join(pairs[:8]) + ", ..." * (len(pairs) > 8)
-            raise ImpossibleEvidenceError(
-                f"The evidence has probability zero in every member: {shown}."
-            )
+            raise self.impossible()
+
+    def impossible(self) -> ImpossibleEvidenceError:
+        """Return the error that says that no member allows the evidence."""
+        pairs = [f"{name}={state}" for name, state in self.named_evidence.items()]
+        shown = ", ".join(pairs[:8]) + ", ..." * (len(pairs) > 8)
+        return ImpossibleEvidenceError(
+            f"The evidence has probability zero in every member: {shown}."
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from _exact_core.names import Name, resolve
-from credal_exact.model.nodes import tables
+from credal_exact.model.builder import tables
 from credal_exact.model.rows import (
     RowSet,
     constraints,

@@ -1,28 +1,41 @@
-"""Convex sets of distributions, and exact conversion between their vertices and constraints."""
+"""Convex sets of distributions: the credal set of one row of a table."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from operator import mul
 from typing import NamedTuple
 
 from _exact_core.budget import check_size, check_time
 from _exact_core.display import Plotted
 from _exact_core.display.text import listed
+from _exact_core.errors import BudgetExceededError
 from credal_exact.model.arrays import Row, over_common_denominator
+from credal_exact.model.conversions import (
+    MAX_VERTICES,
+    double_description,
+    vertices_of_intervals,
+    vertices_of_normals,
+)
+from credal_exact.model.simplex import Programme, Vector
 
-MAX_VERTICES = 100_000
-_MAX_CONVERSION_STEPS = 30_000_000
-_ADVICE = "Use fewer states or constraints, or give the vertices."
+# A set with more vertices than about this is kept as its description.
+MAX_LISTED = 1_000
 
-Vector = tuple[int, ...]
+# The least and the greatest probability of one state.
+Range = tuple[Fraction, Fraction]
+ANY: Range = (Fraction(0), Fraction(1))
 
 
 class Constraint(NamedTuple):
-    """The statement Σ coefficients[i] · p[i] ≤ bound, or ≥, or =, as `relation` says."""
+    """The statement Σ coefficients[i] · p[i] ≤ bound, or ≥, or =, as `relation` says.
+
+    >>> Constraint((1, 0), ">=", Fraction(1, 2)).half_spaces()
+    [Constraint(coefficients=(-1, 0), relation='<=', bound=Fraction(-1, 2))]
+    """
 
     coefficients: Row
     relation: str
@@ -37,42 +50,179 @@ class Constraint(NamedTuple):
         ]
 
 
+@dataclass(frozen=True, repr=False)
+class Unlisted(Sequence[Row]):
+    """A set that is kept as its description, because it may have very many vertices.
+
+    It holds the distributions that lie within `ranges` and meet `constraints`, contaminated at
+    `level`. Queries call `maximize`. To iterate over it lists the vertices after all, which raises
+    BudgetExceededError if there are too many.
+    """
+
+    ranges: tuple[Range, ...]
+    constraints: tuple[Constraint, ...] = ()
+    level: Fraction = Fraction(0)
+
+    def __repr__(self) -> str:
+        return f"<a set of distributions on {len(self.ranges)} states, with unlisted vertices>"
+
+    def __reduce__(self) -> tuple[type[Unlisted], tuple[object, ...]]:
+        return Unlisted, (self.ranges, self.constraints, self.level)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self._vertices)
+
+    def __len__(self) -> int:
+        return len(self._vertices)
+
+    def __getitem__(self, position: int) -> Row:  # type: ignore[override]
+        return self._vertices[position]
+
+    @cached_property
+    def _vertices(self) -> tuple[Row, ...]:
+        found = self._list(MAX_VERTICES)
+        if not self.level:
+            return found
+        check_size(len(found) * len(self.ranges), MAX_VERTICES, "vertices", "Use fewer states.")
+        return tuple(contaminate(found, self.level))
+
+    def _list(self, limit: int) -> tuple[Row, ...]:
+        if not self.constraints:
+            return tuple(vertices_of_intervals(self.ranges, limit))
+        halves = (half for each in self.statements() for half in each.half_spaces())
+        normals = [_integers(half.bound - c for c in half.coefficients) for half in halves]
+        return tuple(vertices_of_normals(normals, len(self.ranges), limit))
+
+    def listed_if_small(self) -> Vertices:
+        """Return the vertices if they are few or there are none, and otherwise this description."""
+        try:
+            return self._list(MAX_LISTED)
+        except BudgetExceededError:
+            check_time()
+        return self if not self.constraints or self._programme.feasible else ()
+
+    def statements(self) -> list[Constraint]:
+        """Return the constraints, and one more for each end of a range that says something."""
+        found = list(self.constraints)
+        for state, (low, high) in enumerate(self.ranges):
+            unit = tuple(Fraction(i == state) for i in range(len(self.ranges)))
+            found += [Constraint(unit, ">=", low)] * (low > 0)
+            found += [Constraint(unit, "<=", high)] * (high < 1)
+        return found
+
+    @cached_property
+    def _programme(self) -> Programme:
+        equalities, inequalities = [(1,) * (len(self.ranges) + 1)], list[Vector]()
+        for statement in self.statements():
+            half, *other = statement.half_spaces()
+            (equalities if other else inequalities).append(
+                _integers([half.bound, *half.coefficients])
+            )
+        return Programme(equalities, inequalities)
+
+    @cached_property
+    def cover(self) -> tuple[Row, ...]:
+        """A few vertices that allow between them every state that some vertex allows."""
+        found, wanted = list[Row](), [1] * len(self.ranges)
+        while any(wanted) and any(map(mul, vertex := self.maximize(wanted), wanted)):
+            found.append(vertex)
+            wanted = [0 if p else want for p, want in zip(vertex, wanted, strict=True)]
+        return tuple(found)
+
+    def maximize(self, gains: Sequence[int]) -> Row:
+        """Return a vertex p at which Σ gains[i] · p[i] is greatest.
+
+        With intervals alone, every state starts at its least probability, and the rest of the mass
+        goes to the states with the greatest gains (de Campos, Huete and Moral, 1994).
+        """
+        best_first = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)
+        if self.constraints:
+            vertex = self._programme.maximize(gains)
+        else:
+            masses = [low for low, _ in self.ranges]
+            spare = 1 - sum(masses)
+            for state in best_first:
+                masses[state] += (extra := min(spare, self.ranges[state][1] - masses[state]))
+                if not (spare := spare - extra):
+                    break
+            vertex = tuple(masses)
+        if not self.level:
+            return vertex
+        keep, lucky = 1 - self.level, best_first[0]
+        return tuple(keep * p + self.level * (state == lucky) for state, p in enumerate(vertex))
+
+
+# The credal set of a row.
+Vertices = tuple[Row, ...] | Unlisted
+
+
+def extremes(row: Vertices, state: int) -> tuple[Row, Row]:
+    """Return the vertices that give a state its least and its greatest probability."""
+    if not isinstance(row, Unlisted):
+        return min(row, key=lambda p: p[state]), max(row, key=lambda p: p[state])
+    unit = [int(i == state) for i in range(len(row.ranges))]
+    return row.maximize([-gain for gain in unit]), row.maximize(unit)
+
+
+def contaminate(row: Vertices, level: Fraction) -> Vertices:
+    """Return the set (1 − level) · row + level · any distribution."""
+    if isinstance(row, Unlisted):
+        return replace(row, level=1 - (1 - row.level) * (1 - level))
+    mixtures = []
+    for vertex in row:
+        kept = tuple((1 - level) * p for p in vertex)
+        mixtures += [(*kept[:i], p + level, *kept[i + 1 :]) for i, p in enumerate(kept)]
+    return tuple(dict.fromkeys(mixtures))
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Polytope(Plotted):
     """The convex hull of some distributions: the credal set of one row of a table.
+
+    Two polytopes are equal if they hold the same distributions, however their vertices are listed.
 
     >>> half = Fraction(1, 2)
     >>> Polytope(((half, half), (Fraction(1), Fraction(0)))).intervals()
     [(Fraction(1, 2), Fraction(1, 1)), (Fraction(0, 1), Fraction(1, 2))]
     """
 
-    vertices: tuple[Row, ...]
+    vertices: Vertices
 
     def __repr__(self) -> str:
+        if isinstance(self.vertices, Unlisted):
+            return f"<Polytope: {repr(self.vertices)[1:]}"
         return f"<Polytope: {listed((f'({listed(vertex)})' for vertex in self.vertices), 4)}>"
 
     def __eq__(self, other: object) -> bool:
-        """Compare as sets of distributions, whatever the order and whatever points lie inside."""
         if not isinstance(other, Polytope):
             return NotImplemented
-        if set(self.vertices) == set(other.vertices):
+        if self.vertices == other.vertices:
             return True
-        return self.intervals() == other.intervals() and self._corners() == other._corners()
+        return self.intervals() == other.intervals() and (
+            set(self.vertices) == set(other.vertices) or self._corners() == other._corners()
+        )
 
     def __hash__(self) -> int:
         return hash(tuple(self.intervals()))
 
-    def _corners(self) -> list[Row]:
-        return vertices_of_constraints(self.constraints(), len(self.vertices[0]))
+    @property
+    def _size(self) -> int:
+        row = self.vertices
+        return len(row.ranges if isinstance(row, Unlisted) else row[0])
 
-    def intervals(self) -> list[tuple[Fraction, Fraction]]:
+    def _corners(self) -> set[Row]:
+        return set(Unlisted((ANY,) * self._size, tuple(self.constraints())))
+
+    def intervals(self) -> list[Range]:
         """Return the least and the greatest probability of each state. Both are reached."""
-        return [(min(column), max(column)) for column in zip(*self.vertices, strict=True)]
+        ends = (extremes(self.vertices, state) for state in range(self._size))
+        return [(least[state], most[state]) for state, (least, most) in enumerate(ends)]
 
     def constraints(self) -> list[Constraint]:
-        """Return the equalities and facets that, with Σ p = 1, describe the set exactly."""
-        size = len(self.vertices[0])
-        lines, rays = double_description([_integers(v) for v in self.vertices], size)
+        """Return equalities and inequalities that, with Σ p = 1, describe the set exactly."""
+        if isinstance(self.vertices, Unlisted) and not self.vertices.level:
+            return self.vertices.statements()
+        lines, rays = double_description([_integers(v) for v in self.vertices], self._size)
         found = [_constraint(line, "==") for line in lines]
         # The cone over a single point has a facet too, but it says nothing.
         return found + [_constraint(ray, "<=") for ray in rays if len(rays) > 1]
@@ -86,114 +236,5 @@ def _constraint(normal: Vector, relation: str) -> Constraint:
     return Constraint(coefficients, relation, Fraction(common, scale))
 
 
-def vertices_of_constraints(constraints: Iterable[Constraint], size: int) -> list[Row]:
-    """Return the vertices of the set of distributions that meet `constraints`, if any do."""
-    normals = [
-        _integers([half.bound - c for c in half.coefficients])
-        for constraint in constraints
-        for half in constraint.half_spaces()
-    ]
-    _, rays = double_description(normals, size, non_negative=True)
-    return sorted(map(_distribution, rays))
-
-
-def _distribution(ray: Vector) -> Row:
-    mass = sum(ray)
-    shares = {entry: Fraction(entry, mass) for entry in set(ray)}
-    return tuple(map(shares.__getitem__, ray))
-
-
-def vertices_of_intervals(bounds: Sequence[tuple[Fraction, Fraction]]) -> list[Row]:
-    """Return the vertices of the set of distributions within `bounds`, if there are any.
-
-    At a vertex, every state but at most one has its least or its greatest probability.
-    """
-    numbers, one = over_common_denominator(end for ends in bounds for end in ends)
-    lows, highs = numbers[::2], numbers[1::2]
-    room = sum(highs) - sum(lows)
-    # A start of a vertex: its entries, the mass left to hand out, and its state between bounds.
-    starts: list[tuple[Vector, int, int | None]] = [((), one - sum(lows), None)]
-    for state, (low, high) in enumerate(zip(lows, highs, strict=True)):
-        check_time()
-        room -= high - low
-        longer = [((*entries, low), mass, free) for entries, mass, free in starts]
-        if high > low:
-            longer += [
-                ((*entries, high), mass - high + low, free) for entries, mass, free in starts
-            ]
-            longer += [((*entries, low), mass, state) for entries, mass, f in starts if f is None]
-        starts = [
-            (entries, mass, free)
-            for entries, mass, free in longer
-            if (0 <= mass <= room if free is None else 0 < mass < room + highs[free] - lows[free])
-        ]
-        check_size(len(starts), MAX_VERTICES, "or more vertices for one row", _ADVICE)
-    return sorted(
-        tuple(Fraction(entry + mass * (state == free), one) for state, entry in enumerate(entries))
-        for entries, mass, free in starts
-    )
-
-
-def double_description(
-    normals: Sequence[Vector], size: int, non_negative: bool = False
-) -> tuple[list[Vector], list[Vector]]:
-    """Return the lines and extreme rays of the cone {x : normal · x ≥ 0 for every normal}.
-
-    This is Motzkin's method: start from the whole space, or from its `non_negative` part, and cut
-    it by one half-space at a time. Each ray carries, as the bits of an integer, the half-spaces on
-    whose boundary it lies.
-    """
-    lines, rays, steps = _unit_vectors(size), dict[Vector, int](), 0
-    if non_negative:
-        lines, rays = [], {axis: (1 << size) - 1 - (1 << i) for i, axis in enumerate(lines)}
-    for position, normal in enumerate(normals, len(rays)):
-        _check_steps(steps := steps + size * (len(lines) + len(rays)))
-        bit = 1 << position
-        crossing = next((line for line in lines if _dot(normal, line)), None)
-        if crossing is not None:
-            lines = [_meet(line, crossing, normal) for line in lines if line is not crossing]
-            rays = {_meet(ray, crossing, normal): tight | bit for ray, tight in rays.items()}
-            sign = 1 if _dot(normal, crossing) > 0 else -1
-            rays[tuple(sign * entry for entry in crossing)] = bit - 1
-            continue
-        sides = {ray: _dot(normal, ray) for ray in rays}
-        kept = {ray: rays[ray] | (0 if side else bit) for ray, side in sides.items() if side >= 0}
-        inside = [ray for ray, side in sides.items() if side > 0]
-        for outer in (ray for ray, side in sides.items() if side < 0):
-            _check_steps(steps)
-            steps += len(inside)
-            for inner in inside:
-                common = rays[outer] & rays[inner]
-                if common.bit_count() >= size - len(lines) - 2:
-                    steps += len(rays)
-                    if sum(tight & common == common for tight in rays.values()) == 2:  # an edge
-                        kept[_meet(outer, inner, normal)] = common | bit
-        rays = kept
-    return lines, list(rays)
-
-
-def _check_steps(steps: int) -> None:
-    check_time()
-    check_size(steps, _MAX_CONVERSION_STEPS, "or more steps to convert one row", _ADVICE)
-
-
-def _meet(start: Vector, direction: Vector, normal: Vector) -> Vector:
-    """Move from `start` along the line of `direction` to the plane of `normal`."""
-    height, slope = _dot(normal, start), _dot(normal, direction)
-    if not height:
-        return start
-    point = [s * slope - d * height for s, d in zip(start, direction, strict=True)]
-    divisor = math.gcd(*point) * (1 if slope > 0 else -1)
-    return tuple(entry // divisor for entry in point)
-
-
-def _dot(first: Vector, second: Vector) -> int:
-    return int(sum(map(mul, first, second)))
-
-
 def _integers(values: Iterable[Fraction]) -> Vector:
     return tuple(over_common_denominator(values)[0])
-
-
-def _unit_vectors(size: int) -> list[Vector]:
-    return [tuple(int(i == j) for j in range(size)) for i in range(size)]

@@ -17,7 +17,7 @@ from credal_exact.formats.native_reader import network_from_json
 from credal_exact.formats.native_writer import network_to_json
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
-from credal_exact.questions import read_observed
+from credal_exact.queries.questions import read_findings
 from credal_exact.testing import edits
 from credal_exact.testing.generation import build
 
@@ -43,7 +43,10 @@ class Case(BaseCase[Node]):
 
     @property
     def _observed(self) -> dict[Name, Name]:
-        found = read_observed(self.nodes, self.evidence)
+        findings = read_findings(self.nodes, self.evidence)
+        if findings.likelihoods:
+            raise QueryError("The evidence of a credal case gives one state for each variable.")
+        found = findings.observed
         return {
             name: node.states[found[name]] for name, node in self.nodes.items() if name in found
         }

@@ -34,7 +34,7 @@ def test_named_axes_belong_to_their_variables():
     ("values", "cause"),
     [
         ({0.3, 0.7}, "not a set"),
-        ("37", "must be a list"),
+        ("37", "needs a value for each state"),
         ([1], "1 values for 2 states"),
         ({"yes": 1}, "no value for A=no"),
         ({"yes": 1, ("yes",): 0}, "twice"),

@@ -1,5 +1,4 @@
 import copy
-import math
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -204,7 +203,6 @@ def test_evidence_as_people_type_it():
     [
         (lambda net: net.query("Diseas"), "Did you mean 'Disease'"),
         (lambda net: net.query("Age", {"Fever": "yse"}), "not a state of Fever"),
-        (lambda net: net.query("Age", {"Fever": math.nan}), "not a state of Fever"),
         (lambda net: net.query("Age", ["Fever"]), "Evidence maps"),
         (lambda net: net.query("Age", method="hul"), "Did you mean 'hull'"),
         (lambda net: net.query("Age", epsilon=0), "must be positive"),
@@ -213,14 +211,14 @@ def test_evidence_as_people_type_it():
         (lambda net: net.query("Smoker", order=["Age", "Age"]), "twice"),
         (lambda net: net.query("Age", timeout=-1), "number of seconds"),
         (lambda net: net.expectation("Age", [1, 2, 3]), "3 values for 2 states"),
-        (lambda net: net.expectation(["Age", "Fever"], {("over 65", "no"): 1}), "no payoff"),
-        (lambda net: net.probability("Fever"), "An event maps"),
+        (lambda net: net.expectation(["Age", "Fever"], {("over 65", "no"): 1}), "no value for Age"),
+        (lambda net: net.probability("Fever"), "maps variables"),
         (lambda net: net.classify("Age", criterion="best"), "not a criterion"),
         (lambda net: net.classify("Age", epsilon=0.1), "no epsilon"),
     ],
 )
 def test_bad_questions(ask, message):
-    with pytest.raises(credal_exact.ModelError, match=message):
+    with pytest.raises(credal_exact.QueryError, match=message):
         ask(example("diagnosis"))
 
 

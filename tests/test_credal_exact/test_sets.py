@@ -20,7 +20,7 @@ from credal_exact import (
     vacuous,
     vertices,
 )
-from credal_exact.model import polytopes
+from credal_exact.model import conversions
 
 F = Fraction
 
@@ -114,7 +114,7 @@ def test_the_named_sets():
 
 def test_too_many_vertices_are_refused():
     with pytest.raises(credal_exact.BudgetExceededError, match="vertices"):
-        intervals(*[(0, 0.05)] * 40).polytope(40)
+        list(intervals(*[(0, 0.05)] * 40).polytope(40).vertices)
 
 
 def test_contaminating_a_network():
@@ -191,7 +191,7 @@ def test_a_bad_table_names_its_row_and_leaves_the_network_alone(table, message):
         ("B", [], [], "no states"),
         ("B", 2, ["A", "A"], "'A' twice"),
         ("B", 2, ["B"], "not a variable"),
-        (1.5, 2, [], "text or integers"),
+        (1.5, 2, [], "text or an integer"),
     ],
 )
 def test_bad_variables(name, states, parents, message):
@@ -202,7 +202,7 @@ def test_bad_variables(name, states, parents, message):
 
 
 def test_a_row_of_many_states_converts_or_is_refused(monkeypatch):
-    monkeypatch.setattr(polytopes, "_MAX_CONVERSION_STEPS", 100_000)
+    monkeypatch.setattr(conversions, "_STEPS_PER_VERTEX", 1)
     free = constraints().polytope(100)
     assert set(free.vertices) == set(vacuous().polytope(100).vertices)
     with pytest.raises(credal_exact.BudgetExceededError, match="steps to convert one row"):

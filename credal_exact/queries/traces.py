@@ -11,7 +11,7 @@ import numpy as np
 from _exact_core.budget import check_size, time_limit
 from _exact_core.display import Displayed, Drawn, Plotted
 from _exact_core.errors import QueryError
-from _exact_core.names import Name, resolve
+from _exact_core.names import Name, position, resolve
 from credal_exact.bounds import Options, make_job
 from credal_exact.engine.elimination import Eliminator
 from credal_exact.engine.factors import FactorSet, Scope
@@ -21,7 +21,6 @@ from credal_exact.engine.pruning import SIDE, ParetoPruning
 from credal_exact.model.arrays import Array
 from credal_exact.model.nodes import Node
 from credal_exact.model.potentials import Potential
-from credal_exact.questions import Nodes, state_number
 from credal_exact.slides import Prune
 
 MAX_RECORDED_ENTRIES = 300_000
@@ -69,7 +68,7 @@ class Bucket(Displayed):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Drawn):
+class Trace(Drawn):
     """How the `bound` of P(`target` = `state` | `evidence`) comes to be `value`.
 
     `initial` are the prunings of the network's own sets. `final` multiplies what the `buckets`
@@ -79,7 +78,7 @@ class Explanation(Drawn):
 
     target: Name
     state: Name
-    evidence: dict[Name, Name]
+    evidence: Mapping[Name, object]
     bound: str
     epsilon: Fraction | None
     side: Name | None
@@ -179,17 +178,10 @@ class _RecordedEliminator(Eliminator):
         return super().message(bucket, variable, prune)
 
 
-def explain(
-    nodes: Nodes,
-    target: Node,
-    state: Name,
-    observed: Mapping[Name, int],
-    bound: str,
-    options: Options,
-) -> Explanation:
+def explain(problem: Problem, target: Node, state: object, bound: str, options: Options) -> Trace:
     """Run Pareto elimination for one bound of one state, and record it."""
     sense = 1 if resolve(bound, ("lower", "upper"), "bound") == "upper" else -1
-    problem, number = Problem(nodes, [target.name], observed), state_number(target, state)
+    number = position(state, target.states, target.name)
     if options.get("method", "pareto") != "pareto":
         raise QueryError("Only method='pareto' can be explained. An answer's plan shows any other.")
     if not problem.targets:
@@ -197,8 +189,8 @@ def explain(
     payoffs = np.array([int(s == number) for s in range(len(target.states))], object)
     objective = Objective(payoffs, 1, sense)
     job = make_job(problem, {**options, "method": "pareto"})
-    side = "side"
-    while side in nodes:
+    problem, side = job.problem, "side"
+    while side in problem.numbers:
         side += "'"
     log = _Log(problem, side)
     pruning = _RecordedPruning(sense, problem.is_ratio, log=log)
@@ -209,7 +201,7 @@ def explain(
         value = pareto_bound(factors, job.forecast.order, eliminator, pruning, job.epsilon).value
     question = (target.name, target.states[number], problem.named_evidence, bound, job.epsilon)
     *buckets, final = log.buckets
-    return Explanation(
+    return Trace(
         *question,
         side if problem.is_ratio else None,
         tuple(log.initial),

@@ -1,0 +1,230 @@
+"""One question for each row of a table, and the scores of classifying the rows."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+
+from _exact_core.aliases import Name
+from _exact_core.budget import check_time, time_limit
+from _exact_core.commands import format_table
+from _exact_core.errors import ImpossibleEvidenceError, QueryError, asking
+from _exact_core.extras import require
+from _exact_core.progress import Progress
+from _exact_core.records import MISSING, Codes, Column, Records, read_records
+from _exact_core.row_answers import RowAnswers
+from credal_exact.answers import Answer, decimal
+from credal_exact.bounds import Options, make_job
+from credal_exact.model.arrays import Array
+from credal_exact.model.nodes import Node, Nodes
+from credal_exact.queries.blankets import SOFT, Blanket, settled_rows
+from credal_exact.queries.questions import Findings, is_conservative, read_finding, read_findings
+
+if TYPE_CHECKING:
+    import pandas
+
+# The most numbers that one array holds when many rows are worked on together.
+_CHUNK_ENTRIES = 100_000
+
+
+class Answers(RowAnswers[Answer]):
+    """The answer to one query for each row of a table, as `CredalNetwork.query_many` returns it.
+
+    Indexing by position gives the exact `Answer` for a row, or raises ImpossibleEvidenceError.
+    `to_frame`, `to_numpy` and `classify` work on all rows together, which is much faster.
+    """
+
+    def __init__(
+        self, nodes: Nodes, target: Node, rows: object, missing: str, options: Options
+    ) -> None:
+        super().__init__(_read_rows(nodes, rows), self._query)
+        self._nodes, self._target = dict(nodes), target
+        self._missing, self._options = missing, options
+        make_job(Findings(nodes).problem([target]), {**options, "order": None})  # checks options
+        self._codes = {
+            name: _codes(
+                nodes[name], column, self._rows, SOFT if is_conservative(missing) else MISSING
+            )
+            for name, column in self._rows.columns.items()
+        }
+
+    def _query(self, row: dict[Name, object]) -> Answer:
+        return read_findings(self._nodes, row, self._missing).answer(self._target, self._options)
+
+    def to_numpy(self) -> Array:
+        """Return the bounds as floats, by row, by state, and as lower and then upper.
+
+        Each float is the one nearest to the exact bound. An impossible row is NaN.
+        """
+
+        def bounds(findings: Findings, options: Options) -> Array:
+            answer = findings.answer(self._target, options)
+            return np.array([(each.lower, each.upper) for each in answer.values()], float)
+
+        result = np.full((len(self), len(self._target.states), 2), np.nan)
+        return self._fill(result, Blanket.bounds, bounds)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return `to_numpy` as a DataFrame with the index of the rows.
+
+        Each state has the two columns "lower" and "upper", as in `frame[state]["lower"]`.
+
+        >>> from credal_exact import example
+        >>> example("slides").query_many("B", {"C": ["c"]}).to_frame()["b"].round(3)
+           lower  upper
+        0  0.083  0.714
+        """
+        require("pandas", "pandas", "to_frame()")
+        import pandas
+
+        columns = pandas.MultiIndex.from_product([self._target.states, ["lower", "upper"]])
+        values = self.to_numpy().reshape(len(self), len(columns))
+        return pandas.DataFrame(values, cast("pandas.Index", self._rows.index), columns)
+
+    def classify(self, criterion: str = "maximality") -> list[list[Name]]:
+        """Return what `CredalNetwork.classify` would for each row. An impossible row gets [].
+
+        >>> from credal_exact import example
+        >>> example("slides").query_many("A", {"B": ["b"], "C": ["~c"]}).classify()
+        [['~a']]
+        """
+        states = self._target.states
+
+        def optimal(findings: Findings, options: Options) -> Array:
+            chosen = findings.classify(self._target, criterion, options)
+            return np.array([state in chosen for state in states])
+
+        result = np.zeros((len(self), len(states)), bool)
+        self._fill(result, Blanket.maximal if criterion == "maximality" else None, optimal)
+        return [list(itertools.compress(states, row)) for row in result.tolist()]
+
+    def _fill(
+        self,
+        result: Array,
+        together: Callable[[Blanket], Array] | None,
+        alone: Callable[[Findings, Options], Array],
+    ) -> Array:
+        """Fill in the rows with a closed form `together`, and each other distinct row `alone`."""
+        options, target = self._options, self._target
+        with (
+            time_limit(options.get("timeout")),
+            Progress(len(self), "rows", options.get("progress")) as progress,
+        ):
+            settled = np.zeros(len(self), bool)
+            if together and options.get("method", "auto") == "auto":
+                settled = settled_rows(self._nodes, target, self._codes, len(self))
+                for chunk in _chunks(np.flatnonzero(settled), target):
+                    check_time()
+                    codes = {name: column[chunk] for name, column in self._codes.items()}
+                    result[chunk] = together(Blanket(self._nodes, target, codes, len(chunk)))
+                    progress.advance(len(chunk))
+            first: dict[tuple[int, ...], int] = {}
+            kinds = [column.distinct[1] for column in self._rows.columns.values()]
+            for row in np.flatnonzero(~settled).tolist():
+                if (twin := first.setdefault(tuple(kind[row] for kind in kinds), row)) != row:
+                    result[row] = result[twin]
+                else:
+                    findings = read_findings(self._nodes, self._rows.record(row), self._missing)
+                    with suppress(ImpossibleEvidenceError):
+                        result[row] = alone(findings, options | {"progress": False})
+                progress.advance(1)
+        return result
+
+
+def _chunks(rows: Codes, target: Node) -> list[Codes]:
+    if not len(rows):
+        return []
+    size = 1 + _CHUNK_ENTRIES // (max(map(len, target.rows)) * len(target.states))
+    return np.split(rows, range(size, len(rows), size))
+
+
+@asking()
+def _read_rows(nodes: Nodes, rows: object) -> Records:
+    return read_records(rows).for_variables(nodes)
+
+
+def _codes(node: Node, column: Column, rows: Records, missing: int) -> Codes:
+    """Return the position of the observed state in each row, or SOFT, or `missing`."""
+    values, codes = column.distinct
+    states = []
+    for number, value in enumerate(values):
+        try:
+            finding = read_finding(node, value)
+        except QueryError as error:
+            raise type(error)(
+                f"Row {rows.index[int(np.argmax(codes == number))]}: {error}"
+            ) from None
+        states.append(finding if isinstance(finding, int) else SOFT)
+    return np.array([*states, missing])[codes]
+
+
+class Scores(NamedTuple):
+    """How well a credal classifier did, which may give several states for a row.
+
+    `determinacy` is the share of rows that got one state, and `single_accuracy` the share of those
+    in which it was right. Among the other rows, `set_accuracy` is the share whose states include
+    the right one, and `set_size` is their mean number. These three are None if no row counts.
+
+    A right answer with k states earns x = 1/k, and a wrong one 0. `discounted_accuracy` is the mean
+    of x. `u65` and `u80` are the means of 1.6x − 0.6x² and 2.2x − 1.2x², which reward caution and
+    can be compared with a precise classifier's accuracy (Zaffalon, Corani and Mauá, 2012).
+    """
+
+    determinacy: Fraction
+    single_accuracy: Fraction | None
+    set_accuracy: Fraction | None
+    set_size: Fraction | None
+    discounted_accuracy: Fraction
+    u65: Fraction
+    u80: Fraction
+
+    def __repr__(self) -> str:
+        shown = ("-" if value is None else decimal(value, 4) for value in self)
+        return format_table([("score", "value"), *zip(self._fields, shown, strict=True)])
+
+
+def score(
+    nodes: Nodes, target: Node, rows: object, criterion: str, missing: str, options: Options
+) -> Scores:
+    """Classify each row by its other columns, and compare the result with that of `target`."""
+    records = _read_rows(nodes, rows)
+    others = dict(records.columns)
+    if target.name not in others or not records:
+        raise QueryError(f"Scores need some rows with the true state in the column {target.name}.")
+    truths = _codes(target, others.pop(target.name), records, MISSING)
+    if truths.min() < 0:
+        raise QueryError(
+            f"Row {records.index[int(truths.argmin())]} has no one state of {target.name}."
+        )
+    answers = Answers(nodes, target, Records(others, records.index), missing, options)
+    pairs = zip(answers.classify(criterion), truths.tolist(), strict=True)
+    outcomes = Counter((len(guess), target.states[truth] in guess) for guess, truth in pairs)
+
+    def mean(value: Callable[[int, bool], Fraction | int], single: bool) -> Fraction | None:
+        counts = {key: n for key, n in outcomes.items() if (key[0] == 1) == single}
+        total = sum(n * value(*key) for key, n in counts.items())
+        return Fraction(total, sum(counts.values())) if counts else None
+
+    x, squares = (
+        sum(
+            (Fraction(n, size**power) for (size, right), n in outcomes.items() if right),
+            Fraction(0),
+        )
+        / len(records)
+        for power in (1, 2)
+    )
+    return Scores(
+        determinacy=Fraction(outcomes[1, True] + outcomes[1, False], len(records)),
+        single_accuracy=mean(lambda size, right: right, single=True),
+        set_accuracy=mean(lambda size, right: right, single=False),
+        set_size=mean(lambda size, right: size, single=False),
+        discounted_accuracy=x,
+        u65=(8 * x - 3 * squares) / 5,
+        u80=(11 * x - 6 * squares) / 5,
+    )

@@ -1,0 +1,148 @@
+"""The most probable explanation: the joint state with the greatest lower or upper probability.
+
+A joint state of all variables uses one entry of each table, so its lower probability is the
+product of their least values, and its upper probability that of their greatest. The Viterbi
+algorithm, on any graph, then finds the best state (Mauá, Antonucci and de Campos, 2016).
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from _exact_core.aliases import Name
+from _exact_core.budget import check_size, check_time
+from _exact_core.errors import QueryError
+from _exact_core.graphs import connected_scopes
+from _exact_core.names import resolve
+from _exact_core.orders import clique_size, eliminate_greedily
+from credal_exact.bounds import Options, bound_gambles
+from credal_exact.engine.problems import Problem
+from credal_exact.model.arrays import Array, integer_array
+from credal_exact.model.nodes import Node
+from credal_exact.queries.questions import Findings
+
+MAX_ENTRIES = 4_000_000
+MAX_SUMS = 20_000
+_CRITERIA = ("gamma-maximin", "gamma-maximax")
+
+
+class Explanation(NamedTuple):
+    """The best joint state, and the bounds on its probability together with the evidence.
+
+    >>> from credal_exact import example
+    >>> example("slides").most_probable_explanation({"C": "c"}).states
+    {'A': '~a', 'B': '~b'}
+    """
+
+    states: dict[Name, Name]
+    lower: Fraction
+    upper: Fraction
+
+
+class _Factor(NamedTuple):
+    """The lower and upper value, along the first axis, of one factor of the joint probability."""
+
+    scope: tuple[int, ...]
+    table: Array
+    denominator: int
+
+
+def most_probable(
+    findings: Findings, targets: Sequence[Node], criterion: str, options: Options
+) -> Explanation:
+    """Return the joint state of `targets` that is best by `criterion`, summing out the rest."""
+    side = _CRITERIA.index(resolve(criterion.lower().replace("_", "-"), _CRITERIA, "criterion"))
+    if options.get("epsilon") is not None or options.get("gap") is not None:
+        raise QueryError("An explanation compares exact values, so it takes no epsilon or gap.")
+    problem = findings.problem(targets)
+    factors = list(_factors(problem, options))
+    # If every lower probability is 0, then all states tie, and the upper ones choose among them.
+    for side in dict.fromkeys((side, 1)):  # noqa: B020
+        best = _maximize([(f.scope, f.table[side, ...]) for f in factors], problem.sizes)
+        entries = [f.table.T[tuple(best[v] for v in reversed(f.scope))] for f in factors]
+        if all(entry[side] for entry in entries):
+            break
+    else:
+        raise problem.impossible()
+    best |= problem.known
+    states = {node.name: node.states[best[problem.numbers[node.name]]] for node in targets}
+    scale = Fraction(math.prod(map(max, findings.likelihoods.values())))
+    scale /= math.prod(factor.denominator for factor in factors)
+    return Explanation(states, *(scale * math.prod(e[end] for e in entries) for end in (0, 1)))
+
+
+def _factors(problem: Problem, options: Options) -> Iterator[_Factor]:
+    """Split the joint probability of the targets and the evidence into independent factors.
+
+    Tables that are linked by variables to be summed out form one factor together.
+    """
+    targets, hidden = set(problem.targets), {}
+    for variable, scope in problem.scopes.items():
+        if targets.issuperset(scope):
+            table, denominator = problem.nodes[variable].envelope
+            yield _Factor(scope, problem.restrict(table, problem.family(variable)), denominator)
+        else:
+            hidden[variable] = set(scope) - targets
+    while hidden:
+        owners, scopes = list(hidden), list(hidden.values())
+        group = [owners[place] for place in sorted(connected_scopes(scopes, scopes[0]))]
+        yield _summed(problem, group, options)
+        for variable in group:
+            del hidden[variable]
+
+
+def _summed(problem: Problem, group: Sequence[int], options: Options) -> _Factor:
+    """Bound the sum of the product of the tables of `group`, for each state of its targets."""
+    members = sorted({v for variable in group for v in problem.family(variable)})
+    scope = tuple(v for v in members if v in problem.targets)
+    shape = [problem.sizes[v] for v in scope]
+    check_size(math.prod(shape), MAX_SUMS, "queries", "Choose fewer targets, or all variables.")
+    bounds = []
+    for states in itertools.product(*map(range, shape)):
+        given = problem.known | dict(zip(scope, states, strict=True))
+        nodes = [
+            problem.nodes[v] if v in group else problem.nodes[v].fixed(given[v]) for v in members
+        ]
+        observed = {problem.nodes[v].name: given[v] for v in members if v in given}
+        part = Problem({node.name: node for node in nodes}, [], observed, conditional=False)
+        (found,) = bound_gambles(part, [np.array(Fraction(1), object)], options, list)
+        bounds.append((found.lower, found.upper))
+    return _Factor(scope, *integer_array(np.array(bounds, object).T.reshape(2, *shape)))
+
+
+def _maximize(
+    factors: Sequence[tuple[tuple[int, ...], Array]], sizes: Mapping[int, int]
+) -> dict[int, int]:
+    """Return the states at which a product of tables is greatest. Their scopes are ascending."""
+    scopes = [scope for scope, _ in factors]
+    variables = sorted({v for scope in scopes for v in scope})
+    steps = list(eliminate_greedily(scopes, variables, clique_size(sizes)))
+    largest = max(
+        (sizes[v] * math.prod(map(sizes.__getitem__, rest)) for v, rest in steps), default=1
+    )
+    check_size(largest, MAX_ENTRIES, "table entries", "The network is too densely connected.")
+    turn = {variable: place for place, (variable, _) in enumerate(steps)}
+    buckets: list[list[tuple[tuple[int, ...], Array]]] = [[] for _ in range(len(steps) + 1)]
+    for scope, table in factors:
+        buckets[min(map(turn.__getitem__, scope), default=-1)].append((scope, table))
+    choices = []
+    for (variable, neighbours), bucket in zip(steps, buckets, strict=False):
+        axes, rest = sorted({variable, *neighbours}), tuple(sorted(neighbours))
+        product = np.ones([sizes[v] for v in axes], object)
+        while bucket:
+            check_time()
+            scope, table = bucket.pop()
+            product *= table.reshape([sizes[v] if v in scope else 1 for v in axes])
+        choices.append((variable, rest, product.argmax(axes.index(variable))))
+        message = product.max(axes.index(variable), keepdims=True)
+        buckets[min(map(turn.__getitem__, rest), default=-1)].append((rest, message))
+    best: dict[int, int] = {}
+    for variable, rest, choice in reversed(choices):
+        best[variable] = int(choice[tuple(best[v] for v in rest)])
+    return best
