@@ -81,6 +81,8 @@ class _Node:
         self.block, self.draft, self.name = block, draft, block.heading[1]
         self.continuous = block.word("discrete").upper() == "FALSE"
         self.levels = [self._level(text, block.line) for text in block.items("levels")]
+        self.rising = sorted(self.levels)
+        self.positions = {level: position for position, level in enumerate(self.levels)}
         self.states = self._states()
         self.known = {f"#{position}": state for position, state in enumerate(self.states)}
         self.known |= {state: state for state in self.states}
@@ -133,10 +135,9 @@ class _Node:
     def _position_of(self, value: Fraction | float) -> int:
         """Find the state of a value. An interval holds its lower end, and the highest both ends."""
         if not self.continuous:
-            return self.levels.index(value) if value in self.levels else -1
-        if self.levels[0] <= self.levels[-1]:
-            return _interval_of(value, self.levels)
-        return len(self.states) - 1 - _interval_of(value, self.levels[::-1])
+            return self.positions.get(value, -1)
+        position = _interval_of(value, self.rising)
+        return position if self.levels[0] <= self.levels[-1] else len(self.states) - 1 - position
 
     def table(self, states: dict[Name, tuple[str, ...]]) -> DraftTable:
         """Return the node's table. `states` are those of every node."""
