@@ -5,18 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from _exact_core.errors import FormatError
 from _exact_core.files import File, file_name, read_content
 from _exact_core.formats.native import Field, parse_document
 from _exact_core.rationals import to_fraction
-from _exact_core.testing.comparison import compare, failed
+from _exact_core.testing.comparison import compare, excused, failed
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.forms import Histogram, Samples, Tabulated
+from _exact_core.testing.forms import Histogram, Moments, Samples, Tabulated
 from _exact_core.testing.reports import Report, Summary
 from _exact_core.testing.suites import Entry
-from _exact_core.testing.truths import ExactCurve, Impossible
+from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats, Impossible
 
 FORMAT, VERSION = "exact-answers", 1
 
@@ -27,6 +30,7 @@ _FORMS = {
     "pdf": ("cdf", "points"),
     "cdf": ("points",),
     "histogram": (),
+    "mean": ("variance",),
     "samples": ("weights", "log_weights", "effective_size"),
     "impossible": (),
     "error": (),
@@ -57,12 +61,15 @@ def _judged(field: Field | None, entry: Entry, criteria: Criteria) -> Report:
         raise field.error(f"needs one of the keys {', '.join(_FORMS)}.")
     if extra := field.members().keys() - {"id", form, *_FORMS[form]}:
         raise field.error(f"cannot have both {form!r} and {min(extra)!r}.")
+    if isinstance(exact, ExactProbabilities) and min(exact.values()) < 0:
+        message = "The stored answer is negative, as its network is. Write the suite again."
+        return Report("no exact answer", message, case=case)
     if form == "skipped":
         return Report(message=field[form].text(), skipped=True, case=case, exact=exact)
     if form == "error" and not isinstance(exact, Impossible):
         message = "The engine gave an error, but the evidence is possible."
         return failed("raised", message, case, exact, repr(field[form].text()))
-    return compare(_answer(field, form, entry), case, exact, criteria)
+    return excused(compare(_answer(field, form, entry), case, exact, criteria))
 
 
 def _answer(field: Field, form: str, entry: Entry) -> object:
@@ -70,28 +77,50 @@ def _answer(field: Field, form: str, entry: Entry) -> object:
         raise field[form].error("must be true, or be left out.")
     if form in ("impossible", "error"):
         return None
+    if form == "mean":
+        return Moments(_number(field["mean"]), _number(field["variance"]))
     if form == "histogram":
         field[form].allow_only("edges", "masses", "densities", "counts")
-        parts = {key: _numbers(part) for key, part in field[form].members().items()}
-        return Histogram(parts.pop("edges") if "edges" in parts else field[form]["edges"], **parts)
-    parts = {key: _numbers(field[key]) for key in _FORMS[form] if key in field}
+        parts = {key: _floats(part) for key, part in field[form].members().items()}
+        return Histogram(**{**parts, "edges": _floats(field[form]["edges"])})
+    keys = {form, *_FORMS[form]} - {"samples", "effective_size", "probabilities", "intervals"}
+    parts = {key: _floats(field[key]) for key in keys if key in field}
     if form == "samples":
-        if isinstance(entry.exact, ExactCurve | Impossible):
-            draws = field[form].elements()
-            is_curve = isinstance(entry.exact, ExactCurve)
-            return Samples(list(map(_numbers, draws)) if is_curve else draws, **parts)
-        return Samples(field[form].names(), **parts)
+        size = _float(field["effective_size"]) if "effective_size" in field else None
+        draws = (
+            _floats(field[form])
+            if isinstance(entry.exact, ExactCurve)
+            else _states(field[form], entry)
+        )
+        return Samples(draws, **parts, effective_size=size)
     if form in ("pdf", "cdf"):
-        return Tabulated(**{"points": entry.points, form: _numbers(field[form]), **parts})
-    return _numbers(field[form])
+        return Tabulated(**{"points": np.array(entry.points), **parts})
+    read = _number if form == "probabilities" else _pair
+    if field[form].kind == "object":
+        return {state: read(part) for state, part in field[form].members().items()}
+    return list(map(read, field[form].elements()))
 
 
-def _numbers(field: Field) -> Any:
-    """Read numbers at any depth. JSON has no NaN, so programs write it in several ways."""
-    if field.kind == "object":
-        return {key: _numbers(part) for key, part in field.members().items()}
-    if field.kind == "list":
-        return list(map(_numbers, field.elements()))
+def _states(field: Field, entry: Entry) -> ArrayLike:
+    """Read drawn states. Under impossible evidence only their number matters."""
+    return [0] * len(field.elements()) if entry.exact == Impossible() else field.names()
+
+
+def _pair(field: Field) -> object:
+    return list(map(_number, field.elements(2))) if field.kind == "list" else _number(field)
+
+
+def _floats(field: Field) -> Floats:
+    return np.array([_float(part) for part in field.elements()])
+
+
+def _float(field: Field) -> float:
+    number = _number(field)
+    return float(number) if not abs(number) > 1e308 else math.inf if number > 0 else -math.inf
+
+
+def _number(field: Field) -> Fraction | float:
+    """Read a number. JSON has no NaN or infinity, so programs write them in several ways."""
     if field.kind == "null":
         return math.nan
     if field.kind == "text" and field.text().lower().lstrip("+-") in ("nan", "inf", "infinity"):

@@ -19,7 +19,7 @@ from _exact_core.formats.native import parse_document, render_document
 from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.truths import Truth
 
-FORMAT, VERSION = "exact-cache", 1
+FORMAT, VERSION = "exact-cache", 2
 
 
 @functools.cache

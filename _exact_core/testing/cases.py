@@ -177,6 +177,10 @@ class BaseCase(ABC, Generic[Node]):
         """Bound the ratio of the greatest weight to the mean one, under likelihood weighting."""
         raise NotImplementedError
 
+    def rarity(self) -> float:
+        """Return the number of tries that rejection sampling needs for one draw."""
+        return 1
+
     # Writing and reading.
 
     @abstractmethod

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from _exact_core.errors import QueryError
+from _exact_core.labels import is_pandas
 from _exact_core.testing import draws, functions
 from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.forms import Cdf, Defect, Density, Histogram, Samples, Tabulated, unwrapped
+from _exact_core.testing.forms import Cdf, Density, Histogram, Moments, Samples, Tabulated
+from _exact_core.testing.moments import compare_moments
 from _exact_core.testing.probabilities import compare_discrete
+from _exact_core.testing.reading import Defect, unwrapped
 from _exact_core.testing.reports import MAX_ROWS, Report, shown
 from _exact_core.testing.truths import ExactCurve, ExactIntervals, Impossible, Truth
 
+_RARE = 10
 _BRIEF = reprlib.Repr()
 _BRIEF.maxother = _BRIEF.maxstring = 160
 _BRIEF.maxdict = _BRIEF.maxlist = _BRIEF.maxtuple = MAX_ROWS
@@ -26,13 +29,20 @@ _BRIEF.maxdict = _BRIEF.maxlist = _BRIEF.maxtuple = MAX_ROWS
 
 def compare(answer: object, case: AnyCase, exact: Truth, criteria: Criteria) -> Report:
     """Judge an engine's answer. None is a refusal."""
-    answer = unwrapped(answer)
     try:
-        report = _compare(answer, case, exact, criteria)
+        report = _compare(answer := unwrapped(answer), case, exact, criteria)
     except Defect as defect:
         given = " ".join(_BRIEF.repr(answer).split())
         return failed(defect.failure, str(defect), case, exact, given)
     return replace(report, case=case, exact=exact)
+
+
+def excused(report: Report) -> Report:
+    """Among many cases, skip a thin sample if the evidence is so rare that it explains it."""
+    is_thin = report.failure == "inconclusive" and report.skipped
+    if is_thin and report.case is not None and report.case.rarity() > _RARE:
+        return replace(report, failure=None, message="The evidence is too rare for this sample.")
+    return report
 
 
 def failed(failure: str, message: str, case: AnyCase, exact: Truth, given: str) -> Report:
@@ -63,17 +73,37 @@ def _compare(answer: object, case: AnyCase, exact: Truth, criteria: Criteria) ->
     if refused:
         raise Defect("no answer", "The engine refused, but the evidence is possible.")
     if isinstance(exact, ExactCurve):
-        return _compare_curve(answer, case, exact, criteria)
-    if not isinstance(answer, Samples):
+        if criteria.claim or criteria.factor:
+            raise QueryError(
+                "A claim or an epsilon is for intervals, and the target is continuous."
+            )
+        answer = _continuous_form(case.adapt(answer))
+    if isinstance(answer, Samples | Moments):
+        if isinstance(exact, ExactIntervals):
+            raise Defect("malformed", "A credal query needs an interval for each state.")
+        if isinstance(answer, Moments):
+            return compare_moments(answer, exact, criteria)
+        return draws.compare_samples(answer, exact, criteria, case.weight_ratio)
+    if not isinstance(exact, ExactCurve):
         return compare_discrete(answer, exact, criteria)
-    if isinstance(exact, ExactIntervals):
-        raise Defect("malformed", "A credal query needs an interval for each state, not draws.")
-    return draws.compare_samples(answer, exact, criteria, case.weight_ratio)
+    match answer:
+        case Histogram(counts=None):
+            return functions.compare_histogram(answer, exact, criteria)
+        case Histogram():
+            return draws.compare_counts(answer, exact, criteria)
+        case Tabulated():
+            return functions.compare_tabulated(answer, exact, criteria)
+        case Cdf():
+            return functions.compare_cdf(answer, exact, criteria)
+        case Density():
+            return functions.compare_density(answer, exact, criteria)
+    message = "A continuous target needs a function, Cdf, Histogram, Tabulated, Moments or Samples."
+    raise Defect("malformed", message)
 
 
-def _continuous_form(answer: object) -> Density | Cdf | Histogram | Samples | Tabulated:
-    """Wrap a bare function, distribution or array in the form that it stands for."""
-    if isinstance(answer, Density | Cdf | Histogram | Samples | Tabulated):
+def _continuous_form(answer: object) -> object:
+    """Wrap a bare function, distribution, pair or array in the form that it stands for."""
+    if isinstance(answer, Tabulated):
         return answer
     if hasattr(answer, "pdf"):
         return Density(answer.pdf)
@@ -81,25 +111,12 @@ def _continuous_form(answer: object) -> Density | Cdf | Histogram | Samples | Ta
         return Cdf(answer.cdf)
     if callable(answer):
         return Density(answer)
-    is_flat = isinstance(answer, Sequence) and all(map(np.isscalar, answer[:2]))
-    if not isinstance(answer, str | Mapping) and (is_flat or getattr(answer, "ndim", 0) == 1):
-        return Samples(cast(ArrayLike, answer))
-    message = "A continuous target needs a function, Cdf, Histogram, Tabulated or Samples."
-    raise Defect("malformed", message)
-
-
-def _compare_curve(given: object, case: AnyCase, exact: ExactCurve, criteria: Criteria) -> Report:
-    if criteria.claim or criteria.epsilon is not None:
-        raise QueryError("A claim or an epsilon is for intervals, and this target is continuous.")
-    answer = _continuous_form(case.adapt(given))
-    if isinstance(answer, Samples):
-        return draws.compare_samples(answer, exact, criteria, case.weight_ratio)
-    if isinstance(answer, Histogram):
-        if answer.counts is not None:
-            return draws.compare_counts(answer, exact, criteria)
-        return functions.compare_histogram(answer, exact, criteria)
-    if isinstance(answer, Tabulated):
-        return functions.compare_tabulated(answer, exact, criteria)
-    if isinstance(answer, Cdf):
-        return functions.compare_cdf(answer, exact, criteria)
-    return functions.compare_density(answer, exact, criteria)
+    if isinstance(answer, Mapping) or (is_pandas(answer) and answer.index.dtype.kind != "i"):
+        labelled = dict(answer.items())
+        return Moments(**labelled) if labelled.keys() == {"mean", "variance"} else answer
+    is_flat = isinstance(answer, Sequence) and not any(isinstance(x, Iterable) for x in answer[:2])
+    if is_flat and isinstance(answer, tuple) and len(answer) == 2:
+        return Moments(*answer)
+    return (
+        Samples(cast(ArrayLike, answer)) if is_flat or getattr(answer, "ndim", 0) == 1 else answer
+    )

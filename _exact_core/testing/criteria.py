@@ -22,6 +22,7 @@ class Standards(TypedDict, total=False):
     claim: str | None
     epsilon: NumberLike | None
     false_alarm: float
+    allow_inconclusive: bool
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Criteria:
     claim: for intervals, "exact", "inner", "outer" or "factor".
     epsilon: for intervals, each bound is within a factor 1 + epsilon of the true one.
     false_alarm: for samples, the greatest chance that a right sampler fails.
+    allow_inconclusive: skip an answer that shows too little to be checked, and do not fail it.
     """
 
     tolerance: NumberLike | None = None
@@ -41,6 +43,7 @@ class Criteria:
     claim: str | None = None
     epsilon: NumberLike | None = None
     false_alarm: float = 1e-6
+    allow_inconclusive: bool = False
 
     def __post_init__(self) -> None:
         _ = self.limit, self.factor

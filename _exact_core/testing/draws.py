@@ -4,13 +4,17 @@ Suppose that an event has probability p, and that s of n independent draws fall 
 the likelihood ratio (q/p)^s ((1−q)/(1−p))^(n−s) has mean 1, and so has its average over q. By
 Markov's inequality that average exceeds 1/α with probability at most α. Convexity keeps the mean
 at most 1 if each draw counts for a weight from 0 to 1, which covers importance sampling.
+
+The events are each cell, each run of cells from the left, and every union of cells. Bonferroni's
+inequality shares α among them.
 """
 
 from __future__ import annotations
 
 import math
+import numbers
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set, Sized
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -19,14 +23,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _exact_core.aliases import Name
+from _exact_core.labels import is_pandas
+from _exact_core.names import is_missing
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.forms import Defect, Histogram, Samples, find_state, finite_floats
-from _exact_core.testing.functions import FLOAT_ERROR, bin_masses, read_bins
+from _exact_core.testing.forms import Histogram, Samples
+from _exact_core.testing.functions import FLOAT_ERROR, bin_masses, read_bins, unless_one_bin
 from _exact_core.testing.probabilities import compare_masses
-from _exact_core.testing.reports import Report, shown
+from _exact_core.testing.reading import Defect, find_state, finite_floats
+from _exact_core.testing.reports import Report, inconclusive, shown
 from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats
 
-MIN_SIZE = 30  # fewer draws could not show even that a fair coin always falls one way
+MIN_SIZE = 30  # a test of fewer draws can hardly show that a fair coin always falls one way
+_FINE_CELLS = (16, 64, 256, 1024, 4096)  # of equal probability, which show gaps and spikes
 
 
 def log_evidence(share: float, size: float, p: float) -> float:
@@ -36,47 +44,73 @@ def log_evidence(share: float, size: float, p: float) -> float:
     return average - math.log(math.pi) - inside * math.log(p) - outside * math.log1p(-p)
 
 
-def p_value(shares: Sequence[float], truths: Sequence[float], size: float, bias: float) -> float:
-    """Bound the chance of so great a gap in any event, if none is truly off by more than `bias`."""
+def p_value(
+    shares: Sequence[float], truths: Sequence[float], size: float, bias: float, rivals: float = 0
+) -> float:
+    """Bound the chance of so great a gap in any event, if none is truly off by more than `bias`.
+
+    If the events were picked after seeing the sample, `rivals` is the log of the number of choices.
+    """
     bias += float(FLOAT_ERROR)
     strongest = 0.0
     for share, truth in zip(shares, truths, strict=True):
         nearest = min(max(share, truth - bias), truth + bias)
         if nearest != share and 0 < nearest < 1:
-            strongest = max(strongest, log_evidence(min(share, 1), size, nearest))
+            strongest = max(strongest, log_evidence(min(share, 1), size, nearest) - rivals)
     return min(1.0, len(shares) * math.exp(-strongest))
 
 
-def weighted_size(weights: Floats, ratio: float, false_alarm: float) -> float:
-    """Return the total weight, in units of the greatest weight that could have been drawn.
+def _chance(partitions: Sequence[tuple[Floats, Floats]], size: float, bias: float) -> float:
+    """Bound the chance of the shares in some partitions, each with the masses of its cells."""
+    shares, masses = (np.concatenate([v, np.cumsum(v)[1:-2]]).tolist() for v in partitions[0])
+    chances = [p_value(shares, masses, size, bias)]
+    for given, truth in partitions:
+        if len(truth) > 3:  # of fewer cells, each union is one cell or all but one
+            over, rivals = given > truth, len(truth) * math.log(2)
+            chances.append(p_value([given[over].sum()], [truth[over].sum()], size, bias, rivals))
+    # The single cells and runs get half of the false-alarm rate, and the unions share the rest.
+    first, *unions = chances
+    return min(1.0, 2 * first, 2 * len(unions) * min(unions)) if unions else first
+
+
+def weighted_size(count: int, ratio: float, false_alarm: float) -> float:
+    """Bound from below the total of `count` weights, in units of the greatest possible weight.
 
     The sample cannot show that weight, which may be too rare to turn up. It is at most `ratio`
     times the mean weight, and Chernoff's bound says how far the sample may understate the mean.
     """
-    size = len(weights) / ratio
-    size -= math.sqrt(2 * size * math.log(1 / false_alarm))
-    return max(0.0, min(size, weights.sum() / weights.max()) if weights.any() else size)
+    size = count / ratio
+    return max(0.0, size - math.sqrt(2 * size * math.log(1 / false_alarm)))
 
 
 def read_weights(answer: Samples) -> Floats:
     """Return the weight of each draw, with the greatest at 1."""
-    try:
-        count = len(answer.values)
-    except TypeError:
-        raise Defect("malformed", "The draws must be a list or an array.") from None
+    if not isinstance(answer.values, Sized) or isinstance(answer.values, str | Mapping | Set):
+        raise Defect("malformed", "The draws must be a list or an array.")
+    if answer.weights is not None and answer.log_weights is not None:
+        raise Defect("malformed", "Give either weights or log_weights.")
+    count = len(answer.values)
     if answer.log_weights is not None:
-        if answer.weights is not None:
-            raise Defect("malformed", "Give either weights or log_weights.")
-        never = np.asarray(answer.log_weights, dtype=object) == -math.inf
-        logs = finite_floats(np.where(never, 0, answer.log_weights), "log weights", count)
+        logs = np.asarray(_aligned(answer.log_weights, answer.values), dtype=object)
+        never = logs == -math.inf
+        logs = finite_floats(np.where(never, 0, logs), "log weights", count)
         logs = np.where(never, -math.inf, logs)
         return np.zeros(count) if never.all() else np.asarray(np.exp(logs - logs.max()))
     if answer.weights is None:
         return np.ones(count)
-    weights = finite_floats(answer.weights, "weights", count)
+    weights = finite_floats(_aligned(answer.weights, answer.values), "weights", count)
     if (weights < 0).any():
         raise Defect("negative", f"A draw has the weight {weights.min():.6g}.")
     return weights / weights.max() if weights.any() else weights
+
+
+def _aligned(weights: object, values: object) -> object:
+    """If the draws and their weights are both Series, pair them by their labels."""
+    if not (is_pandas(weights) and is_pandas(values)) or weights.index.equals(values.index):
+        return weights
+    if not (weights.index.is_unique and values.index.isin(weights.index).all()):
+        raise Defect("malformed", "The weights do not have the labels of the draws.")
+    return weights.loc[values.index]
 
 
 def _positions(values: Any, states: Sequence[Name]) -> NDArray[np.intp]:
@@ -86,13 +120,17 @@ def _positions(values: Any, states: Sequence[Name]) -> NDArray[np.intp]:
         distinct = Counter(drawn)
     except TypeError:
         raise Defect("malformed", "Each draw must be one state of the target.") from None
-    if any(isinstance(value, float) and math.isnan(value) for value in distinct):
-        raise Defect("not finite", "A draw is NaN.")
+    if any(map(is_missing, distinct)):
+        raise Defect("not finite", "A draw is NaN or missing.")
     numbered = any(str(state).lstrip("-").isdecimal() for state in states)
-    if not numbered and all(type(v) is int and 0 <= v < len(states) for v in distinct):
+    if not numbered and all(_is_integer(v) and 0 <= v < len(states) for v in distinct):
         return np.array(drawn, dtype=int)
     position = {value: states.index(find_state(value, states)) for value in distinct}
     return np.array([position[value] for value in drawn], dtype=int)
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
 def compare_samples(
@@ -102,46 +140,56 @@ def compare_samples(
     weight_ratio: Callable[[], float],
 ) -> Report:
     """Test whether draws come from the exact posterior."""
-    weights, false_alarm = read_weights(answer), criteria.false_alarm
-    size = float(len(weights))
-    if answer.effective_size is not None:
-        if not answer.effective_size >= 0:
-            raise Defect("malformed", f"The effective size is {answer.effective_size}.")
-        size = min(float(answer.effective_size), size)
+    weights = read_weights(answer)
+    size = promised = float(len(weights))
+    if (stated := answer.effective_size) is not None:
+        if not (isinstance(stated, numbers.Real) and stated >= 0):
+            raise Defect("malformed", f"The effective size must be a number, not {stated!r:.60}.")
+        size = promised = min(float(stated), size)
     elif answer.weights is not None or answer.log_weights is not None:
-        false_alarm /= 2  # the other half is for the bound on the weights
-        size = weighted_size(weights, weight_ratio(), false_alarm)
+        criteria = criteria.shared_among(2)  # the other half is for the bound on the weights
+        promised = weighted_size(len(weights), weight_ratio(), criteria.false_alarm)
+        size = min(promised, weights.sum())
     if not weights.any():
-        if size >= MIN_SIZE:
+        if promised >= MIN_SIZE:
             raise Defect("no answer", "Every weight is zero, but the evidence is possible.")
-        return Report(message="No draw has any weight.", skipped=True)
+        return inconclusive(Report(), "The sample has no draw with any weight.", criteria)
+    shares = weights / weights.sum()
+    stray: list[Name | float]
     if isinstance(exact, ExactProbabilities):
-        cells = _positions(answer.values, list(exact))
-        truths: Mapping[Name, Fraction] = exact
-        stray = [s for i, s in enumerate(exact) if exact[s] == 0 and weights[cells == i].any()]
-        heading, replaced = "state", {}
+        totals = np.bincount(_positions(answer.values, list(exact)), shares, len(exact))
+        stray = [
+            state for state, total in zip(exact, totals, strict=True) if total and not exact[state]
+        ]
+        report = _tested(exact, totals, "state", size, criteria)
     else:
         x = finite_floats(answer.values, "draws")
-        cells = np.searchsorted(exact.edges, x) + (x == exact.edges[0])
-        truths = bin_masses(exact.edges, exact)
         stray = x[~exact.supports(x) & (weights > 0)][:1].tolist()
-        heading, replaced = "bin", {"ks": kolmogorov_smirnov(x, weights, exact)}
-    totals = np.bincount(cells, weights, len(truths)).astype(float)
-    report = _tested(truths, totals, heading, size, criteria, false_alarm, replaced)
+        truths, levels = bin_masses(exact.edges, exact), exact.cdf(x)
+        cells = np.searchsorted(exact.edges, x) + (x == exact.edges[0])
+        fine = [
+            (np.bincount((levels * n).astype(int).clip(0, n - 1), shares, n), np.full(n, 1 / n))
+            for n in _FINE_CELLS
+            if n <= size
+        ]
+        totals, ks = np.bincount(cells, shares, len(truths)), _kolmogorov_smirnov(levels, shares)
+        report = _tested(truths, totals, "bin", size, criteria, fine, ks=ks)
     if stray and not criteria.bias:
         message = f"A draw is {stray[0]!r}, which the exact posterior rules out."
         return replace(
             report, failure="wrong", message=message, worst=stray[0], p_value=0.0, skipped=False
         )
+    if report.failure == "inconclusive" and size < promised / 2:
+        message = f"The weights have collapsed: they sum to {size:.3g} times the greatest."
+        return replace(report, message=message, skipped=False)
     return report
 
 
-def kolmogorov_smirnov(x: Floats, weights: Floats, exact: ExactCurve) -> float:
-    """Return the largest gap between the cdf of a weighted sample and the exact one."""
-    order = np.argsort(x)
-    steps = weights[order] / weights.sum()
-    gaps = np.cumsum(steps) - exact.cdf(x[order])
-    return float(max(gaps.max(), (steps - gaps).max()))
+def _kolmogorov_smirnov(levels: Floats, shares: Floats) -> float:
+    """Return the largest gap between the cdf of a sample and the exact one, given at its draws."""
+    order = np.argsort(levels)
+    gaps = np.cumsum(shares[order]) - levels[order]
+    return float(max(gaps.max(), (shares[order] - gaps).max()))
 
 
 def compare_counts(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> Report:
@@ -150,40 +198,37 @@ def compare_counts(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> 
     if (counts < 0).any() or (counts % 1).any():
         raise Defect("malformed", "Counts must be whole numbers that are not negative.")
     if not counts.any():
-        return Report(message="The histogram counts no draw.", skipped=True)
-    totals, size = np.concatenate([[0], counts, [0]]), counts.sum()
-    return _tested(
-        bin_masses(edges, exact), totals, "bin", size, criteria, criteria.false_alarm, {}
-    )
+        return inconclusive(Report(), "The histogram counts no draw.", criteria)
+    shares = np.concatenate([[0], counts / counts.sum(), [0]])
+    report = _tested(bin_masses(edges, exact), shares, "bin", counts.sum(), criteria)
+    return unless_one_bin(report, edges, exact, criteria)
 
 
 def _tested(
     truths: Mapping[Name, Fraction],
-    totals: Floats,
+    shares: Floats,
     heading: str,
     size: float,
     criteria: Criteria,
-    false_alarm: float,
-    replaced: dict[str, float],
+    finer: Sequence[tuple[Floats, Floats]] = (),
+    **replaced: float,
 ) -> Report:
-    """Test each cell, and for bins each run of cells from the left."""
-    shares, masses = totals / totals.sum(), np.array([float(p) for p in truths.values()])
+    """Test the share of the sample in each cell, and in the cells of any `finer` partitions."""
     given = list(map(Fraction, shares.tolist()))
     report = compare_masses(truths, given, heading, criteria, FLOAT_ERROR, **replaced)
     if criteria.metric:
         return report
-    if heading == "bin":
-        shares, masses = (np.concatenate([v, np.cumsum(v)[1:-2]]) for v in (shares, masses))
-    chance = p_value(shares.tolist(), masses.tolist(), size, criteria.bias)
-    failed, draws = chance <= false_alarm, f"{size:,.0f} independent draws"
-    if not failed and size < MIN_SIZE:
-        message = (
-            f"The sample is worth only {draws}, too few to test. Draw more, or state its "
-            "effective_size."
-        )
-        return replace(report, failure=None, message=message, p_value=chance, skipped=True)
+    masses = np.array([float(p) for p in truths.values()])
+    chance = _chance([(shares, masses), *finer], size, criteria.bias)
+    draws, limit = f"{size:,.0f} independent draws", criteria.false_alarm
     message = (
         f"A right sampler is this far off, with {draws}, with probability at most {chance:.2g}. "
-        f"The test fails at {shown(false_alarm, 2)}."
+        f"The test fails at {shown(limit, 2)}."
     )
-    return replace(report, failure="wrong" if failed else None, message=message, p_value=chance)
+    report = replace(
+        report, failure="wrong" if chance <= limit else None, message=message, p_value=chance
+    )
+    if size >= MIN_SIZE and p_value([1, 0], [0.5, 0.5], size, 0) <= limit:
+        return report
+    reason = f"The sample is worth only {draws}. Draw more, or state its effective_size."
+    return inconclusive(report, reason, criteria)

@@ -15,17 +15,10 @@ from numpy.typing import ArrayLike
 
 from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.forms import (
-    Cdf,
-    Defect,
-    Density,
-    Histogram,
-    Tabulated,
-    evaluate,
-    finite_floats,
-)
+from _exact_core.testing.forms import Cdf, Density, Histogram, Tabulated
 from _exact_core.testing.probabilities import check_distribution, compare_masses
-from _exact_core.testing.reports import Report, judged, shown, side_by_side
+from _exact_core.testing.reading import Defect, evaluate, finite_floats
+from _exact_core.testing.reports import Report, inconclusive, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactCurve, Floats
 
 FLOAT_ERROR = Fraction(1, 10**12)  # of an exact cdf in floats
@@ -33,12 +26,16 @@ _QUADRATURE_ERROR = 1e-6  # the mass of a function is not judged more finely
 _PANEL_ERROR = 1e-11
 _MAX_HALVINGS, _MAX_PANELS = 40, 2000
 _NEGLIGIBLE = 1e-12
+_THIN = 1e-6  # points that stand for less mass than this say nothing of a posterior
 
 # Lobatto's rule has nodes at both ends, so that no jump hides beside an edge.
 _ORDER = 7
 _LAST = legendre.Legendre.basis(_ORDER - 1)
 _NODES = np.concatenate([[-1], np.sort(_LAST.deriv().roots().real), [1]])
 _WEIGHTS = 2 / (_ORDER * (_ORDER - 1) * _LAST(_NODES) ** 2)
+
+# The steps are uneven, so that they do not fall on the knots of an engine's own grid.
+_GRID = (1 - np.cos(np.linspace(0, np.pi, 18))) / 2
 
 
 def _rule(low: Floats, high: Floats) -> tuple[Floats, Floats]:
@@ -134,7 +131,7 @@ def compare_density(answer: Density, exact: ExactCurve, criteria: Criteria) -> R
 
 def compare_cdf(answer: Cdf, exact: ExactCurve, criteria: Criteria) -> Report:
     """Judge a cdf on a fine grid. All metrics but `ks` are between the masses of its cells."""
-    x = np.unique([np.linspace(low, high, 17) for low, high in pairwise(exact.edges)])
+    x = np.unique([low + (high - low) * _GRID for low, high in pairwise(exact.edges)])
     given, truth = evaluate(answer.function, x, "cdf"), exact.cdf(x)
     slack = float(criteria.mass_slack(2))
     if abs(given[0]) > slack or abs(given[-1] - 1) > slack:
@@ -151,17 +148,28 @@ def compare_cdf(answer: Cdf, exact: ExactCurve, criteria: Criteria) -> Report:
 
 def compare_tabulated(answer: Tabulated, exact: ExactCurve, criteria: Criteria) -> Report:
     """Judge the values of a density, of a cdf or of both, at the engine's own points."""
-    x, reports = finite_floats(answer.points, "points"), []
+    x = finite_floats(answer.points, "points")
     if not len(x) or (answer.pdf is None and answer.cdf is None):
         raise Defect("malformed", "A table needs points, and the pdf or the cdf at them.")
-    for name, values, truth in (("pdf", answer.pdf, exact.pdf), ("cdf", answer.cdf, exact.cdf)):
-        if values is not None:
-            given = finite_floats(values, f"values of the {name}", len(x))
-            gap = abs(given - truth(x)).max()
-            metrics = {"max_error": gap, **({"ks": gap} if answer.pdf is None else {})}
-            worst, table = _table(f"{name} at", x, truth(x), given)
-            reports.append(judged(metrics, "max_error", criteria, worst, table, FLOAT_ERROR))
-    return max(reports, key=lambda report: report.metrics["max_error"])
+    metrics, tables, telling = {"max_error": 0.0}, {}, 0.0
+    if answer.pdf is not None:
+        given, truth = finite_floats(answer.pdf, "values of the pdf", len(x)), exact.pdf(x)
+        # Each cell of the exact posterior shares out its width among the points that lie in it.
+        cells = np.searchsorted(exact.edges[1:-1], x)
+        widths = np.diff(exact.edges)[cells] / np.bincount(cells)[cells]
+        telling, gaps = widths @ truth, abs(given - truth)
+        variation = widths @ gaps / 2 / max(telling, _THIN)
+        metrics = {"max_error": gaps.max(), "total_variation": variation}
+        tables["total_variation"] = _table("pdf at", x, truth, given)
+    if answer.cdf is not None:
+        given, truth = finite_floats(answer.cdf, "values of the cdf", len(x)), exact.cdf(x)
+        telling, gap = max(telling, np.minimum(truth, 1 - truth).max()), abs(given - truth).max()
+        metrics |= {"max_error": max(gap, metrics["max_error"]), "ks": gap}
+        tables["ks"] = _table("cdf at", x, truth, given)
+    usual = max(tables, key=metrics.__getitem__)
+    report = judged(metrics, usual, criteria, *tables[usual], FLOAT_ERROR)
+    reason = "No point of the table lies among the posterior's mass."
+    return report if telling > _THIN else inconclusive(report, reason, criteria)
 
 
 def read_bins(answer: Histogram) -> tuple[Floats, Floats]:
@@ -196,6 +204,13 @@ def compare_histogram(answer: Histogram, exact: ExactCurve, criteria: Criteria) 
     panels = _with_edges(exact, edges)
     x, weights = map(np.ravel, _rule(panels[:-1], panels[1:]))
     steps = density_distances(weights, exact.pdf(x), heights[np.searchsorted(edges, x)])
-    return compare_masses(
-        truths, given, "bin", criteria, FLOAT_ERROR, divergence=steps["divergence"]
-    )
+    divergence = steps["divergence"]
+    report = compare_masses(truths, given, "bin", criteria, FLOAT_ERROR, divergence=divergence)
+    return unless_one_bin(report, edges, exact, criteria)
+
+
+def unless_one_bin(report: Report, edges: Floats, exact: ExactCurve, criteria: Criteria) -> Report:
+    """Refuse to pass a histogram with the whole range in one bin, which any posterior would fit."""
+    if ((exact.edges[0] < edges) & (edges < exact.edges[-1])).any():
+        return report
+    return inconclusive(report, "One bin holds the whole range of the target.", criteria)

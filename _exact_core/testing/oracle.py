@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, Unpack, cast
 
 from _exact_core.aliases import EvidenceLike, Labelled, VariableLike
@@ -20,7 +20,7 @@ from _exact_core.testing.cache import cached_answer
 from _exact_core.testing.cases import AnyCase, AnyNetwork
 from _exact_core.testing.criteria import Criteria, Standards
 from _exact_core.testing.recipes import Limits, Shape, random_recipes
-from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary
+from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary, inconclusive
 from _exact_core.testing.trials import Engine, Trial
 from _exact_core.testing.truths import Truth
 from _exact_core.testing.workers import each
@@ -97,8 +97,9 @@ class BaseOracle(Generic[Net, PackageCase]):
     ) -> Report:
         """Compare an engine's answer with the exact one, and return the `Report`.
 
-        The keywords say what the answer is held to: `tolerance`, `metric`, `claim`, `epsilon` and
-        `false_alarm`. A question that does not fit the network raises `QueryError`.
+        The keywords say what the answer is held to: `tolerance`, `metric`, `claim`, `epsilon`,
+        `false_alarm` and `allow_inconclusive`. A question that
+        does not fit the network raises `QueryError`.
 
         >>> import symmte.testing
         >>> symmte.testing.compare([0.69, 0.31], symmte.example("garden"), "Rain").failure
@@ -157,7 +158,10 @@ class BaseOracle(Generic[Net, PackageCase]):
         __tracebackhide__ = True
         trial = Trial(engine, self._solve, Criteria(**standards))
         case = self.case_type(net, target, evidence)
-        return _asserted(trial.against(self._solve(case), case))
+        report = trial.against(self._solve(case), case)
+        if report.skipped:
+            report = inconclusive(report, report.message, trial.criteria)
+        return _asserted(report)
 
     def measure_engine(
         self,
@@ -208,10 +212,13 @@ class BaseOracle(Generic[Net, PackageCase]):
         trial = Trial(engine, self._solve, criteria.shared_among(examples), engine_timeout)
         seen, smallest = trial.search(given, executor, limits.avoid)
         if smallest is not None:
-            raise Mismatch(smallest.explained() + _advice(smallest, cases), smallest)
+            advice = self._advice(trial, smallest, seen, cases, limits) if _is_kind(cases) else ""
+            raise Mismatch(smallest.explained() + advice, smallest)
         if not (summary := Summary(seen)):
-            reason = f" The last: {seen[-1].message}" if seen else ""
-            raise Mismatch(f"Nothing was tested. {summary}.{reason}", Report("no answer", reason))
+            reason = "".join([f" The last: {r.message}" for r in seen if r.skipped][-1:])
+            raise Mismatch(
+                f"Nothing was tested. {summary}.{reason}", Report("inconclusive", reason)
+            )
         return summary
 
     def write_suite(
@@ -255,6 +262,23 @@ class BaseOracle(Generic[Net, PackageCase]):
             cases = examples_of(cases, count, seed)
         return map(self._as_case, cases)
 
+    def _advice(
+        self, trial: Trial, smallest: Report, seen: list[Report], kind: object, limits: Limits
+    ) -> str:
+        """Say how to leave out the kind of case that failed, if the engine may not claim it."""
+        if (case := smallest.case) is None or not smallest.blames_case:
+            return ""
+        if kind is None and smallest.failure == "raised" and not all(map(case.states, case.nodes)):
+            return "\n\nIf the engine is for discrete networks, pass cases='discrete'."
+        # Shrinking makes corners of its own, such as a disconnected network, which prove nothing.
+        failures = [report.corners for report in seen if report.symptom == smallest.symptom]
+        helpful = []
+        for corner in (c for c in smallest.corners if all(c in found for found in failures)):
+            others = self._cases(kind, EXAMPLES, 0, replace(limits, avoid=[*limits.avoid, corner]))
+            helpful += [] if trial.repeats(smallest, others) else [corner]
+        advice = f"\n\nIf the engine does not claim such cases, pass any of avoid={helpful}."
+        return advice if helpful else ""
+
     def _solve(self, case: AnyCase) -> Truth:
         if self.cache is None:
             return case.solve(self.digits, self.timeout)
@@ -275,16 +299,6 @@ def _parted(settings: Mapping[str, Any], cases: object) -> tuple[Criteria, Limit
         Criteria(**{name: settings[name] for name in standards if name in settings}),
         Limits(**{name: settings[name] for name in shape if name in settings}),
     )
-
-
-def _advice(report: Report, cases: object) -> str:
-    """Say how to leave out the kind of case that failed, if the engine may not claim it."""
-    if (case := report.case) is None or not _is_kind(cases):
-        return ""
-    if cases is None and report.failure == "raised" and not all(map(case.states, case.nodes)):
-        return "\n\nIf the engine is for discrete networks, pass cases='discrete'."
-    advice = f"\n\nIf the engine does not claim such cases, pass any of avoid={report.corners}."
-    return advice if report.corners else ""
 
 
 def _asserted(report: Report) -> Report:

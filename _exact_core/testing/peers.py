@@ -136,9 +136,9 @@ def from_pyagrum(network: BayesNet) -> DiscreteModel:
     tables = []
     for number in sorted(network.nodes()):
         variable, table = network.variable(number), network.cpt(number)
-        tables.append(
-            _Table(variable.name(), variable.labels(), parents_in(table), table.toarray())
-        )
+        # A noisy-OR, a logit or an aggregator computes each entry when asked, and has no array.
+        entries = np.array([table.get(at) for at in table.loopIn()])
+        tables.append(_Table(variable.name(), variable.labels(), parents_in(table), entries))
     return _model(network.propertyWithDefault("name", ""), tables)
 
 

@@ -11,7 +11,8 @@ from typing import cast
 
 from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.forms import Defect, Intervals, by_state, exact_number, unwrapped
+from _exact_core.testing.forms import Intervals
+from _exact_core.testing.reading import Defect, by_state, exact_number, unwrapped
 from _exact_core.testing.reports import Report, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactIntervals, ExactProbabilities
 
@@ -70,7 +71,7 @@ def compare_masses(
     rows = [(str(at), shown(p), shown(q)) for at, p, q in zip(places, truths, given, strict=True)]
     metrics = distances(truths, given) | replaced
     table = side_by_side(heading, rows, worst)
-    return judged(metrics, "max_error", criteria, places[worst], table, slack)
+    return judged(metrics, "total_variation", criteria, places[worst], table, slack)
 
 
 def compare_discrete(

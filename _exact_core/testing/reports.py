@@ -6,7 +6,7 @@ import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from _exact_core.aliases import Name
@@ -34,10 +34,16 @@ def shown(number: Fraction | float, digits: int = 12) -> str:
 class Report:
     """The comparison of one answer with the exact one. It is true if the answer passed.
 
-    `failure` is None, or one of "wrong", "not finite", "missing state", "unknown state",
-    "negative", "unnormalised", "malformed", "answered impossible evidence", "no answer", "raised",
-    "timed out", "no exact answer" and "lost". `worst` is the state or the point of the largest
-    error. A `skipped` case tested nothing: the engine declined it, or its sample was too thin.
+    `failure` is None, or one of "wrong", "inconclusive", "not finite", "missing state", "unknown
+    state", "negative", "unnormalised", "malformed", "answered impossible evidence", "no answer",
+    "raised", "timed out", "no exact answer" and "lost". `metrics` has the distances, and `worst`
+    is the state or the point of the largest error. A `skipped` case tested nothing, because the
+    engine declined it or its answer showed too little.
+
+    >>> import symmte.testing
+    >>> report = symmte.testing.compare([0.6, 0.4], symmte.example("garden"), "Rain")
+    >>> report.failure, report.metrics["total_variation"]
+    ('wrong', 0.1)
     """
 
     failure: str | None = None
@@ -122,12 +128,18 @@ class Mismatch(AssertionError):
 
 
 class InconclusiveWarning(UserWarning):
-    """A sample was too thin for its test to fail."""
+    """An assertion checked nothing, and `allow_inconclusive=True` let it pass."""
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """The reports on many cases, in order. It is true if none failed and some were tested."""
+    """The reports on many cases, in order. It is true if the engine `passed`.
+
+    >>> import symmte.testing
+    >>> summary = symmte.testing.measure_engine(symmte.Network.query, "discrete", examples=5)
+    >>> summary.passed, summary.tested, summary.failures
+    (True, 5, [])
+    """
 
     reports: Sequence[Report]
 
@@ -143,8 +155,9 @@ class Summary:
 
     @property
     def passed(self) -> bool:
-        """Whether some cases were tested, and none failed."""
-        return self.tested > 0 and not self.failures
+        """Whether no case failed and some were tested. Refusals count only if nothing else can."""
+        possible = [report for report in self.reports if report.exact != Impossible()]
+        return not self.failures and not all(r.skipped for r in possible or self.reports)
 
     @property
     def worst(self) -> dict[str, float]:
@@ -158,6 +171,9 @@ class Summary:
     def __bool__(self) -> bool:
         return self.passed
 
+    def __getitem__(self, position: int) -> Report:
+        return self.reports[position]
+
     def __iter__(self) -> Iterator[Report]:
         return iter(self.reports)
 
@@ -166,12 +182,15 @@ class Summary:
 
     def __repr__(self) -> str:
         kinds = Counter(report.failure for report in self.failures)
-        parts = [f"{self.tested - kinds.total()} passed"]
+        skipped = sum(report.skipped and report.passed for report in self.reports)
+        parts = [f"{len(self) - skipped - kinds.total()} passed"]
         if kinds:
             named = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
             parts.append(f"{kinds.total()} failed ({named})")
-        if self.tested < len(self):
-            parts.append(f"{len(self) - self.tested} skipped")
+        if skipped:
+            parts.append(f"{skipped} skipped")
+        if self.tested and not (kinds or self.passed):
+            parts.append("and no case with possible evidence was tested")
         return f"{counted(len(self), 'case')}: {', '.join(parts)}"
 
 
@@ -184,6 +203,16 @@ def side_by_side(
     marked = [(*row, "<- worst" if number == worst else "") for number, row in kept]
     more = [("...", "", "", "")] * (len(rows) > MAX_ROWS)
     return [(heading, "exact", "engine", ""), *marked, *more]
+
+
+def inconclusive(report: Report, reason: str, criteria: Criteria) -> Report:
+    """Turn a pass that shows nothing into a failure, or into a skip if the criteria allow that."""
+    if not report.passed:
+        return report
+    if criteria.allow_inconclusive:
+        return replace(report, message=reason, skipped=True)
+    message = f"{reason} To skip such answers, pass allow_inconclusive=True."
+    return replace(report, failure="inconclusive", message=message, skipped=True)
 
 
 def judged(

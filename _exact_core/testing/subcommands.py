@@ -75,6 +75,7 @@ def _add_grade_arguments(parser: argparse.ArgumentParser) -> None:
     add("--claim", choices=CLAIMS, help="what intervals are (default: exact)")
     add("--epsilon", help="each bound is within a factor 1 + EPSILON")
     add("--false-alarm", type=float, metavar="RATE", help="for samples (default: 1e-6)")
+    add("--allow-inconclusive", action="store_true", help="skip answers that show too little")
     add("--json", action="store_true", help="print a report on every case as JSON")
 
 
@@ -102,7 +103,7 @@ def _suite(make: Callable[..., AnyOracle], reader: Reader, options: argparse.Nam
 
 
 def _grade(oracle: AnyOracle, options: argparse.Namespace) -> int:
-    standards = _given(options, "tolerance metric claim epsilon false_alarm")
+    standards = _given(options, "tolerance metric claim epsilon false_alarm allow_inconclusive")
     answers = sys.stdin.buffer if options.answers == "-" else options.answers
     summary = oracle.check_answers(options.suite, answers, **standards)
     if options.json:

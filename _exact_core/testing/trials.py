@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import time
 import traceback
 from collections.abc import Callable, Collection, Generator, Iterable
 from concurrent.futures import Executor
@@ -13,7 +14,7 @@ from functools import partial
 
 from _exact_core.errors import ExactError, QueryError
 from _exact_core.testing.cases import AnyCase
-from _exact_core.testing.comparison import compare, failed
+from _exact_core.testing.comparison import compare, excused, failed
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.forms import Unsupported
 from _exact_core.testing.reports import Report
@@ -25,6 +26,7 @@ from _exact_core.testing.workers import EngineTimeout, each, within
 Engine = Callable[..., object]
 
 _SMALL_ENOUGH, _MAX_SHRINKS = 3, 5  # a failure with more variables is worth a further search
+_RECHECK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,12 @@ class Trial:
             raise QueryError(f"engine_timeout must be a number of seconds, not {self.seconds!r}.")
 
     def __call__(self, case: AnyCase) -> Report:
+        """Judge a case that is one of many, and so may be skipped."""
         try:
             exact = self.solve(case)
         except ExactError as error:
             return Report("no exact answer", str(error), case=case)
-        return self.against(exact, case)
+        return excused(self.against(exact, case))
 
     def against(self, exact: Truth, case: AnyCase) -> Report:
         """Run the engine on a case whose exact answer is known."""
@@ -99,6 +102,12 @@ class Trial:
                 elif not report.passed and not shrunk:
                     return seen, report
         return seen, min(shrunk, key=lambda report: report.variables, default=None)
+
+    def repeats(self, failure: Report, cases: Iterable[AnyCase]) -> bool:
+        """Tell whether the engine fails in the same way on any of some cases, for a short while."""
+        deadline = time.monotonic() + _RECHECK_SECONDS
+        in_time = itertools.takewhile(lambda _: time.monotonic() < deadline, cases)
+        return any(self(case).symptom == failure.symptom for case in in_time)
 
     def _attempt(self, avoid: Collection[str], case: AnyCase) -> Report | None:
         """Try a smaller case, unless it is no valid query or has strayed into a corner to avoid."""

@@ -45,6 +45,12 @@ class ExactProbabilities(ByName[Fraction]):
         """A bound on the error of any value."""
         return Fraction(0) if self.digits is None else Fraction(1, 10**self.digits)
 
+    def moments(self) -> tuple[Fraction, Fraction]:
+        """Return the mean and the variance. The states must be numbers."""
+        pairs = [(to_fraction(to_rational(state)), p) for state, p in self.items()]
+        mean = sum((x * p for x, p in pairs), Fraction(0))
+        return mean, sum(((x - mean) ** 2 * p for x, p in pairs), Fraction(0))
+
     def to_json(self, digits: int) -> Json:
         rational = self.digits is None
         return {
@@ -83,6 +89,10 @@ class ExactCurve(ABC):
     @abstractmethod
     def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
         """Tell for each point whether it touches a piece on which the density is not zero."""
+
+    @abstractmethod
+    def moments(self) -> tuple[Fraction, Fraction]:
+        """Return the mean and the variance, to the digits of the exact answer."""
 
     @abstractmethod
     def to_json(self, digits: int) -> Json:

@@ -1,6 +1,14 @@
 """The names that options take. They stand apart so that `--help` imports nothing else."""
 
-METRICS = ("max_error", "relative_error", "total_variation", "kl", "ks", "divergence")
+METRICS = (
+    "max_error",
+    "relative_error",
+    "total_variation",
+    "kl",
+    "ks",
+    "divergence",
+    "moment_error",
+)
 CLAIMS = ("exact", "inner", "outer", "factor")
 
 # The corners in which engines break. Generated cases reach each unless told to avoid it.

@@ -8,7 +8,7 @@
 
 from _exact_core.testing.forms import Intervals, Unsupported
 from _exact_core.testing.oracle import BaseOracle
-from _exact_core.testing.reports import Mismatch, Report, Summary
+from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary
 from _exact_core.testing.suites import IncompleteSuiteError
 from _exact_core.testing.truths import ExactIntervals, Impossible
 from credal_exact.network import CredalNetwork
@@ -46,6 +46,7 @@ __all__ = [
     "ExactIntervals",
     "Impossible",
     "IncompleteSuiteError",
+    "InconclusiveWarning",
     "Intervals",
     "Mismatch",
     "Oracle",

@@ -89,11 +89,19 @@ class Case(BaseCase[Conditional]):
         return Density(answer.pdf, answer.cuts) if isinstance(answer, ExactDensity) else answer
 
     def weight_ratio(self) -> float:
+        return self._peak_over_mass(Variable)
+
+    def rarity(self) -> float:
+        return self._peak_over_mass(Continuous)
+
+    def _peak_over_mass(self, kind: type[Variable]) -> float:
+        """Divide the greatest likelihood of the observations of one `kind` by P(evidence)."""
         net, findings = self.network, self.network._findings(self.evidence)
         if net.unnormalized:
             return math.inf
         [(_, mass)] = net._exact_probability(self.evidence, None, "lazy", None, DEFAULT_BUDGET)
-        factors = [net._conditionals[v.name] for v in findings.observed] + findings.likelihoods
+        factors = [net._conditionals[v.name] for v in findings.observed if isinstance(v, kind)]
+        factors += findings.likelihoods
         ratio = 1 / accurate_ball(mass, 30)
         for factor in factors:
             ratio *= _peak(trees.observe(factor.tree, findings.observed, EXACT), factor.variables)

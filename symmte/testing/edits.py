@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from _exact_core.aliases import Name, NumberLike
@@ -12,7 +12,7 @@ from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Discrete
+from symmte.algebra.variables import Discrete, Variable
 from symmte.model.builder import make_conditional
 from symmte.model.conditionals import Conditional
 from symmte.model.validation import map_rows
@@ -22,12 +22,20 @@ from symmte.numbers.domains import EXACT
 from symmte.paper import operations
 
 
+def _remade(
+    old: Conditional, variable: Variable, parents: Sequence[Variable], tree: Tree
+) -> Conditional:
+    """Make the conditional that replaces `old`. It is normalised unless that was weights."""
+    weights = old.head is None
+    return make_conditional(variable, parents, tree, normalize=not weights, weights=weights)
+
+
 def fix_parent(node: Conditional, parent: Name, value: NumberLike) -> Conditional:
     """Remove a parent, and keep what the conditional is at one value of it."""
     [gone] = [other for other in node.parents if other.name == parent]
     tree = trees.observe(node.written, {gone: to_value(gone, value)}, EXACT)
     rest = [other for other in node.parents if other is not gone]
-    return make_conditional(node.variable, rest, tree, normalize=True)
+    return _remade(node, node.variable, rest, tree)
 
 
 def drop_state(node: Conditional, name: Name, position: int, heir: int) -> Conditional:
@@ -41,7 +49,7 @@ def drop_state(node: Conditional, name: Name, position: int, heir: int) -> Condi
     if old is family[-1]:
         parts[heir] = operations.add(parts[heir], trees.restrict(node.written, old, position))
     *parents, variable = (new if member is old else member for member in family)
-    return make_conditional(variable, parents, trees.split(new, parts), normalize=True)
+    return _remade(node, variable, parents, trees.split(new, parts))
 
 
 def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
@@ -55,7 +63,7 @@ def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
     def rebuilt(new_rows: list[Tree]) -> Conditional:
         following = iter(new_rows).__next__
         tree = map_rows(node.written, variable, {}, lambda row, region: following())
-        return make_conditional(variable, node.parents, tree, normalize=True)
+        return _remade(node, variable, node.parents, tree)
 
     map_rows(node.written, variable, {}, collect)
     is_discrete = isinstance(variable, Discrete)

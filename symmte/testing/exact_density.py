@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -14,15 +15,17 @@ from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from _exact_core.formats.native import Field
 from _exact_core.names import counted
-from _exact_core.rationals import parse_rational
+from _exact_core.rationals import parse_rational, to_fraction
 from _exact_core.testing.truths import ExactCurve, Floats, Json
-from symmte.algebra.calculus import antiderivative
-from symmte.algebra.intervals import Span
+from symmte.algebra import trees
+from symmte.algebra.calculus import antiderivative, integrate
+from symmte.algebra.intervals import BEFORE, Span, cut
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.engine.distribution import Distribution
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact
 from symmte.numbers.domains import BALLS, EXACT, FLOATS, START_PRECISION, ball, balls
 from symmte.numbers.signs import decimal, endpoints, to_float
+from symmte.testing.floats import holds
 
 X = "x"
 _MAX_PRECISION = 2**16
@@ -53,10 +56,8 @@ class ExactDensity(ExactCurve):
             raise QueryError(f"{distribution.variable.name} is observed, so it has no density.")
         name, pieces = distribution.variable.name, []
         for span, leaf in distribution.pieces():
-            if not span.is_point:
-                terms = (_rounded(c, m, name, span, digits + 4) for m, c in leaf.terms.items())
-                closed = Span.closed(*(end.value if end.is_finite else None for end in span))
-                pieces.append((closed, Leaf.collect(terms)))
+            terms = (_rounded(c, m, name, span, digits + 4) for m, c in leaf.terms.items())
+            pieces.append((span, Leaf.collect(terms)))
         return cls(pieces)
 
     @classmethod
@@ -64,9 +65,14 @@ class ExactDensity(ExactCurve):
         """Read what `to_json` wrote under "density"."""
         pieces: list[tuple[Span, Leaf]] = []
         for piece in field.elements():
-            ends = (piece[key] for key in ("low", "high"))
-            span = Span.closed(*(None if end.kind == "null" else end.rational() for end in ends))
-            if span.is_empty or (pieces and pieces[-1][0].high[:2] != span.low[:2]):
+            low, high = (
+                None if (f := piece[k]).kind == "null" else f.rational() for k in ("low", "high")
+            )
+            start, end = Span.closed(low, high)
+            if high is not None and "open" in piece and piece["open"].boolean():
+                end = cut(high, BEFORE)
+            span = Span(pieces[-1][0].high if pieces else start, end)
+            if span.is_empty or span.low[:2] != start[:2]:
                 raise piece.error("must start where the piece before it ends, and end later.")
             terms = (_read_term(term, span) for term in piece["terms"].elements())
             pieces.append((span, Leaf.collect(terms)))
@@ -78,7 +84,8 @@ class ExactDensity(ExactCurve):
         def piece(span: Span, leaf: Leaf) -> Json:
             low, high = (end.value if end.is_finite else None for end in span)
             terms = [{"coefficient": c, "power": k, "rate": b} for c, k, b in _parts(leaf)]
-            return {"low": low, "high": high, "terms": terms}
+            is_open = {"open": True} if high is not None and span.high.side == BEFORE else {}
+            return {"low": low, "high": high, **is_open, "terms": terms}
 
         return {"density": [piece(*each) for each in self.pieces]}
 
@@ -101,22 +108,42 @@ class ExactDensity(ExactCurve):
         """The ends of the pieces, which may be infinite."""
         return np.array([self.pieces[0][0].low.rank, *(span.high.rank for span, _ in self.pieces)])
 
-    def _by_piece(self, x: ArrayLike, method: _Method) -> tuple[Floats, NDArray[np.intp]]:
-        x = np.asarray(x, dtype=float)
-        numbers = np.searchsorted(self.cuts, x) - (x != self.cuts[0])
-        values = np.zeros(x.shape)
-        for number, formula in enumerate(self._formulas):
-            if (inside := (numbers == number) & np.isfinite(x)).any():
-                values[inside] = method(formula, x[inside])
-        return values, numbers
-
     def pdf(self, x: ArrayLike) -> Floats:
-        return self._by_piece(x, _Formula.density)[0][()]
+        points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
+        for formula in self._formulas:
+            if (inside := holds(formula.span, x)).any():
+                values[inside] = formula.density(points[inside])
+        return values[()]
 
     def cdf(self, x: ArrayLike) -> Floats:
-        values, numbers = self._by_piece(x, _Formula.mass_below)
-        before = np.cumsum([0, *(formula.mass for formula in self._formulas)])
-        return np.where(np.asarray(x) == math.inf, 1, values + before[np.maximum(numbers, 0)])[()]
+        points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
+        for formula in self._formulas:
+            low, high = (end.rank for end in formula.span)
+            values[points >= high] += formula.mass
+            if (inside := (low < points) & (points < high)).any():
+                values[inside] += formula.mass_below(points[inside])
+        return values[()]
+
+    def moments(self) -> tuple[Fraction, Fraction]:
+        domain = balls(2 * max(formula.domain.precision for formula in self._formulas))
+        with domain:
+            mass, first, second = (
+                sum(
+                    trees.scalar(
+                        integrate(
+                            leaf.map(arb) * Leaf({Monomial.of(X, k): 1}),
+                            X,
+                            *(end.limit(domain) for end in span),
+                            domain,
+                        ),
+                        domain,
+                    )
+                    for span, leaf in self.pieces
+                )
+                for k in range(3)
+            )
+            mean, variance = first / mass, second / mass - (first / mass) ** 2
+        return to_fraction(endpoints(mean)[0]), to_fraction(endpoints(variance)[1])
 
     def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
         x = np.asarray(x, dtype=float)
@@ -188,9 +215,6 @@ class _Formula:
         with self.domain:
             start = self._area(None, low.value) if low.is_finite else arb(0)
             return self._values(self.primitive.map(arb) + -start, x)
-
-
-_Method = Callable[[_Formula, Floats], Floats]
 
 
 def _parts(leaf: Leaf) -> list[tuple[fmpq, int, fmpq]]:

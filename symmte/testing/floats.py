@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
 from _exact_core.names import ByName
+from _exact_core.rationals import to_rational
 from _exact_core.testing.peers import float_rows
 from _exact_core.testing.truths import Floats
 from symmte.algebra import trees
-from symmte.algebra.intervals import AFTER, BEFORE, Span
+from symmte.algebra.intervals import AFTER, BEFORE, Span, piece_of
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.trees import Region
-from symmte.algebra.variables import Continuous, Discrete
+from symmte.algebra.trees import Arc, Region
+from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.network import Network
 from symmte.numbers.domains import FLOATS
@@ -36,6 +37,7 @@ class FloatSpan(NamedTuple):
 
     def holds(self, x: float | Floats) -> bool | NDArray[np.bool_]:
         """Tell whether a number, or each number of an array, lies inside."""
+        x = np.asarray(x, dtype=float)
         above = x >= self.low if self.has_low else x > self.low
         return above & (x <= self.high if self.has_high else x < self.high)
 
@@ -83,34 +85,57 @@ class FloatNode:
         return self.density(dict(zip((*self.parents, self.name), np.ix_(*states), strict=True)))
 
     @cached_property
-    def _leaves(self) -> list[tuple[dict[Name, Name | FloatSpan], Leaf]]:
+    def _leaves(self) -> list[tuple[Region, Leaf]]:
         family = self._conditional.variables
         ranges: Region = {v: v.span for v in family if isinstance(v, Continuous)}
-        return [
-            (
-                {v.name: _span(a) if isinstance(a, Span) else v.states[a] for v, a in path.items()},
-                leaf.map(to_float),
-            )
-            for path, leaf in trees.branches(self._conditional.tree, ranges)
-        ]
+        branches = trees.branches(self._conditional.tree, ranges)
+        return [(region, leaf.map(to_float)) for region, leaf in branches]
 
     @cached_property
     def pieces(self) -> list[FloatPiece]:
         """The leaves of the mixed tree."""
-        return [FloatPiece(where, _terms(leaf)) for where, leaf in self._leaves]
+        return [
+            FloatPiece({v.name: _label(v, arc) for v, arc in region.items()}, _terms(leaf))
+            for region, leaf in self._leaves
+        ]
 
     def density(self, values: Mapping[Name, ArrayLike]) -> Floats:
-        """Evaluate at a state or a number for the variable and each parent. Arrays broadcast."""
+        """Evaluate at a state or a number for the variable and each parent. Arrays broadcast.
+
+        A value on a cut gets the piece that owns the cut.
+        """
         at = {name: np.asarray(values[name]) for name in (*self.parents, self.name)}
         total = np.zeros(np.broadcast_shapes(*(array.shape for array in at.values())))
-        for where, leaf in self._leaves:
-            inside = np.True_
-            for v, arc in where.items():
-                inside = inside & (arc.holds(at[v]) if isinstance(arc, FloatSpan) else at[v] == arc)
+        for region, leaf in self._leaves:
+            inside = np.ones(total.shape, dtype=bool)
+            for v, arc in region.items():
+                inside &= (
+                    holds(arc, at[v.name])
+                    if isinstance(arc, Span)
+                    else at[v.name] == _label(v, arc)
+                )
             with np.errstate(over="ignore", invalid="ignore"):  # outside the piece, anything goes
                 point = {name: at[name].astype(float) for name in leaf.names}
                 total += np.where(inside, leaf.evaluate(point, FLOATS), 0)
         return total[()]
+
+
+def holds(span: Span, values: ArrayLike) -> NDArray[np.bool_]:
+    """Tell which values lie in a span. Those that round to one of its ends are decided exactly."""
+    values, low, high = np.asarray(values), span.low.rank, span.high.rank
+    x = values.astype(float)
+    inside = (low < x) & (x < high)
+    for value in set(values[((x == low) | (x == high)) & np.isfinite(x)].tolist()):
+        if piece_of(span, to_rational(value)) is not None:
+            inside = inside | (values == value)
+    return inside
+
+
+def _label(variable: Variable, arc: Arc) -> Name | FloatSpan:
+    if isinstance(arc, Span):
+        return _span(arc)
+    assert isinstance(variable, Discrete)
+    return variable.states[arc]
 
 
 def _span(span: Span) -> FloatSpan:

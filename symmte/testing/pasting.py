@@ -96,7 +96,9 @@ def _call(conditional: Conditional, symbols: Mapping[str, str]) -> str:
     arguments = [call, table_code(rows, [parent.states for parent in given])]
     if conditional.parents:
         arguments.append(f"parents={[parent.name for parent in conditional.parents]!r}")
-    if conditional.adjustment and not isinstance(conditional, ConditionalTable):
+    if conditional.head is None:
+        arguments.append("weights=True")
+    elif conditional.adjustment and not isinstance(conditional, ConditionalTable):
         arguments.append("normalize=True")
     return f"{', '.join(arguments)})"
 

@@ -46,6 +46,35 @@ def test_a_network_built_in_pyagrum():
     testing.assert_matches(engine.posterior("C"), testing.from_pyagrum(model), "C", {"D": "1"})
 
 
+@pytest.mark.parametrize("kind", ["NoisyOR", "NoisyORNet", "NoisyAND", "Logit", "OR", "MIN"])
+def test_an_implicit_table_of_pyagrum(kind):
+    import pyagrum
+
+    model, is_weighted = pyagrum.fastBN("A;B"), kind not in ("OR", "MIN")
+    effect = getattr(model, f"add{kind}")(
+        pyagrum.LabelizedVariable("E", "", 2), *[0.2] * is_weighted
+    )
+    for cause, strength in enumerate([0.8, 0.4]):
+        model.addWeightedArc(cause, effect, strength) if is_weighted else model.addArc(
+            cause, effect
+        )
+    posterior = pyagrum.getPosterior(model, target="B", evs={"E": 1})
+    for kit in (testing, credal):
+        kit.assert_matches(posterior, kit.from_pyagrum(model), "B", {"E": "1"})
+
+
+def test_a_noisy_or_of_pgmpy():
+    from pgmpy.factors.discrete import NoisyORCPD, TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    model = DiscreteBayesianNetwork([("A", "E"), ("B", "E")])
+    roots = (TabularCPD(v, 2, [[0.5], [0.5]], state_names={v: ["False", "True"]}) for v in "AB")
+    model.add_cpds(*roots, NoisyORCPD("E", [0.8, 0.4], ["A", "B"]))
+    net = testing.from_pgmpy(model)
+    assert float(net.query("E", {"A": True, "B": False})[True]) == pytest.approx(0.8)
+    assert float(net.query("E", {"A": True, "B": True})[True]) == pytest.approx(1 - 0.2 * 0.6)
+
+
 def rows_by_name(net):
     return {
         (name, frozenset(zip(node.parents, states, strict=True))): np.array(row, dtype=float)
@@ -103,7 +132,7 @@ def test_what_a_peer_cannot_hold_is_refused():
 
 def test_a_missing_peer_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyagrum", None)
-    with pytest.raises(ModuleNotFoundError, match=r"pip install \"\.\[pyagrum\]"):
+    with pytest.raises(ImportError, match=r"pip install \"\.\[pyagrum\]"):
         testing.to_pyagrum(symmte.example("commute"))
 
 

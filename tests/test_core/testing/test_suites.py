@@ -143,9 +143,11 @@ def first(suite, key):
         ("impossible", lambda n: {"probabilities": [0.5, 0.5]}, "answered impossible evidence"),
         ("impossible", lambda n: {"error": "division by zero"}, None),
         ("impossible", lambda n: {"samples": []}, None),
-        ("density", lambda n: {"cdf": [0, 1], "points": [-5, 5]}, None),
+        ("density", lambda n: {"cdf": [0, 1], "points": [-5, 5]}, "inconclusive"),
+        ("density", lambda n: {"mean": 100, "variance": "1/3"}, "wrong"),
+        ("density", lambda n: {"samples": []}, "inconclusive"),
         ("density", lambda n: {"pdf": [1]}, "malformed"),
-        ("density", lambda n: {"histogram": {"edges": [-5, 5], "masses": [1]}}, None),
+        ("density", lambda n: {"histogram": {"edges": [-5, 5], "masses": [1]}}, "inconclusive"),
         ("density", lambda n: {"histogram": {"edges": [-5, 4, 5], "counts": [50, 50]}}, "wrong"),
         (
             "density",
@@ -183,6 +185,13 @@ def test_claims_and_tolerances_reach_the_command(suites, grade):
         (lambda a: [{"id": a["id"], "probabilites": []}], "Did you mean 'probabilities'"),
         (lambda a: [a | {"error": "x"}], "cannot have both"),
         (lambda a: [a | {"probabilities": ["0,5"]}], "cannot be read"),
+        (lambda a: [a | {"probabilities": [[0.5], 0.5]}], "probabilities[0] must be a number"),
+        (
+            lambda a: [{"id": a["id"], "samples": [], "effective_size": [100]}],
+            "effective_size must be a number, not a list",
+        ),
+        (lambda a: [{"id": a["id"], "samples": [], "weights": 1}], "weights must be a list"),
+        (lambda a: [{"id": a["id"], "mean": 1}], "lacks the key 'variance'"),
     ],
 )
 def test_a_bad_file_of_answers_is_explained(suites, grade, change, complaint):
@@ -206,8 +215,8 @@ JSON = st.recursive(
     ),
     max_leaves=6,
 )
-FORMS = ["probabilities", "intervals", "pdf", "cdf", "histogram", "samples", "impossible"]
-KEYS = st.sampled_from([*FORMS, "points", "weights", "log_weights", "effective_size"])
+FORMS = ["probabilities", "intervals", "pdf", "cdf", "histogram", "samples", "impossible", "mean"]
+KEYS = st.sampled_from([*FORMS, "points", "weights", "log_weights", "effective_size", "variance"])
 
 
 @pytest.fixture(scope="module")
@@ -222,7 +231,7 @@ def entries(suites):
 
 
 @settings(max_examples=400)
-@given(parts=st.dictionaries(KEYS, JSON, min_size=1, max_size=2), number=st.integers(0, 2))
+@given(parts=st.dictionaries(KEYS, JSON, min_size=1, max_size=3), number=st.integers(0, 2))
 def test_any_answer_gives_a_report_or_a_format_error(entries, parts, number):
     import io
 

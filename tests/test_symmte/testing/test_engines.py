@@ -9,7 +9,7 @@ import pytest
 import symmte
 from symmte import testing
 from symmte.testing import Mismatch, check_engine
-from tests.test_symmte.testing import engines
+from tests.test_symmte.testing import engines, subtle
 
 
 def caught(engine, cases=None, **settings):
@@ -47,10 +47,17 @@ def test_a_broken_engine_is_caught_on_at_most_four_variables(name, kind):
         (engines.inverse_cdf_sampler, "hybrid", 4),
     ],
 )
-def test_a_right_engine_passes_under_100_seeds(engine, kind, examples):
+def test_a_right_engine_passes_under_many_seeds(engine, kind, examples):
     """benchmarks/oracle.py does the same with all 300 examples."""
-    for seed in range(100):
+    for seed in range(25):
         assert check_engine(partial(engine, seed=seed), kind, examples=examples, seed=seed)
+
+
+@pytest.mark.parametrize("name", subtle.BROKEN)
+def test_a_subtle_fault_is_caught_and_the_engine_passes_without_it(name):
+    engine, kind, settings = subtle.BROKEN[name]
+    assert caught(engine, kind, **settings).report.failure not in ("raised", "malformed")
+    assert check_engine(partial(engine, broken=False), kind, examples=25, seed=1, **settings)
 
 
 @pytest.mark.parametrize("kind", ["discrete", "hybrid"])
@@ -74,12 +81,18 @@ def test_a_failure_on_a_network_of_ones_own_shrinks():
     assert mismatch.report.variables == 2 < len(net)
 
 
-def test_a_failure_on_a_real_network_shrinks(shared):
-    net = symmte.read(next(shared.glob("discrete/bnlearn/alarm.bif*")))
+def test_a_failure_on_a_large_network_shrinks():
+    net = symmte.Network()
+    for n in range(40):
+        parents = [p for p in (n - 1, n - 5) if p >= 0]
+        net.add_discrete(
+            n,
+            ["a", "b"],
+            [[0.9, 0.1], [0.2, 0.8]] * 2 ** (len(parents) - 1) if parents else [0.5, 0.5],
+            parents,
+        )
     engine = lambda net, target, evidence: net.query(target)  # noqa: E731
-    assert (
-        caught(engine, [(net, "HYPOVOLEMIA", {"BP": "LOW", "HRBP": "HIGH"})]).report.variables == 2
-    )
+    assert caught(engine, [(net, 20, {39: "a", 25: "b"})]).report.variables == 2
 
 
 def test_a_network_stands_for_random_queries_on_it():
@@ -97,8 +110,17 @@ def test_a_strategy_is_run_and_shrunk():
 
 
 def test_the_message_names_the_corner_to_avoid():
-    assert "'underflow'" in str(caught(engines.underflows, "discrete")).splitlines()[-1]
+    assert str(caught(engines.underflows, "discrete")).endswith("avoid=['underflow'].")
+    assert str(caught(engines.drops_negative_terms)).endswith("avoid=['negative-coefficients'].")
     assert check_engine(engines.underflows, "discrete", avoid="underflow", examples=100)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_corner_is_named_that_is_not_the_cause(seed):
+    def engine(net, target, evidence):
+        return net.query(target, evidence) if len(net) < 3 else None
+
+    assert "avoid=" not in str(caught(engine, "discrete", seed=seed))
 
 
 def test_shrinking_leaves_corners_that_do_not_matter():

@@ -45,7 +45,7 @@ def test_weighted_samples_keep_the_rate_when_the_heavy_weights_are_rare(prior):
     reports = [
         compare(likelihood_weighting(*case, seed=s), *case, false_alarm=0.05) for s in range(100)
     ]
-    assert sum(not report.passed for report in reports) <= 5
+    assert sum(report.failure == "wrong" for report in reports) <= 5
     assert all(report.skipped == (prior < 0.01) for report in reports)
 
 
@@ -58,11 +58,13 @@ def test_the_bound_on_the_weights(ramp):
     assert Case(net, "Y", {X: (0, 0.5)}).weight_ratio() == pytest.approx(4)
 
 
-def test_a_thin_sample_warns():
+def test_a_thin_sample_fails_unless_that_is_allowed():
     case = alarm(1e-5), "Fault", {"Alarm": "on"}
     sample = likelihood_weighting(*case)
-    with pytest.warns(testing.InconclusiveWarning, match="too few"):
+    with pytest.raises(testing.Mismatch, match=r"Inconclusive.*worth only"):
         testing.assert_matches(sample, *case)
+    with pytest.warns(testing.InconclusiveWarning, match="worth only"):
+        testing.assert_matches(sample, *case, allow_inconclusive=True)
     assert not compare(
         Samples(sample.values, log_weights=sample.log_weights, effective_size=2000), *case
     )
@@ -110,3 +112,38 @@ def test_the_sampler_of_the_exact_posteriors_passes():
     assert (
         testing.check_engine(engine, examples=50, include=["powers", "parent-terms"]).tested == 50
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "tolerance"), [(16, None), (16, 0.05), (200, None), (1000, None)]
+)
+def test_draws_on_a_few_values_are_no_density(ramp, values, tolerance):
+    levels = (np.random.default_rng(1).integers(values, size=5000) + 0.5) / values
+    assert compare(np.sqrt(levels), ramp, "X", tolerance=tolerance).failure == "wrong"
+
+
+def test_right_draws_keep_the_rate_with_the_fine_cells(ramp):
+    generator = np.random.default_rng(2)
+    reports = [
+        compare(np.sqrt(generator.random(300)), ramp, "X", false_alarm=0.1) for _ in range(150)
+    ]
+    assert sum(not report.passed for report in reports) <= 15
+    assert compare(np.sort(np.sqrt(generator.random(20_000))).astype(np.float32), ramp, "X")
+
+
+def test_a_bias_spread_over_many_states_is_caught():
+    net = symmte.Network()
+    net.add_discrete("N", range(200), [0.002, 0.008] * 100)
+    draws = np.random.default_rng(3).integers(200, size=5000)
+    assert not compare(Samples(draws), net, "N", tolerance=0.03)
+    assert not compare([0.005] * 200, net, "N", tolerance=0.03)
+
+
+def test_series_of_draws_and_weights_pair_by_label(ramp):
+    import pandas
+
+    x = pandas.Series(np.random.default_rng(4).random(3000))
+    assert compare(Samples(x, weights=x.sort_values()), ramp, "X")
+    assert compare(Samples(x, weights=x.iloc[1:]), ramp, "X").failure == "malformed"
+    counts = pandas.cut(np.sqrt(x), np.linspace(0, 1, 5)).value_counts()
+    assert compare(Histogram(np.linspace(0, 1, 5), counts=counts), ramp, "X")
