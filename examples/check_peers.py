@@ -96,6 +96,8 @@ CREDAL = [
 
 def measure(examples):
     """Return the `Summary` of each check, by the names of the engine and of its cases."""
+    # The results of its Monte Carlo engine depend on the number of threads.
+    pyagrum.setNumberOfThreads(1)
     summaries = {}
     for name, engine, standards in BAYESIAN:
         for cases, avoid in (("ordinary", ORDINARY), ("all", [])):

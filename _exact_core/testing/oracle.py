@@ -274,7 +274,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         failures = [report.corners for report in seen if report.symptom == smallest.symptom]
         helpful = []
         for corner in (c for c in smallest.corners if all(c in found for found in failures)):
-            others = self._cases(kind, EXAMPLES, 0, replace(limits, avoid=[*limits.avoid, corner]))
+            others = self._cases(kind, 150, 0, replace(limits, avoid=[*limits.avoid, corner]))
             helpful += [] if trial.repeats(smallest, others) else [corner]
         advice = f"\n\nIf the engine does not claim such cases, pass any of avoid={helpful}."
         return advice if helpful else ""

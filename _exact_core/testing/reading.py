@@ -88,7 +88,7 @@ def exact_number(value: object, what: str) -> Fraction:
     if is_missing(value):
         raise Defect("not finite", f"{what} is {'NaN' if isinstance(value, float) else value}.")
     try:
-        if not isinstance(value, numbers.Rational | Fraction):
+        if not isinstance(value, numbers.Rational | str):
             if not math.isfinite(rounded := float(cast(float, value))):
                 raise Defect("not finite", f"{what} is {_spelt(rounded)}.")
             value = value if isinstance(value, Decimal) else rounded

@@ -76,7 +76,7 @@ class FloatNode:
     @cached_property
     def table(self) -> Floats:
         """The table of a discrete family, with an axis for each parent and then its own."""
-        family = self._conditional.variables
+        family = (*self._conditional.parents, self._conditional.variable)
         states = [np.array(v.states, dtype=object) for v in family if isinstance(v, Discrete)]
         if len(states) < len(family):
             raise QueryError(f"{self.name} or a parent is continuous, so use pieces or density.")
@@ -86,7 +86,7 @@ class FloatNode:
 
     @cached_property
     def _leaves(self) -> list[tuple[Region, Leaf]]:
-        family = self._conditional.variables
+        family = (*self._conditional.parents, self._conditional.variable)
         ranges: Region = {v: v.span for v in family if isinstance(v, Continuous)}
         branches = trees.branches(self._conditional.tree, ranges)
         return [(region, leaf.map(to_float)) for region, leaf in branches]

@@ -163,7 +163,10 @@ def check_small(seed):
 
 
 def check_large(seed):
-    """Compare the methods with each other where the definition is out of reach."""
+    """Compare the methods with each other where the definition is out of reach.
+
+    The case counts as refused, and not as agreed, unless every method has finished.
+    """
     rng = random.Random(seed)
     model = random_model(rng, rng.randint(5, 7), members=10**7)
     net, (target, evidence) = build(model), random_query(rng, model)
@@ -178,6 +181,7 @@ def check_large(seed):
     assert all((answer and ends(answer)) == (answers[0] and ends(answers[0])) for answer in answers)
     if answers[0]:
         check_witnesses(model, answers[0], target, evidence)
+    return "refused" if len(answers) < len(METHODS[:-1]) else None
 
 
 def renamed_and_reordered(rng, model, net, target, evidence):

@@ -1,5 +1,6 @@
 import pytest
 
+from credal_exact import CredalNetwork
 from tests.test_credal_exact import differential
 
 
@@ -10,5 +11,14 @@ def test_every_method_matches_the_definition(block):
 
 
 def test_the_methods_agree_on_larger_networks():
-    for seed in range(20):
-        differential.check_large(seed)
+    assert [seed for seed in range(20) if differential.check_large(seed) == "refused"] == []
+
+
+def test_a_timeout_is_no_agreement(monkeypatch):
+    query = CredalNetwork.query
+
+    def hurried(net, *case, method, timeout):
+        return query(net, *case, method=method, timeout=timeout if method == "auto" else 0)
+
+    monkeypatch.setattr(CredalNetwork, "query", hurried)
+    assert differential.check_large(0) == "refused"

@@ -46,11 +46,11 @@ def test_a_network_built_in_pyagrum():
     testing.assert_matches(engine.posterior("C"), testing.from_pyagrum(model), "C", {"D": "1"})
 
 
-@pytest.mark.parametrize("kind", ["NoisyOR", "NoisyORNet", "NoisyAND", "Logit", "OR", "MIN"])
+@pytest.mark.parametrize("kind", ["NoisyOR", "NoisyORNet", "NoisyAND", "Logit", "OR", "AND"])
 def test_an_implicit_table_of_pyagrum(kind):
     import pyagrum
 
-    model, is_weighted = pyagrum.fastBN("A;B"), kind not in ("OR", "MIN")
+    model, is_weighted = pyagrum.fastBN("A;B"), kind not in ("OR", "AND")
     effect = getattr(model, f"add{kind}")(
         pyagrum.LabelizedVariable("E", "", 2), *[0.2] * is_weighted
     )

@@ -83,7 +83,7 @@ def test_the_verdict_is_the_same_in_any_units_and_for_any_bins(width, bins):
 
 def test_a_spike_does_not_hide_the_rest_of_a_tabulated_density():
     net, edge = symmte.Network(), sympy.Rational(1, 10**9)
-    net.add_continuous(X, (0, 1), sympy.Piecewise((10**9, X <= edge), (1, True)), normalize=True)
+    net.add_continuous(X, (0, 1), sympy.Piecewise((10**9, edge >= X), (1, True)), normalize=True)
     assert not compare(Tabulated([5e-10, 0.5], pdf=[5e8, 0]), net, X, tolerance=1e-3)
 
 
