@@ -1,6 +1,6 @@
 import pytest
 
-from credal_exact import CredalNetwork
+from credal_exact import BudgetExceededError, CredalNetwork
 from tests.test_credal_exact import differential
 
 
@@ -18,7 +18,9 @@ def test_a_timeout_is_no_agreement(monkeypatch):
     query = CredalNetwork.query
 
     def hurried(net, *case, method, timeout):
-        return query(net, *case, method=method, timeout=timeout if method == "auto" else 0)
+        if method != "auto":
+            raise BudgetExceededError("No answer within the timeout.")
+        return query(net, *case)
 
     monkeypatch.setattr(CredalNetwork, "query", hurried)
     assert differential.check_large(0) == "refused"
