@@ -12,10 +12,12 @@ from _exact_core.errors import ModelError, Problems, building
 from _exact_core.graphs import topological_order
 from _exact_core.names import ByName, in_order, network_name
 from _exact_core.rows import Adjustment, largest
+from symmte.algebra.expressions import Linear, names_in
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
+from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, name_of
 from symmte.model.builder import make_conditional, tree_from_definition
 from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.deterministic import Deterministic, expression_from_definition
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Model
 from symmte.model.validation import Dip
@@ -127,6 +129,40 @@ class NetworkParts:
         self._add(variable, density, parents, normalize, weights)
         return variable
 
+    @building()
+    def add_deterministic(
+        self, name: VariableLike, function: TableLike | Linear, parents: VariablesLike = ()
+    ) -> Continuous:
+        """Add a continuous variable that is a piecewise linear `function` of others, and return it.
+
+        The function is made of sums, rational multiples, Abs, Min, Max and Piecewise. The variables
+        that it names become parents. To switch on discrete `parents`, give a dict or nested lists
+        of functions, as for a table. Any other function raises `ModelError`.
+
+        >>> import sympy, symmte
+        >>> net, (a, b) = symmte.Network(), sympy.symbols("a b")
+        >>> for each in (a, b):
+        ...     _ = net.add_continuous(each, (0, 1), 1)
+        >>> net.add_deterministic("Later", sympy.Max(a, b))
+        Continuous('Later', 0, 1)
+        >>> net.query("Later").mean()
+        2/3
+        """
+        given = self._ordered_parents(name_of(name), parents)
+        scope = {each: conditional.variable for each, conditional in self._conditionals.items()}
+        expression = expression_from_definition(name_of(name), given, function, scope)
+        named = [scope[each] for each in sorted(names_in(expression), key=list(scope).index)]
+        self._include(Deterministic(name, list(dict.fromkeys(given + named)), expression))
+        return self[name]
+
+    def _ordered_parents(self, child: Name, parents: VariablesLike) -> list[Variable]:
+        given = self._find_all(parents)
+        if len(given) > 1:
+            in_order(parents, f"parents of {child}")
+        if len(set(given)) < len(given):
+            raise ModelError(f"{child} has the same parent twice.")
+        return given
+
     def _add(
         self,
         variable: Variable,
@@ -135,11 +171,7 @@ class NetworkParts:
         normalize: bool,
         weights: bool,
     ) -> None:
-        given = self._find_all(parents)
-        if len(given) > 1:
-            in_order(parents, f"parents of {variable.name}")
-        if len(set(given)) < len(given):
-            raise ModelError(f"{variable.name} has the same parent twice.")
+        given = self._ordered_parents(variable.name, parents)
         self._check_new(variable)
         tree = tree_from_definition(variable, given, table)
         self._include(make_conditional(variable, given, tree, normalize, weights=weights))
@@ -247,6 +279,10 @@ class NetworkParts:
         if isinstance(mine, ConditionalTable) and isinstance(theirs, ConditionalTable):  # noqa: SIM102
             if mine.parents == theirs.parents:
                 return list(map(tuple, mine.rows)) == list(map(tuple, theirs.rows))
+        if isinstance(mine, Deterministic) and isinstance(theirs, Deterministic):
+            return mine.expression == theirs.expression
+        if isinstance(mine, Deterministic) or isinstance(theirs, Deterministic):
+            return False
         return self.conditional(name) == other.conditional(name)
 
     __hash__ = None  # type: ignore[assignment]

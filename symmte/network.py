@@ -242,6 +242,7 @@ class Network(NetworkParts, Drawn):
         """Return a most probable joint state of a discrete network with rational tables."""
         with time_limit(timeout):
             findings = self._findings(evidence)
+            self._model.refuse_sloped(findings, "the search for an explanation")
             complexities = [p.complexity for p in (*self._model.potentials, *findings.likelihoods)]
             if self._model.grids or any(complexities):
                 raise QueryError("An explanation needs discrete variables and rational numbers.")
@@ -263,6 +264,7 @@ class Network(NetworkParts, Drawn):
         """
         [(_, findings), *_] = cases(self._findings(evidence), self._model)
         asked = [t for t in self._targets(targets, findings) if t[0] not in findings.observed]
+        self._model.refuse_sloped(findings, "a printed plan")
         return PlanReport.of(Lazy(self._model, findings, asked))
 
     def explain(
@@ -280,6 +282,7 @@ class Network(NetworkParts, Drawn):
         """
         with time_limit(timeout):
             findings = self._findings(evidence)
+            self._model.refuse_sloped(findings, "Shenoy-Shafer propagation")
             return explain(self._model, findings, self._targets(targets, findings))
 
     def join_tree(self, evidence: Evidence = None) -> JoinTree[Variable]:
@@ -290,6 +293,7 @@ class Network(NetworkParts, Drawn):
         True
         """
         findings = self._findings(evidence)
+        self._model.refuse_sloped(findings, "Shenoy-Shafer propagation")
         potentials = [*self._model.potentials, *findings.likelihoods]
         return lookahead_join_tree(potentials, findings.observed)
 

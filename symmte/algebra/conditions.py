@@ -54,6 +54,18 @@ def truth_tree(condition: Condition, scope: Scope) -> Tree:
     return result
 
 
+def interval_condition(tree: Tree, variable: Variable) -> Condition | None:
+    """Return the condition of which a tree is the indicator, if it is an interval of `variable`."""
+    inside = [(region, leaf) for region, leaf in trees.branches(tree) if leaf.terms]
+    if len(inside) != 1 or inside[0][1].terms != ONE_LEAF.terms or [*inside[0][0]] != [variable]:
+        return None
+    span, own = inside[0][0][variable], Linear.of(variable.name)
+    assert isinstance(span, Span) and isinstance(variable, Continuous)
+    relations = (">=", ">")[span.low.side], ("<", "<=")[span.high.side]
+    ends = zip(span, variable.span, relations, strict=True)
+    return AllOf(tuple([Comparison(own - end.value, r) for end, last, r in ends if end != last]))
+
+
 def value_tree(expression: Linear, scope: Scope) -> Tree:
     """Return the tree whose leaves are the linear pieces of an expression."""
 

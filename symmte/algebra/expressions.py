@@ -14,18 +14,22 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
 from _exact_core.aliases import Name
+from _exact_core.errors import ModelError
+from _exact_core.names import suggest
 from symmte.algebra.intervals import Span, span_of_sum
+from symmte.algebra.variables import Discrete, Variable
 from symmte.numbers.constants import ONE, ZERO
 
 Part: TypeAlias = "str | Maximum | Choice"  # what a `Linear` adds up
 Condition: TypeAlias = "Comparison | InState | AllOf | AnyOf | Not"
+Node = TypeVar("Node", "Condition", "Choice")
 
 RELATIONS: dict[str, Callable[[object, object], bool]] = {
     "<": operator.lt,  # type: ignore[dict-item]
@@ -127,6 +131,12 @@ class Maximum:
     """The largest of several expressions. Minima and absolute values are written with it."""
 
     arguments: tuple[Linear, ...]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Maximum) and set(self.arguments) == set(other.arguments)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.arguments))
 
     @property
     def is_absolute(self) -> bool:
@@ -259,6 +269,57 @@ def names_in(node: Linear | Part | Condition) -> list[Name]:
     """List the variables that an expression or a condition mentions, each once."""
     named = (each for each in walk(node) if isinstance(each, str | InState))
     return list(dict.fromkeys(each if isinstance(each, str) else each.name for each in named))
+
+
+def is_sloped(condition: Condition) -> bool:
+    """Tell whether some comparison in a condition has more than one variable."""
+    return any(isinstance(each, Comparison) and len(names_in(each)) > 1 for each in walk(condition))
+
+
+def unknown(name: Name, scope: Mapping[Name, Variable]) -> ModelError:
+    """Return the error for a name in a condition or an expression that is no variable there."""
+    return ModelError(f"There is no variable {name!r} here. {suggest(name, scope)}")
+
+
+def check_names(node: Linear | Condition, scope: Mapping[Name, Variable]) -> None:
+    """Raise ModelError unless each name is a variable of `scope`, and of the right kind."""
+    for each in walk(node):
+        if isinstance(each, str | InState):
+            name = each if isinstance(each, str) else each.name
+            if (variable := scope.get(name)) is None:
+                raise unknown(name, scope)
+            if isinstance(each, InState) and isinstance(variable, Discrete):
+                variable.index(each.state)
+            elif isinstance(each, InState):
+                raise ModelError(f"{name} is continuous, so it has no states.")
+            elif isinstance(variable, Discrete):
+                raise ModelError(f"{name} is discrete, so it can only be compared with a state.")
+
+
+def mapped(node: Node, function: Callable[[Linear], Linear]) -> Node:
+    """Apply `function` to the outermost expressions in a condition or a choice."""
+    match node:
+        case Comparison():
+            return Comparison(function(node.difference), node.relation)
+        case AllOf() | AnyOf():
+            return type(node)(tuple([mapped(part, function) for part in node.parts]))
+        case Not():
+            return Not(mapped(node.part, function))
+        case Choice():
+            return Choice(tuple([(function(v), mapped(when, function)) for v, when in node.pieces]))
+    return node
+
+
+def conjuncts(condition: Condition) -> list[Condition]:
+    """List conditions that together say the same as one, each as small as can be."""
+    match condition:
+        case AllOf(parts):
+            return [each for part in parts for each in conjuncts(part)]
+        case Not(AnyOf(parts)):
+            return [each for part in parts for each in conjuncts(Not(part))]
+        case Not(Not(part)):
+            return conjuncts(part)
+    return [condition]
 
 
 def span_of_values(node: Linear | Part, span_of: Callable[[str], Span]) -> Span:

@@ -15,7 +15,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from _exact_core.budget import check_time
 from symmte.algebra.calculus import diverges
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
-from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value
+from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value, is_symbolic
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import sign
 
@@ -122,6 +122,13 @@ def unpack(packed: Packed, names: Names, domain: Domain = EXACT) -> Leaf:
             monomial = Monomial(tuple(sorted(factors))) * growth
             terms.append((monomial, factor * domain.rational(rational)))
     return Leaf.collect(terms)
+
+
+def has_symbols(packed: Packed) -> bool:
+    """Tell whether a packed leaf depends on a free symbol."""
+    numbers = [multiplier.value for _, multiplier in packed if multiplier]
+    rates = [rate for exponential, _ in packed for _, _, rate in exponential.factors]
+    return any(map(is_symbolic, numbers + rates))
 
 
 def compressed(packed: Packed, names: Names, domain: Domain) -> Packed:

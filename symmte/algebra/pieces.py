@@ -23,7 +23,7 @@ from symmte.algebra.packed import Packed, Substitution
 from symmte.algebra.regions import Plane, Region, involves, span_of
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
-from symmte.numbers.constants import ONE, ZERO
+from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.domains import EXACT, Domain
 
 MAX_PIECES, MAX_PAIRS = 20_000, 2_000_000
@@ -134,6 +134,39 @@ class PieceSum:
             result = PieceSum(names, self._integrals(variable))
         return result._tidied(domain)
 
+    def without_all(self, variables: Iterable[Variable]) -> PieceSum:
+        """Sum or integrate variables out, taking each time the one that makes the fewest pieces."""
+        result, pending = self, list(variables)
+        while pending:
+            variable = min(pending, key=result._cost) if len(pending) > 1 else pending[0]
+            pending.remove(variable)
+            result = result.without(variable)
+        return result
+
+    def _cost(self, variable: Variable) -> int:
+        if isinstance(variable, Discrete):
+            return 0
+        return sum(
+            1
+            if any(involves(form, variable) for form in piece.deltas)
+            else 2 + sum(type(form) is Form and involves(form, variable) for form in piece.region)
+            for piece in self.pieces
+        )
+
+    def totals(self, variables: Iterable[Variable]) -> dict[Spikes, Exact]:
+        """Return the mass over all the `variables`, parted by the spikes that multiply it."""
+        pieces = self.without_all(variables).pieces
+        return {p.spikes: trees.scalar(packed.unpack(p.leaf, ()), EXACT) for p in pieces}
+
+    @property
+    def is_symbolic(self) -> bool:
+        """Whether a leaf has a free symbol."""
+        return any(packed.has_symbols(piece.leaf) for piece in self.pieces)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        pieces = [p._replace(leaf=packed.unpack(p.leaf, self.names)) for p in self.pieces]
+        return _repacked, (self.names, pieces)
+
     def _integrals(self, variable: Continuous) -> Iterator[Piece]:
         substitutions: dict[object, Substitution] = {}
 
@@ -224,6 +257,13 @@ class PieceSum:
             ]
             children.append(self._partition(inside, below, domain) if inside else ZERO_LEAF)
         return trees.split(key, children, cuts)
+
+
+def _repacked(
+    names: tuple[str, ...], pieces: list[tuple[Region, Leaf, Deltas, Spikes]]
+) -> PieceSum:
+    """Undo `PieceSum.__reduce__`. FLINT's polynomials cannot be pickled, and leaves can."""
+    return PieceSum(names, [Piece(r, packed.pack(leaf, names), d, s) for r, leaf, d, s in pieces])
 
 
 def integrate_sloped(tree: Tree, variable: Continuous, span: Span, domain: Domain) -> Tree:

@@ -12,7 +12,7 @@ from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, derivative, integrate
-from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of
+from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.potentials import SYMBOLIC, complexity_of, tree_complexity
 from symmte.algebra.trees import Point, Region, Split, Tree
@@ -37,6 +37,7 @@ class Distribution(Fingerprinted):
     """
 
     masses: Sequence[Any] | None = None  # a short cut: the marginal of one variable, as rationals
+    has_density = True  # whether `tree` is all there is, with no mass at a point or in a plane
     tails = Tails()  # what fits have left out, against which each answer is checked
 
     def __init__(
@@ -107,12 +108,36 @@ class Distribution(Fingerprinted):
 
     def equals(self, other: Distribution) -> bool:
         """Decide whether another distribution of the same variables is the same."""
+        if not (self.has_density and other.has_density):
+            return self._has_same_atoms(other)
         mine, theirs = self.points, other.points
         return (
             mine.keys() == theirs.keys()
             and all(is_zero(mine[v].value - theirs[v].value) for v in mine)
             and self.density_tree() == other.density_tree()
         )
+
+    def _has_same_atoms(self, other: Distribution) -> bool:
+        if self.has_density != other.has_density and not (self.points or other.points):
+            return False
+        if len(self.variables) > 1:
+            self.check_density()
+            other.check_density()
+        pairs = zip(sum(self.atoms, ()), sum(other.atoms, ()), strict=False)
+        return (
+            len(self.atoms) == len(other.atoms)
+            and all(is_zero(mine - theirs) for mine, theirs in pairs)
+            and bool(self.points or other.points or self.density_tree() == other.density_tree())
+        )
+
+    def check_density(self) -> None:
+        """Raise QueryError if some of the mass lies at a point or in a plane."""
+        if not self.has_density:
+            names = ", ".join(str(variable.name) for variable in self.variables)
+            raise QueryError(
+                f"The posterior of {names} has no density, since some of its mass lies at a point "
+                "or in a plane. Ask for probabilities, expectations, or one variable's atoms."
+            )
 
     def _evaluate(self, measure: Measure, domain: Domain) -> Value:
         tree, mass = self.in_domain(domain)
@@ -175,6 +200,8 @@ class Distribution(Fingerprinted):
                 raise QueryError(f"{variable.name} is observed, so it has no density.")
             if at[variable] != value:
                 return ZERO
+        if len(self.variables) > 1:
+            self.check_density()
         if not all(trees.in_range(variable, value) for variable, value in at.items()):
             return ZERO
         complexity = sum(
@@ -205,16 +232,23 @@ class Distribution(Fingerprinted):
         point = self.observed.get(self.variable)
         return point if isinstance(point, Point) else None
 
+    @property
+    def atoms(self) -> list[tuple[Exact, Exact]]:
+        """Each value that has a probability of its own, with that probability, in rising order."""
+        return [(self.point_mass.value, ONE)] if self.point_mass else []
+
     def cdf(self, at: Point) -> Exact:
+        """Return the probability of a value that is at most `at`."""
         if self.point_mass:
             return ONE if sign(at.anchor - self.point_mass.value) >= 0 else ZERO
         span = self.variable.span
         if span.high.is_finite and sign(at.anchor - span.high.value) >= 0:
             return ONE
-        if span.low.is_finite and sign(at.anchor - span.low.value) <= 0:
+        if span.low.is_finite and sign(at.anchor - span.low.value) < self.has_density:
             return ZERO
         below = self._measure(partial(_mass_below, self.variable, at), complexity_of(at.value))
-        return self.tails.checked(below)
+        passed = [mass for value, mass in self.atoms if sign(at.anchor - value) >= 0]
+        return self.tails.checked(sum(passed, below))
 
     def pieces(self) -> list[tuple[Span, Leaf]]:
         """List the pieces of the density from left to right."""
@@ -228,7 +262,8 @@ class Distribution(Fingerprinted):
                     f"{self.variable.name} is observed at no rational, so give a number."
                 )
             return [cut(point.value, BEFORE)]
-        return [end for span, _ in self.pieces() for end in span]
+        jumps = [cut(value, BEFORE) for value, _ in self.atoms]
+        return jumps + [end for span, _ in self.pieces() for end in span]
 
     def quantile(self, probability: Exact) -> Exact | None:
         """Return the least x with cdf(x) ≥ `probability`, or None if that is infinite.
@@ -248,17 +283,16 @@ class Distribution(Fingerprinted):
             raise QueryError("The probability of a quantile must be from 0 to 1.")
         if self.point_mass:
             return self.point_mass.value
-        name = self.variable.name
-        pieces = [
-            (span, leaf)
-            for span, leaf in self.pieces()
-            if not span.is_point and any(map(sign, leaf.terms.values()))
-        ]
+        name, parts = self.variable.name, self._parts_with_mass()
         if sign(probability) == 0 or sign(probability - 1) == 0:
-            end = pieces[0][0].low if sign(probability) == 0 else pieces[-1][0].high
+            end = parts[0][0].low if sign(probability) == 0 else parts[-1][0].high
             return end.value if end.is_finite else None
         below: Exact = ZERO
-        for span, leaf in pieces:
+        for span, leaf in parts:
+            if not isinstance(leaf, Leaf):
+                if sign((below := below + leaf) - probability) >= 0:
+                    return span.low.value
+                continue
             primitive = antiderivative(leaf, name, EXACT)
             if span.low.is_finite:
                 below -= primitive.evaluate({name: span.low.value}, EXACT)
@@ -266,14 +300,27 @@ class Distribution(Fingerprinted):
             if (root := next(roots(excess, name, span), None)) is not None:
                 return root
             below += primitive.evaluate({name: span.high.value}, EXACT)
-        raise AssertionError("a continuous cdf takes every value between 0 and 1")
+        raise AssertionError("a cdf passes every value between 0 and 1")
+
+    def _parts_with_mass(self) -> list[tuple[Span, Leaf | Exact]]:
+        """List from left to right the atoms with their masses, and the pieces between them."""
+        atoms = {Span.closed(value, value): mass for value, mass in self.atoms}
+        parts: list[tuple[Span, Leaf | Exact]] = list(atoms.items())
+        for span, leaf in self.pieces():
+            if any(map(sign, leaf.terms.values())):
+                inner = [end for atom in atoms for end in atom if span.low < end < span.high]
+                parts += [(s, leaf) for s in spans(sorted([*span, *inner])) if not s.is_point]
+        return sorted(parts, key=lambda part: part[0])
 
     def mode(self) -> Exact:
-        """Return the leftmost point where the density, or its limit at a jump, is highest."""
+        """Return the heaviest atom, or else the leftmost point where the density is highest.
+
+        At a jump, the limits of the density on both sides count.
+        """
         from symmte.algebra.roots import roots
 
-        if self.point_mass:
-            return self.point_mass.value
+        if self.atoms:
+            return self.atoms[first_largest([mass for _, mass in self.atoms])][0]
         name = self.variable.name
         points, heights = [], []
         for span, leaf in self.pieces():

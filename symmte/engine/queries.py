@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
+from symmte.engine import sloped
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import Lazy
 from symmte.engine.shenoy_shafer import ShenoyShafer
@@ -36,6 +38,7 @@ def make_engine(
         engine.check_budget()
         return engine
     if method == "shenoy-shafer":
+        model.refuse_sloped(findings, "Shenoy-Shafer propagation")
         return ShenoyShafer(model, findings, targets)
     raise QueryError(f"The method is {' or '.join(map(repr, METHODS))}, not {method!r}.")
 
@@ -59,8 +62,10 @@ def distributions(
     """Return the posterior of each group of variables, from one propagation."""
     check_in_range(findings)
     targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
+    if method == "lazy" and model.sloped_part(findings, itertools.chain(*targets)):
+        return sloped.distributions(model, findings, asked, budget)
     engine = make_engine(model, findings, [t for t in targets if t], method, budget)
-    tails = tails_of(model)
+    tails = model.tails
     check_possible(_checked(tails, engine.evidence_factors()))
     results = []
     for group, target in zip(asked, targets, strict=True):
@@ -116,6 +121,10 @@ def probability_cases(
     def ratio(case: Findings) -> Exact:
         condition = Findings({v: case.observed[v] for v in given.observed}, given.likelihoods)
         check_in_range(condition)
+        if method == "lazy" and model.sloped_part(case, []):
+            return sloped.probability(
+                model, None if out_of_range(case) else case, condition, budget
+            )
         # Even without findings this is not 1, if some conditional is kept unnormalised.
         check_possible(below := _factors(model, condition, method, budget))
         above = [ZERO] if out_of_range(case) else _factors(model, case, method, budget)
@@ -128,13 +137,8 @@ def probability_cases(
 
 def _factors(model: Model, findings: Findings, method: str, budget: int) -> list[Exact]:
     return _checked(
-        tails_of(model), make_engine(model, findings, [], method, budget).evidence_factors()
+        model.tails, make_engine(model, findings, [], method, budget).evidence_factors()
     )
-
-
-def tails_of(model: Model) -> Tails:
-    """Return what the fits in a network have left out."""
-    return Tails(tuple([each for potential in model.potentials for each in potential.left_out]))
 
 
 def _checked(tails: Tails, factors: list[Exact]) -> list[Exact]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 from _exact_core.aliases import EvidenceLike, Name
@@ -10,15 +10,25 @@ from _exact_core.errors import QueryError, asking
 from _exact_core.evidence import discrete_finding, observed_items
 from _exact_core.names import is_truth_value
 from symmte.algebra import trees
-from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
+from symmte.algebra.conditions import truth_tree
+from symmte.algebra.expressions import (
+    CONDITIONS,
+    NEVER,
+    Comparison,
+    Condition,
+    check_names,
+    conjuncts,
+    is_sloped,
+    names_in,
+)
+from symmte.algebra.leaves import ONE_LEAF, UNIT, Leaf, Monomial
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, to_exact
-from symmte.model.problem import Findings
+from symmte.model.problem import Event, Findings
 from symmte.model.validation import refuse_negative
 from symmte.model.values import (
     ScopedTree,
-    find,
     is_condition,
     is_event,
     parameters_of,
@@ -36,7 +46,9 @@ if TYPE_CHECKING:
     from sympy import Basic
 
 # What is known of each variable, by name, or else one sympy condition on any number of them.
-Evidence: TypeAlias = "EvidenceLike | Basic"
+Evidence: TypeAlias = "EvidenceLike | Basic | Condition"
+
+_MAX_TABLE_AXES = 8  # a condition on more variables is broken into a chain
 
 
 class Position(int):
@@ -46,7 +58,7 @@ class Position(int):
 @asking()
 def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Findings:
     """Interpret a mapping from variables to what is known of them, or a sympy condition."""
-    if is_condition(evidence):
+    if is_condition(evidence) or isinstance(evidence, CONDITIONS):
         return _read_condition(evidence, variables)
     if is_truth_value(evidence):
         raise QueryError(
@@ -65,37 +77,61 @@ def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Fin
     return findings
 
 
-def _read_condition(condition: Basic, variables: Mapping[Name, Variable]) -> Findings:
+def _read_condition(condition: Basic | Condition, variables: Mapping[Name, Variable]) -> Findings:
     """Read each part of a conjunction as an observed point, or as the indicator of an event."""
-    import sympy
-
-    findings, events = Findings(), list[Tree]()
-    by_text = {str(name): variable for name, variable in variables.items()}
-    for part in sorted(sympy.And.make_args(condition), key=str):
-        names = sorted(symbol.name for symbol in part.free_symbols)
-        scope = [by_text[name] for name in dict.fromkeys(names) if name in by_text]
-        if names and not scope:
-            find(names[0], variables)
-        point = _point_of(part, scope[0]) if len(scope) == 1 else None
-        if point is None:
-            events.append(to_tree(part, scope))
-        elif (known := findings.observed.setdefault(scope[0], point)) is not point:
+    findings, events = Findings(), list[Condition]()
+    for part in _conjuncts(condition, variables):
+        if not isinstance(part, tuple):
+            events.append(part)
+        elif (known := findings.observed.setdefault(*part)) is not part[1]:
             assert isinstance(known, Point)
-            events.append(ONE_LEAF if is_zero(known.value - point.value) else ZERO_LEAF)
+            events += [] if is_zero(known.value - part[1].value) else [NEVER]
     # An event need not mention a variable whose value is known, so Eq(x, 1) & (x < 2) is a point.
     points = {
         v: x for v, x in findings.observed.items() if isinstance(x, Point) and not is_symbolic(x[0])
     }
     by_scope: dict[tuple[Variable, ...], Tree] = {}
     for event in events:
-        event = trees.observe(event, points, EXACT)
-        if isinstance(event, Leaf) and event.terms:
+        if is_sloped(event) or len(names_in(event)) > _MAX_TABLE_AXES:
+            findings.likelihoods.append(Event(event, variables))
             continue
-        used = event.split_names if isinstance(event, Split) else list(variables)[:1]
-        key = tuple(variable for name, variable in variables.items() if name in used)
-        by_scope[key] = operations.combine(by_scope.get(key, ONE_LEAF), event)
-    findings.likelihoods += [Potential(event, scope) for scope, event in by_scope.items()]
+        tree = trees.observe(truth_tree(event, variables), points, EXACT)
+        if isinstance(tree, Leaf) and tree.terms:
+            continue
+        used = sorted(tree.split_names, key=str) if isinstance(tree, Split) else list(variables)[:1]
+        key = tuple(variables[name] for name in used)
+        by_scope[key] = operations.combine(by_scope.get(key, ONE_LEAF), tree)
+    findings.likelihoods += [Potential(tree, scope) for scope, tree in by_scope.items()]
     return findings
+
+
+def _conjuncts(
+    condition: Basic | Condition, variables: Mapping[Name, Variable]
+) -> Iterator[Condition | tuple[Variable, Point]]:
+    """Yield the parts of a conjunction. An equation in one variable gives it with its value."""
+    if isinstance(condition, CONDITIONS):
+        check_names(condition, variables)
+        for part in conjuncts(condition):
+            line = (
+                part.difference if isinstance(part, Comparison) and part.relation == "==" else None
+            )
+            if line and len(line.terms) == len(line.slopes) == 1:
+                [(name, slope)] = line.slopes.items()
+                yield variables[name], Point(-line.constant / slope, -line.constant / slope)
+            else:
+                yield part
+        return
+    import sympy
+
+    from symmte.symbolic.expressions import condition_from_sympy
+
+    for part in sympy.And.make_args(condition):
+        symbols = part.free_symbols if part.is_Equality else ()
+        scope = [variables[symbol.name] for symbol in symbols if symbol.name in variables]
+        if len(scope) == 1 and (point := _point_of(part, scope[0])):
+            yield scope[0], point
+        else:
+            yield from conjuncts(condition_from_sympy(part, variables))
 
 
 def _point_of(condition: Basic, variable: Variable) -> Point | None:

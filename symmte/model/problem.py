@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
+from _exact_core.aliases import Name
+from _exact_core.errors import QueryError
+from _exact_core.graphs import ancestral_set
+from symmte.algebra.conditions import truth_tree
+from symmte.algebra.expressions import Condition, names_in
 from symmte.algebra.intervals import Cut
 from symmte.algebra.potentials import Potential, complexity_of
 from symmte.algebra.trees import Point, Tree
@@ -15,8 +21,23 @@ from symmte.model.conditionals import ConditionalTable
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import Domain
 from symmte.numbers.fingerprints import Fingerprinted
+from symmte.numbers.reach import Tails
 
 Target = tuple[Variable, ...]  # the unobserved variables of one marginal
+
+
+class Event(Potential):
+    """The indicator of a condition that is sloped, or that joins too many variables for a table."""
+
+    def __init__(self, condition: Condition, scope: Mapping[Name, Variable]) -> None:
+        self.condition, self.head = condition, None
+        self.variables = tuple([scope[name] for name in names_in(condition)])
+        self.mentioned, self.cuts, self.complexity, self.cache = set(), {}, 0, {}
+        self.sloped = frozenset([variable.name for variable in self.variables])
+
+    @cached_property
+    def tree(self) -> Tree:
+        return truth_tree(self.condition, {variable.name: variable for variable in self.variables})
 
 
 @dataclass
@@ -25,6 +46,11 @@ class Findings:
 
     observed: dict[Variable, int | Point] = field(default_factory=dict)
     likelihoods: list[Potential] = field(default_factory=list)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """The conditions of those likelihoods that are `Event`s."""
+        return [each.condition for each in self.likelihoods if isinstance(each, Event)]
 
     def complexity(self, potential: Potential) -> float:
         """Return the complexity of `potential` once the observed points are put into its leaves."""
@@ -57,11 +83,39 @@ class Model(Fingerprinted):
             if isinstance(table, ConditionalTable)
             and (len(table.rows[0]) == 1 or (not table.parents and 1 in table.rows[0]))
         }
+        self.is_sloped = any(potential.is_sloped for potential in self.potentials)
         self.fingerprint = os.urandom(32)  # cheaper than reading every potential
         self.plans: dict[Any, Any] = {}
 
     def positions(self, variables: Iterable[Variable]) -> tuple[int, ...]:
         return tuple([self.position[variable.name] for variable in variables])
+
+    @property
+    def tails(self) -> Tails:
+        """What the fits in the network have left out."""
+        return Tails(tuple([each for potential in self.potentials for each in potential.left_out]))
+
+    def relevant(self, findings: Findings, targets: Iterable[Variable]) -> list[Potential]:
+        """Return the conditionals that a question depends on, each after those of its parents."""
+        known = [*findings.observed, *(v for each in findings.likelihoods for v in each.variables)]
+        weights = [position for position, each in enumerate(self.potentials) if each.head is None]
+        roots = [*self.positions([*targets, *known]), *weights]
+        found = ancestral_set(dict(enumerate(self.families)), roots)
+        return [self.potentials[position] for position in sorted(found)]
+
+    def sloped_part(self, findings: Findings, targets: Iterable[Variable]) -> Potential | None:
+        """Return a sloped, deterministic or `Event` potential that a question needs, if any."""
+        relevant = self.relevant(findings, targets) if self.is_sloped else []
+        return next((each for each in (*relevant, *findings.likelihoods) if each.is_sloped), None)
+
+    def refuse_sloped(self, findings: Findings, method: str) -> None:
+        """Raise QueryError if a question is beyond `method`, which has only parallel cuts."""
+        if (part := self.sloped_part(findings, self.variables)) is not None:
+            where = "The evidence" if part in findings.likelihoods else part.variables[-1].name
+            raise QueryError(
+                f"{where} has a sum, a maximum or a comparison of several variables, which "
+                f"{method} cannot hold. Use the default exact method, or importance sampling."
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.potentials,)

@@ -53,6 +53,24 @@ class ContinuousPosterior(Posterior, of=Continuous):
         assert isinstance(self.variables[0], Continuous)
         return self.variables[0]
 
+    @property
+    def atoms(self) -> dict[Expr, Expr]:
+        """The values that have a probability of their own, with that probability.
+
+        It is empty for a posterior that has a density. If it is not, `pdf` is the density of the
+        rest of the mass. Every other method includes the atoms.
+
+        >>> import sympy, symmte
+        >>> net, x = symmte.Network(), sympy.Symbol("x")
+        >>> _ = net.add_continuous(x, (0, 4), 0.25)
+        >>> _ = net.add_deterministic("Excess", sympy.Max(x - 1, 0))
+        >>> net.query("Excess").atoms
+        {0: 1/4}
+        """
+        if len(self.cases) > 1:
+            _ = self.distribution  # which says that symbols must have values
+        return {self._present(x): self._present(mass) for x, mass in self.cases[0][1].atoms}
+
     def pdf(self, x: ArrayLike | NumberLike | Labelled[StateLike]) -> Expr:
         """Return the density at a number or a symbol. An array of numbers gives floats."""
         if isinstance(x, Mapping):
@@ -105,7 +123,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
         return self.quantile("1/2")
 
     def mode(self) -> Expr:
-        """Return the leftmost point where the density, or its limit at a jump, is highest."""
+        """Return the heaviest atom, or else the leftmost point where the density is highest."""
         return self._present(self.distribution.mode())
 
     def credible_interval(self, probability: NumberLike = 0.95) -> tuple[Expr, Expr]:

@@ -129,6 +129,7 @@ class Posterior(Plotted):
             )
         if observed := list((case := self.cases[0][1]).points):
             raise QueryError(f"{observed[0].name} is observed, so it has no density.")
+        case.check_density()
         return case.density_tree()
 
     @cached_property
@@ -144,7 +145,13 @@ class Posterior(Plotted):
         if self.approximation:
             root = trees.map_leaves(tree.root, lambda leaf: leaf.map(to_float))
             tree = MixedTree(root, tree.variables)
-        return sympy.Mul(*spikes, tree.expr)
+        if case.has_density:
+            return sympy.Mul(*spikes, tree.expr)
+        if len(self.variables) > 1:
+            case.check_density()
+        symbol = self.variables[0].symbol
+        atoms = [present(mass) * sympy.DiracDelta(symbol - present(x)) for x, mass in case.atoms]
+        return sympy.Add(tree.expr, *atoms)
 
     def pdf(self, point: Labelled[StateLike]) -> Expr:
         """Return the density where each variable has the value that the mapping `point` gives.

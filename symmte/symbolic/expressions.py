@@ -33,6 +33,7 @@ from symmte.algebra.expressions import (
     absolute,
     maximum,
     minimum,
+    unknown,
 )
 from symmte.algebra.variables import Discrete, Variable
 from symmte.symbolic.atoms import exactly, rational_from_sympy, rational_to_sympy
@@ -60,7 +61,7 @@ def expression_from_sympy(expr: sympy.Basic, scope: Scope) -> Linear:
 def _linear(expr: sympy.Basic, scope: Scope) -> Linear:
     if expr.is_Symbol:
         if (variable := _find(expr, scope)) is None:
-            raise ModelError(f"{expr} is not one of the variables {_some(scope)}.")
+            raise unknown(expr.name, scope)
         if isinstance(variable, Discrete):
             raise ModelError(f"{expr} is discrete, so it can only be compared with a state, by Eq.")
         return Linear.of(expr.name)
@@ -85,10 +86,6 @@ def _linear(expr: sympy.Basic, scope: Scope) -> Linear:
     raise _NotLinearError(
         f"{expr} is not piecewise linear. Use sums, rational multiples, Abs, Min, Max or Piecewise."
     )
-
-
-def _some(scope: Scope) -> str:
-    return ", ".join(map(str, list(scope)[:8])) + ", ..." * (len(scope) > 8)
 
 
 def _is_stepwise(expression: Linear) -> bool:

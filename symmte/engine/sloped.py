@@ -1,0 +1,186 @@
+"""Lazy propagation for questions with sloped cuts or deterministic variables.
+
+The planner and the executor are the usual ones. A potential on discrete variables is a table as
+usual, and any other is a sum of pieces. Everything is computed once, in exact numbers.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import reduce
+from operator import mul
+
+from _exact_core.budget import check_size
+from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from symmte.algebra import trees
+from symmte.algebra.leaves import ONE_LEAF
+from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
+from symmte.algebra.potentials import Potential
+from symmte.algebra.trees import Point
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.engine.executor import execute
+from symmte.engine.hidden import factors_of
+from symmte.engine.plans import NOTHING, Planner, Source, Step
+from symmte.engine.sloped_distribution import SlopedDistribution, heaviest
+from symmte.engine.tables import Cells, Table
+from symmte.model.deterministic import Deterministic
+from symmte.model.problem import Findings, Model, Target
+from symmte.numbers.constants import ONE, ZERO, Exact
+from symmte.numbers.domains import EXACT
+
+_LEAST_SIZE = 4  # the planner takes a continuous variable to have at least this many values
+
+
+class Sloped:
+    """One propagation of some evidence. Making it only plans."""
+
+    def __init__(
+        self, model: Model, findings: Findings, targets: Sequence[Target], unfold: bool
+    ) -> None:
+        self.observed = findings.observed
+        self.factors = factors_of(model, findings, [*itertools.chain(*targets)], unfold)
+        # The conditionals come first, and the last variable of each is its own.
+        self.variables = list({v: None for f in self.factors for v in f.variables[-1:]})
+        self._number = {variable.name: number for number, variable in enumerate(self.variables)}
+        self._cells = Cells(self.variables, {}, NOTHING)
+        sizes = [
+            len(v.states)
+            if isinstance(v, Discrete)
+            else max(_LEAST_SIZE, len(model.grids.get(v.name, ())))
+            for v in self.variables
+        ]
+        self._continuous = self._scope([v for v in self.variables if isinstance(v, Continuous)])
+        sources = [
+            Source(self._scope(f.variables), self._scope([f.head] if f.head else []), 0)
+            for f in self.factors
+        ]
+        planner = Planner(sources, sizes, NOTHING, self._continuous)
+        self.plan = planner.plan([self._scope(target) for target in targets])
+        self._results: dict[Step, Table | PieceSum] = {}
+
+    def _scope(self, variables: Sequence[Variable]) -> frozenset[int]:
+        return frozenset([self._number[v.name] for v in variables if v not in self.observed])
+
+    @property
+    def width(self) -> int:
+        """The most continuous variables that one step has."""
+        steps = self.plan.steps
+        return max([len(self._continuous & (s.scope | s.eliminated)) for s in steps], default=0)
+
+    def source(self, step: Step) -> Table | PieceSum:
+        factor = self.factors[step.source]
+        known = {v: self.observed[v] for v in factor.variables if v in self.observed}
+        free = [variable for variable in factor.variables if variable not in known]
+        if factor.is_equation:
+            own = factor.variables[-1]
+            assert isinstance(own, Continuous)
+            point = known.pop(own, None)
+            value = trees.rational_value(own, point) if isinstance(point, Point) else None
+            return PieceSum.equation(trees.observe(factor.tree, known, EXACT), free, own, value)
+        tree = trees.observe(factor.tree, known, EXACT)
+        if self._continuous.isdisjoint(step.scope):
+            return self._table(tree, step)
+        return PieceSum.of(tree, free)
+
+    def contract(self, step: Step, inputs: list[Table | PieceSum]) -> Table | PieceSum:
+        tables = [each for each in inputs if isinstance(each, Table)]
+        if len(tables) == len(inputs):
+            return self._cells.contract(tables, step.eliminated, EXACT)
+        result = reduce(mul, sorted(map(self._pieces, inputs), key=lambda each: len(each.names)))
+        result = result.without_all([self.variables[number] for number in sorted(step.eliminated)])
+        if step.scope and not result.names and not any(piece.spikes for piece in result.pieces):
+            return self._table(result.to_tree(), step)
+        return result
+
+    def _table(self, tree: trees.Tree, step: Step) -> Table:
+        axes = tuple(sorted(step.scope))
+        potential = Potential(tree, tuple(self.variables[axis] for axis in axes or (0,)))
+        return self._cells.tabulate(potential, axes, {}, None, EXACT)
+
+    def _pieces(self, result: Table | PieceSum) -> PieceSum:
+        if isinstance(result, PieceSum):
+            return result
+        tree = trees.scale(self._cells.to_tree(result, EXACT), ONE / result.denominator)
+        return PieceSum.of(tree, [])
+
+    def _run(self, steps: Sequence[Step]) -> list[PieceSum]:
+        results = execute(steps, self, self._results)
+        return [self._pieces(results[step]) for step in steps]
+
+    def masses(self) -> dict[Spikes, Exact]:
+        """Return the mass of the evidence, parted by the spikes that multiply it."""
+        return reduce(mul, self._run(self.plan.constants), PieceSum.of(ONE_LEAF, [])).totals([])
+
+    def marginal(self, target: Target) -> PieceSum:
+        """Return a positive multiple of the posterior of `target`."""
+        return self._run([self.plan.results[self._scope(target)]])[0]
+
+
+def planned(model: Model, findings: Findings, targets: Sequence[Target], budget: int) -> Sloped:
+    """Plan a propagation in the cheaper of two ways, and refuse one that is too large."""
+    engine = Sloped(model, findings, targets, unfold=True)
+    if engine.width > 3 and any(isinstance(p, Deterministic) for p in model.potentials):
+        other = Sloped(model, findings, targets, unfold=False)
+        engine = other if other.plan.cost < engine.plan.cost else engine
+    advice = (
+        f"One step has {engine.width} continuous variables that depend on each other. Ask for "
+        "fewer variables at once, raise budget=, or see symmte.approx."
+    )
+    check_size(engine.plan.cost, budget, "table entries", advice)
+    return engine
+
+
+def distributions(
+    model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], budget: int
+) -> list[SlopedDistribution]:
+    """Return the posterior of each group of variables."""
+    targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
+    wanted = [target for target in targets if target]
+    engines = dict.fromkeys(
+        targets, planned(model, findings, wanted, math.inf if len(wanted) > 1 else budget)
+    )
+    together = engines[targets[0]] if targets else planned(model, findings, [], budget)
+    if len(wanted) > 1 and (together.width > 3 or together.plan.cost > budget):
+        # One target alone needs fewer variables, and lets the others be unfolded.
+        engines = {t: planned(model, findings, [t] if t else [], budget) for t in targets}
+        together = engines[targets[0]]
+    tails = model.tails
+    heaviest(together.masses(), tails)
+    return [
+        SlopedDistribution(
+            group,
+            findings.observed,
+            engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, []),
+            tails,
+        )
+        for group, target in zip(asked, targets, strict=True)
+    ]
+
+
+def probability(model: Model, both: Findings | None, given: Findings, budget: int) -> Exact:
+    """Return P(both) / P(given), where `both` includes `given`, and is None if it is impossible.
+
+    It is a density in each variable that `both` adds at a point, unless that point is an atom.
+    """
+    engines = [planned(model, each, [], budget) for each in (given, both) if each is not None]
+    spikes, below = heaviest(engines[0].masses(), model.tails)
+    masses = engines[1].masses() if both is not None else {}
+    try:
+        own, above = heaviest(
+            {
+                more: mass
+                for more, mass in masses.items()
+                if SEVERAL in more or set(more) >= set(spikes)
+            },
+            model.tails,
+        )
+    except ImpossibleEvidenceError:
+        return ZERO
+    if tied := [spike for spike in own if spike not in spikes and spike not in model.position]:
+        raise QueryError(
+            f"The observed values have no joint density, since {tied[0]} is constant where they "
+            "hold. Leave out an observation that the others determine."
+        )
+    return above / below

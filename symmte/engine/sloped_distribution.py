@@ -1,0 +1,110 @@
+"""A posterior that may have sloped cuts and atoms, or lie within planes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from symmte.algebra import trees
+from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
+from symmte.algebra.potentials import SYMBOLIC
+from symmte.algebra.regions import span_of
+from symmte.algebra.trees import Point, Tree
+from symmte.algebra.variables import Variable
+from symmte.engine.distribution import Distribution
+from symmte.numbers.constants import ONE, ZERO, Exact, Value
+from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.reach import Tails
+from symmte.numbers.signs import is_zero
+
+
+def heaviest(masses: Mapping[Spikes, Exact], tails: Tails) -> tuple[Spikes, Exact]:
+    """Return the spikes that outweigh all the others, with their mass.
+
+    Raise ImpossibleEvidenceError if there is no mass, and QueryError if no spikes are heaviest.
+    """
+    for length in sorted(set(map(len, masses)), reverse=True):
+        found = [
+            (s, mass)
+            for s, mass in masses.items()
+            if len(s) == length and not is_zero(tails.checked(mass))
+        ]
+        if len(found) > 1 or (found and SEVERAL in found[0][0]):
+            ways = " and another fixes ".join(", ".join(spikes) for spikes, _ in found[:2])
+            raise QueryError(
+                "The observations have no defined conditional. They can come about in ways that "
+                f"cannot be weighed against each other{f': one fixes {ways}' * (len(found) > 1)}. "
+                "Observe intervals instead of points."
+            )
+        if found:
+            return found[0]
+    raise ImpossibleEvidenceError("The evidence has probability zero.")
+
+
+class SlopedDistribution(Distribution):
+    """A distribution of which `measure` is a positive multiple.
+
+    Its `tree` is the part that has a density, without the atoms.
+    """
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        observed: Mapping[Variable, int | Point],
+        measure: PieceSum,
+        tails: Tails,
+    ) -> None:
+        complexity = SYMBOLIC if measure.is_symbolic else 0
+        super().__init__(variables, observed, self._density_in, complexity, tails=tails)
+        self.measure = measure
+        self._spikes, self._mass = heaviest(measure.totals(self.free), Tails())
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return SlopedDistribution, (self.variables, self.observed, self.measure, self.tails)
+
+    def _share(self, part: PieceSum) -> Exact:
+        return part.totals(self.free).get(self._spikes, ZERO) / self._mass
+
+    @cached_property
+    def _density(self) -> Tree:
+        pieces = [p for p in self.measure.pieces if not p.deltas and p.spikes == self._spikes]
+        return PieceSum(self.measure.names, pieces).to_tree()
+
+    def _density_in(self, domain: Domain) -> Tree:
+        return trees.convert(self._density, domain)
+
+    def in_domain(self, domain: Domain) -> tuple[Tree, Value]:
+        if domain is EXACT:
+            return self._density, self._mass
+        with domain:
+            return self._density_in(domain), domain.convert(self._mass)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return trees.scale(self._density, ONE / self._mass)
+
+    def marginalized(self, kept: Sequence[Variable]) -> Distribution:
+        gone = [variable for variable in self.free if variable not in kept]
+        return SlopedDistribution(kept, self.observed, self.measure.without_all(gone), self.tails)
+
+    def _mean(self, function: Tree) -> Exact:
+        return self._share(self.measure * PieceSum.of(function, self.free))
+
+    @cached_property
+    def atoms(self) -> list[tuple[Exact, Exact]]:
+        if not self.free:
+            return super().atoms
+        pieces = [piece for piece in self.measure.pieces if piece.deltas]
+        pieces.sort(key=lambda piece: span_of(piece.region, self.variable))
+        atoms = []
+        for span, group in itertools.groupby(pieces, lambda p: span_of(p.region, self.variable)):
+            mass = self._share(PieceSum(self.measure.names, group))
+            atoms += [] if is_zero(mass) else [(span.low.value, self.tails.checked(mass))]
+        return atoms
+
+    @cached_property
+    def has_density(self) -> bool:
+        pieces = [piece for piece in self.measure.pieces if piece.deltas]
+        return is_zero(self._share(PieceSum(self.measure.names, pieces)))
