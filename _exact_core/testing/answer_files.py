@@ -116,7 +116,7 @@ def _floats(field: Field) -> Floats:
 
 def _float(field: Field) -> float:
     number = _number(field)
-    return float(number) if not abs(number) > 1e308 else math.inf if number > 0 else -math.inf
+    return math.inf if number > 1e308 else -math.inf if number < -1e308 else float(number)
 
 
 def _number(field: Field) -> Fraction | float:

@@ -57,6 +57,8 @@ class BaseCase(ABC, Generic[Node]):
 
     package: ClassVar[str]
     kinds: ClassVar[tuple[str, ...]]  # of generated networks, with the default first
+    network_from_json: ClassVar[Callable[..., AnyNetwork]]  # reads the network of a suite
+    assemble: ClassVar[Callable[..., AnyNetwork]]  # makes a network of some nodes
 
     def __post_init__(self) -> None:
         if self.evidence is None or hasattr(self.evidence, "items"):
@@ -200,11 +202,6 @@ class BaseCase(ABC, Generic[Node]):
         """Return the network, the query and the exact answer, as a suite holds them."""
 
     @staticmethod
-    @abstractmethod
-    def network_from_json(field: Field) -> AnyNetwork:
-        """Read the network of a suite."""
-
-    @staticmethod
     def truth_from_json(field: Field, digits: int) -> Truth:
         """Read an exact answer."""
         return discrete_truth_from_json(field, digits)
@@ -236,10 +233,6 @@ class BaseCase(ABC, Generic[Node]):
             yield cls(network, target, {name: generator.choice(values(name)) for name in observed})
 
     # The edits by which a failing case shrinks.
-
-    @abstractmethod
-    def assemble(self, nodes: Iterable[Node]) -> AnyNetwork:
-        """Make a network of some nodes."""
 
     @abstractmethod
     def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Node:

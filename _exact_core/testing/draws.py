@@ -129,6 +129,10 @@ def _positions(values: Any, states: Sequence[Name]) -> NDArray[np.intp]:
     return np.array([position[value] for value in drawn], dtype=int)
 
 
+def _totals(cells: NDArray[np.intp], shares: Floats, count: int) -> Floats:
+    return np.bincount(cells, shares, count).astype(float)
+
+
 def _is_integer(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
@@ -157,7 +161,7 @@ def compare_samples(
     shares = weights / weights.sum()
     stray: list[Name | float]
     if isinstance(exact, ExactProbabilities):
-        totals = np.bincount(_positions(answer.values, list(exact)), shares, len(exact))
+        totals = _totals(_positions(answer.values, list(exact)), shares, len(exact))
         stray = [
             state for state, total in zip(exact, totals, strict=True) if total and not exact[state]
         ]
@@ -168,11 +172,11 @@ def compare_samples(
         truths, levels = bin_masses(exact.edges, exact), exact.cdf(x)
         cells = np.searchsorted(exact.edges, x) + (x == exact.edges[0])
         fine = [
-            (np.bincount((levels * n).astype(int).clip(0, n - 1), shares, n), np.full(n, 1 / n))
+            (_totals((levels * n).astype(int).clip(0, n - 1), shares, n), np.full(n, 1 / n))
             for n in _FINE_CELLS
             if n <= size
         ]
-        totals, ks = np.bincount(cells, shares, len(truths)), _kolmogorov_smirnov(levels, shares)
+        totals, ks = _totals(cells, shares, len(truths)), _kolmogorov_smirnov(levels, shares)
         report = _tested(truths, totals, "bin", size, criteria, fine, ks=ks)
     if stray and not criteria.bias:
         message = f"A draw is {stray[0]!r}, which the exact posterior rules out."

@@ -157,8 +157,8 @@ def compare_tabulated(answer: Tabulated, exact: ExactCurve, criteria: Criteria) 
         # Each cell of the exact posterior shares out its width among the points that lie in it.
         cells = np.searchsorted(exact.edges[1:-1], x)
         widths = np.diff(exact.edges)[cells] / np.bincount(cells)[cells]
-        telling, gaps = widths @ truth, abs(given - truth)
-        variation = widths @ gaps / 2 / max(telling, _THIN)
+        telling, gaps = float(widths @ truth), abs(given - truth)
+        variation = float(widths @ gaps) / 2 / max(telling, _THIN)
         metrics = {"max_error": gaps.max(), "total_variation": variation}
         tables["total_variation"] = _table("pdf at", x, truth, given)
     if answer.cdf is not None:

@@ -44,7 +44,7 @@ def unwrapped(answer: Any) -> object:
         if 1 not in answer.shape:
             message = "A DataFrame needs one row, one column, or the columns lower and upper."
             raise Defect("malformed", message)
-        return answer.iloc[0] if len(answer) == 1 else answer.iloc[:, 0]
+        return (answer if len(answer) == 1 else answer.T).iloc[0]
     return answer
 
 

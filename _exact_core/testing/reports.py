@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import textwrap
 from collections import Counter
@@ -11,7 +12,7 @@ from fractions import Fraction
 
 from _exact_core.aliases import Name
 from _exact_core.commands import format_table
-from _exact_core.errors import QueryError
+from _exact_core.errors import ExactError, QueryError
 from _exact_core.names import counted
 from _exact_core.rationals import rounded_decimal, to_rational
 from _exact_core.testing.cases import AnyCase
@@ -20,7 +21,7 @@ from _exact_core.testing.truths import Impossible, Truth
 from _exact_core.testing.vocabulary import CORNERS
 
 MAX_ROWS = 12
-_MAX_VARIABLES_SHOWN = 12
+_MAX_VARIABLES_SHOWN, _MAX_CODE_SHOWN = 12, 20_000
 
 
 def shown(number: Fraction | float, digits: int = 12) -> str:
@@ -106,9 +107,11 @@ class Report:
 
     def with_code(self) -> str:
         """Return the report and, unless the network is large, the code that builds its case."""
-        if self.case is None or self.exact is None or self.variables > _MAX_VARIABLES_SHOWN:
-            return repr(self)
-        return f"{self!r}\n\n{textwrap.indent(self.case.code(), '    ')}"
+        code = ""
+        if self.case and self.exact is not None and self.variables <= _MAX_VARIABLES_SHOWN:
+            with contextlib.suppress(ExactError):  # such as a set with too many vertices to list
+                code = textwrap.indent(self.case.code(), "    ")
+        return f"{self!r}\n\n{code}" if 0 < len(code) <= _MAX_CODE_SHOWN else repr(self)
 
     def explained(self) -> str:
         """Word the failure that a search has found."""

@@ -64,7 +64,7 @@ def _changed(case: AnyCase, nodes: Mapping[Name, object]) -> AnyCase:
     """Return the case with some nodes replaced. None removes a node, and any evidence on it."""
     kept = {name: node for name, node in {**case.nodes, **nodes}.items() if node is not None}
     evidence = {name: value for name, value in case.findings.items() if name in kept}
-    return replace(case, network=case.assemble(kept.values()), evidence=evidence)
+    return replace(case, network=type(case).assemble(kept.values()), evidence=evidence)
 
 
 def _children(case: AnyCase, name: Name) -> list[Name]:

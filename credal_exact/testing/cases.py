@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Self, Unpack
 
 from _exact_core.aliases import Name
-from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from _exact_core.errors import FormatError, ImpossibleEvidenceError, QueryError
 from _exact_core.graphs import topological_order
 from _exact_core.testing.cases import BaseCase
 from _exact_core.testing.pasting import row_code, table_code, with_imports
@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 
 
 class Case(BaseCase[Node]):
-    """A `CredalNetwork`, one target and evidence. It unpacks as `net, target, evidence`."""
+    """A `CredalNetwork`, one target and evidence. It unpacks as `net, target, evidence`.
+
+    >>> import credal_exact
+    >>> Case(credal_exact.example("sprinkler"), "Rain", {"Wet": "yes"}).query
+    'P(Rain | Wet=yes)'
+    """
 
     network: CredalNetwork
     package = "credal_exact"
@@ -42,14 +47,10 @@ class Case(BaseCase[Node]):
         return self.network[self.target].name
 
     @property
-    def _observed(self) -> dict[Name, Name]:
-        findings = read_findings(self.nodes, self.evidence)
-        if findings.likelihoods:
-            raise QueryError("The evidence of a credal case gives one state for each variable.")
-        found = findings.observed
-        return {
-            name: node.states[found[name]] for name, node in self.nodes.items() if name in found
-        }
+    def _stated(self) -> dict[Name, object]:
+        """The state, the set of states or the likelihood of each observed variable, in order."""
+        stated = read_findings(self.nodes, self.evidence).stated
+        return {name: stated[name] for name in self.nodes if name in stated}
 
     def solve(self, digits: int, timeout: float | None) -> Truth:
         target = self.target_name
@@ -63,7 +64,7 @@ class Case(BaseCase[Node]):
         calls = [_call(self.nodes[name]) for name in topological_order(self.parents)]
         used = [name for name in ("tables", "vertices") if any(f"{name}(" in c for c in calls)]
         imports = [f"from credal_exact import {', '.join(['CredalNetwork', *used])}"]
-        query = f"target, evidence = {self.target_name!r}, {self._observed!r}"
+        query = f"target, evidence = {self.target_name!r}, {self._stated!r}"
         return with_imports(imports, ["net = CredalNetwork()", *calls, query])
 
     def network_json(self) -> Json:
@@ -72,10 +73,12 @@ class Case(BaseCase[Node]):
     def query_json(self) -> Json:
         return {
             "target": self.target_name,
-            "evidence": [{"variable": v, "state": state} for v, state in self._observed.items()],
+            "evidence": [{"variable": v, "state": state} for v, state in self._stated.items()],
         }
 
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
+        if any(isinstance(value, list | dict) for value in self._stated.values()):
+            raise FormatError("A suite holds only evidence that is a state.")
         query, answer = self.query_json(), self.solve(digits, timeout).to_json(digits)
         return self.remembered("json", self.network_json), query, answer
 
@@ -95,7 +98,7 @@ class Case(BaseCase[Node]):
         return self.nodes[name].states
 
     def entries(self) -> Iterator[Fraction]:
-        rows = (row for node in self.nodes.values() for row in node.rows)
+        rows = (row for node in self.nodes.values() if node.listed for row in node.rows)
         return (p for row in rows for vertex in row for p in vertex)
 
     def corners(self) -> set[str]:
@@ -128,7 +131,7 @@ def _call(node: Node) -> str:
         )
         table = f"tables({', '.join(members)})"
     else:
-        listed = (list(map(row_code, dict.fromkeys(row))) for row in node.rows)
+        listed = (list(map(row_code, dict.fromkeys(row))) for row in edits.listed_rows(node))
         rows = [f"vertices({', '.join(row)})" if len(row) > 1 else row[0] for row in listed]
         table = table_code(rows, node.parent_states)
     parents = f", parents={list(node.parents)!r}" if node.parents else ""

@@ -26,9 +26,14 @@ class FloatNode(NamedTuple):
 
 
 def as_floats(net: CredalNetwork) -> dict[Name, FloatNode]:
-    """Return each variable's credal set in floats, with parents before their children."""
+    """Return each variable's credal set in floats, with parents before their children.
+
+    >>> import credal_exact
+    >>> as_floats(credal_exact.example("sprinkler"))["Wet"].parents
+    ('Sprinkler', 'Rain')
+    """
     nodes = ByName[FloatNode]()
     for node in map(net.nodes.__getitem__, topological_order(net.parents)):
-        rows = [np.array(row, dtype=float) for row in node.rows]
+        rows = [np.array(tuple(row), dtype=float) for row in node.rows]
         nodes[node.name] = FloatNode(node.name, node.states, node.parents, rows, node.extensive)
     return nodes

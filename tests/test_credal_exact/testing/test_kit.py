@@ -139,3 +139,21 @@ def test_the_fptas_keeps_its_promises(epsilon):
     summary = check_engine(attained, claim="inner", epsilon=epsilon, tolerance=0, examples=150)
     assert check_engine(certified, claim="outer", epsilon=epsilon, tolerance=0, examples=150)
     assert epsilon < 1 or summary.worst["max_error"] > 0  # it did approximate
+
+
+@pytest.mark.parametrize("finding", [["no"], {"yes": 0.3, "no": "1/3"}, None])
+def test_sets_likelihoods_and_missing_values_are_evidence(finding, tmp_path):
+    net = credal_exact.example("sprinkler")
+    case, oracle = testing.Case(net, "Rain", {"Wet": finding}), testing.Oracle(cache=tmp_path)
+    exec(case.code(), pasted := {})
+    oracle.exact_answer(net, "Rain", {"Wet": "yes"})  # which the cache must tell apart
+    answer = pasted["net"].query("Rain", pasted["evidence"])
+    assert oracle.compare(answer, *case, tolerance=0)
+    assert oracle.compare(answer.to_frame(), *case)
+
+
+def test_a_failure_on_a_row_too_large_to_list_is_reported():
+    net = credal_exact.CredalNetwork()
+    net.add("A", 40, credal_exact.intervals(*[(0.01, 0.04)] * 40))
+    with pytest.raises(Mismatch, match="not exact"):
+        check_engine(lambda *case: [(0.01, 0.05)] * 40, [(net, "A")])
