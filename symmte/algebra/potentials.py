@@ -16,7 +16,7 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Form, Variable
 from symmte.numbers.constants import Deferred, Exact, Value, is_symbolic, size_of
 from symmte.numbers.domains import EXACT, Domain
-from symmte.numbers.reach import LeftOut, left_out_in
+from symmte.numbers.reach import LeftOut, atoms_in
 
 Array = np.ndarray[Any, Any]
 
@@ -102,7 +102,7 @@ class Potential:
     def left_out(self) -> list[LeftOut]:
         """The marks of the tails that fits in this potential have left out."""
         leaves = trees.leaves(self.tree) if self.complexity else []
-        return left_out_in(value for leaf in leaves for value in leaf.terms.values())
+        return atoms_in((value for leaf in leaves for value in leaf.terms.values()), LeftOut)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "cache": {}}

@@ -12,20 +12,23 @@ from flint import fmpq
 from _exact_core.aliases import NumberLike, VariableLike
 from _exact_core.errors import ModelError
 from _exact_core.rationals import to_rational
+from symmte.algebra.expressions import Linear
 from symmte.algebra.variables import Continuous, to_exact
 from symmte.densities import shapes
 from symmte.densities.fit import Fit, density_fit, probability_fit
+from symmte.densities.linear import density_around, linear_form, probability_in
 from symmte.densities.partition import Options, density_pieces, partition
 from symmte.densities.pieces import Piece, clipped
 from symmte.densities.scan import scan_probability
 from symmte.densities.shapes import Shape
 from symmte.densities.targets import FunctionLike, read_target
 from symmte.model.mixed_tree import MixedTree
+from symmte.model.values import RangeLike
 from symmte.numbers.constants import ONE, ZERO, is_symbolic
 from symmte.numbers.signs import to_float
 from symmte.symbolic.numbers import to_sympy
 
-RangeLike: TypeAlias = tuple[NumberLike | None, NumberLike | None]
+FormLike: TypeAlias = sympy.Expr | Linear  # a constant plus multiples of variables
 
 MAX_EXACT_DEGREE = 500
 # Logarithms of zero and overflows are part of the work here, and are dealt with where they arise.
@@ -63,13 +66,15 @@ def truncated_exponential(variable: VariableLike, range: RangeLike, rate: Number
 def normal(
     variable: VariableLike,
     range: RangeLike,
-    mean: NumberLike,
+    mean: NumberLike | FormLike,
     sd: NumberLike,
     **options: Unpack[FitOptions],
 ) -> Fit:
     """Fit the normal density with this `mean` and standard deviation `sd`, cut to the range.
 
-    The options and the errors are those of `fit_density`.
+    The mean may be linear in continuous parents, as `10 - 2 * c` is. A range that would cut the
+    shifted density is then refused, so leave it unbounded. The options and the other errors are
+    those of `fit_density`.
 
     >>> fit = normal("x", (-10, 10), mean=0, sd=1)
     >>> fit.mass(), fit.relative_error < 1e-4
@@ -77,7 +82,10 @@ def normal(
     """
     shape = Shape(shapes.log_normal, (), (None, None), 0)
     x, scale = _variable(variable, range), _positive(sd, "sd")
-    return _shifted(x, shape, _number(mean), scale, Options(**options))
+    if (form := linear_form(mean)) is None:
+        return _shifted(x, shape, _number(mean), scale, Options(**options))
+    noise = _shifted(Continuous(x.name, None, None), shape, ZERO, scale, Options(**options))
+    return density_around(form, x, noise)
 
 
 def lognormal(
@@ -149,7 +157,7 @@ def beta(
 
 @_quietly
 def logistic(
-    variable: VariableLike,
+    variable: VariableLike | FormLike,
     range: RangeLike,
     midpoint: NumberLike,
     slope: NumberLike,
@@ -157,12 +165,15 @@ def logistic(
 ) -> Fit:
     """Fit p = 1 / (1 + exp(−slope · (x − midpoint))), for the row `[1 - p, p]` of a child.
 
-    The range may be unbounded. The options and the errors are those of `fit_probability`.
+    x may be a linear form of several parents, such as `3 * a - 2 * b`. The range is then that of
+    the form. It may be unbounded. The options and the errors are those of `fit_probability`.
 
     >>> p = logistic("x", (None, None), midpoint=0, slope=1)
     >>> (1 - p)({"x": 100})
     exp(-100)
     """
+    if form := _form_of(variable):
+        return probability_in(form, logistic(str(form), range, midpoint, slope, **options))
     x, middle, rate = _variable(variable, range), _number(midpoint), _number(slope)
     target, settings = (
         shapes.logistic_target(x.name, float(middle), float(rate)),
@@ -208,7 +219,7 @@ def fit_density(
 
 @_quietly
 def fit_probability(
-    variable: VariableLike,
+    variable: VariableLike | FormLike,
     range: RangeLike,
     probability: FunctionLike,
     pieces: int | None = None,
@@ -220,12 +231,21 @@ def fit_probability(
 
     `probability` is a sympy expression, a function of a float, or a scipy distribution, which
     stands for its cdf. The tolerance holds for both p and 1 − p. The rest is as in `fit_density`.
+    `variable` may be a linear form of several parents, and `range` is then that of the form.
 
     >>> from scipy import stats
     >>> probit = fit_probability("x", (-10, 10), stats.norm())
     >>> (1 - probit)({"x": 9}).evalf(3)
     1.13e-19
     """
+    if form := _form_of(variable):
+        names = {symbol.name for symbol in getattr(probability, "free_symbols", ())}
+        if len(names) > 1 or names & {*form.slopes}:
+            raise ModelError(f"Write {probability} in one new symbol, which stands for {form}.")
+        z = min(names, default=str(form))
+        return probability_in(
+            form, fit_probability(z, range, probability, pieces, terms, tolerance=tolerance)
+        )
     x, options = _variable(variable, range), Options(pieces, terms, tolerance)
     low, high = _ends(x)
     if low is None or high is None:
@@ -257,6 +277,10 @@ def _shifted(
     if is_exact:
         fit.relative_error = fit.max_error = fit.integrated_error = 0.0
     return fit
+
+
+def _form_of(variable: VariableLike | FormLike) -> Linear | None:
+    return None if getattr(variable, "is_Symbol", False) else linear_form(variable)
 
 
 def _variable(variable: VariableLike, range: RangeLike) -> Continuous:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from itertools import groupby
@@ -16,7 +17,8 @@ from _exact_core.rationals import parse_rational, to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, cut
 from symmte.algebra.leaves import Leaf, Monomial
-from symmte.algebra.variables import Continuous
+from symmte.algebra.trees import Tree
+from symmte.algebra.variables import Continuous, Variable
 from symmte.densities.partition import TOLERANCE, Options
 from symmte.densities.pieces import BETWEEN_NODES, NODES, WEIGHTS, Kind, Piece, nodes
 from symmte.densities.targets import Floats, Target
@@ -60,6 +62,12 @@ class Fit(MixedTree):
     integrated_error: float
     original_mass: float
     left_out: float
+
+    def with_tree(self, root: Tree, variables: Sequence[Variable]) -> Fit:
+        """Return a fit with the same errors, in other variables."""
+        fit = copy.copy(self)
+        MixedTree.__init__(fit, root, variables)
+        return fit
 
     def mass(self) -> sympy.Expr:
         """Return the integral over all the variables, which for a density is exactly 1."""
@@ -121,9 +129,8 @@ def density_fit(
         for piece, is_kept in zip(pieces, kept, strict=True)
     ]
     leaves[heaviest] = _leaf(pieces[heaviest], x.name, 0, 1 / scale, (1 - rest) / masses[heaviest])
-    MixedTree.__init__(
-        fit, trees.split(x, proved_density(leaves, x.name), _cuts(x, pieces, sides)), [x]
-    )
+    leaves = proved_density(leaves, (kept & (log_masses > -np.inf)).tolist(), x.name)
+    MixedTree.__init__(fit, trees.split(x, leaves, _cuts(x, pieces, sides)), [x])
     return fit
 
 

@@ -17,6 +17,7 @@ from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.model.conditionals import Conditional, ConditionalTable, Rules
+from symmte.model.ranges import refuse_uncovered
 from symmte.model.validation import Slack
 from symmte.model.values import ScopedTree, to_tree
 from symmte.numbers.domains import EXACT
@@ -98,6 +99,8 @@ def tree_from_definition(
     def formula(part: object, region: Region, name: str) -> Tree:
         try:
             tree = to_tree(part, family)
+            if isinstance(part, ScopedTree):
+                refuse_uncovered(tree)
         except ModelError as error:
             raise ModelError(f"{name}: {error}") from None
         for member, arc in region.items():

@@ -11,9 +11,14 @@ from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.numbers.constants import Value
 
+CUT_SHORT = (
+    "The range of {name}, {span}, would cut its density short for some values of its parents. "
+    "Leave the range unbounded, as (None, None), in both the fit and the network."
+)
+
 
 class Density(NamedTuple):
-    """Stands for one density of the variable called `name`, which has `pieces` leaves."""
+    """Stands for one density of the variable called `name`, whose mass is in `pieces` leaves."""
 
     name: str
     pieces: int
@@ -32,14 +37,16 @@ class ProvedLeaf(Leaf):
         self.density = density
 
 
-def proved_density(leaves: Sequence[Leaf], name: str) -> list[Leaf]:
+def proved_density(leaves: Sequence[Leaf], has_mass: Sequence[bool], name: str) -> list[Leaf]:
     """Mark the pieces of a density that is known not to be negative, and to have mass 1."""
-    density = Density(name, sum(bool(leaf.terms) for leaf in leaves))
-    return [ProvedLeaf(leaf.terms, density) for leaf in leaves]
+    density, massless = Density(name, sum(has_mass)), Density(name, 0)
+    pairs = zip(leaves, has_mass, strict=True)
+    return [ProvedLeaf(leaf.terms, density if counts else massless) for leaf, counts in pairs]
 
 
 def is_proved_density(tree: Tree, variables: Sequence[Variable]) -> bool:
     """Tell whether a tree is made of all the pieces of one proved density of `variables`."""
-    found = [getattr(leaf, "density", None) for leaf in trees.leaves(tree) if leaf.terms]
-    wanted = Density(variables[0].name, len(found)) if len(variables) == 1 else None
-    return bool(found and wanted) and found[0] == wanted and all(d is found[0] for d in found)
+    marks = [getattr(leaf, "density", None) for leaf in trees.leaves(tree) if leaf.terms]
+    found = [density for density in marks if density is None or density.pieces]
+    is_one = len(set(map(id, found))) == len(variables) == 1
+    return is_one and found[0] == Density(variables[0].name, len(found))

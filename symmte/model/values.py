@@ -24,6 +24,7 @@ from symmte.algebra.variables import (
     name_of,
     to_exact,
 )
+from symmte.model.ranges import with_ranges
 from symmte.paper import operations
 
 if TYPE_CHECKING:
@@ -85,13 +86,15 @@ def to_tree(function: object, variables: Iterable[Variable]) -> Tree:
         own = function.variables if isinstance(function, ScopedTree) else ()
         if strangers := [str(v.name) for v in own if v.name not in by_name]:
             raise ModelError(f"The tree depends on {', '.join(strangers)}, which it may not here.")
-        if (
-            isinstance(function, ScopedTree)
-            and all(by_name[v.name] == v for v in own)
-            and (len(own) == len(by_name) or parameters_of(function.root).isdisjoint(by_name))
+        if isinstance(function, ScopedTree) and (
+            len(own) == len(by_name) or parameters_of(function.root).isdisjoint(by_name)
         ):
-            return function.root
-        # Its ranges differ, or what was a parameter to it is a variable here.
+            pairs = [(v, by_name[v.name]) for v in own]
+            if all(old == new for old, new in pairs):
+                return function.root
+            if all(old == new or type(old) is type(new) is Continuous for old, new in pairs):
+                return with_ranges(function.root, dict(pairs))
+        # Its states differ, or what was a parameter to it is a variable here.
         return to_tree(function.expr, by_name.values())
     if not is_sympy(function):
         return Leaf.constant(to_rational(function))

@@ -9,14 +9,17 @@ that domain shows how much the missing tails could change it.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from flint import arb, fmpq
+from flint import fmpq
 
 from _exact_core.errors import ModelError, QueryError
 from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, Value, in_order, is_symbolic
-from symmte.numbers.domains import EXACT, START_PRECISION, Balls, Domain, ball, balls
+from symmte.numbers.domains import BALLS, EXACT, START_PRECISION, Balls, Domain, ball, balls
+
+A = TypeVar("A", bound=Atom)
 
 _PRECISIONS = [START_PRECISION * 4**k for k in range(4)]
 
@@ -54,19 +57,19 @@ class _WithTails(Balls):
 _with_tails = functools.cache(_WithTails)
 
 
-def left_out_in(numbers: Iterable[Exact]) -> list[LeftOut]:
-    """Return every `LeftOut` that some of the numbers are made from."""
+def atoms_in(numbers: Iterable[Exact], kind: type[A]) -> list[A]:
+    """Return every atom of one kind that some of the numbers are made from."""
     seen: dict[int, Constant] = {}
     for number in numbers:
         if isinstance(number, Constant):
             for node in in_order(number, lambda node: id(node) in seen):
                 seen[id(node)] = node
-    return [node for node in seen.values() if isinstance(node, LeftOut)]
+    return [node for node in seen.values() if isinstance(node, kind)]
 
 
 def separated(number: Exact) -> tuple[Exact, LeftOut, Exact] | None:
     """Write a number as a + LeftOut · b, which is how it is saved. Return None if it has none."""
-    if not (found := left_out_in([number])):
+    if not (found := atoms_in([number], LeftOut)):
         return None
 
     def given(value: fmpq) -> Exact:
@@ -106,12 +109,12 @@ class Tails(NamedTuple):
         if not (self.left_out and isinstance(number, Constant)):
             return False
         if number.symbolic:  # nothing bounds the change for all values of a symbol
-            return bool(left_out_in([number]))
+            return bool(atoms_in([number], LeftOut))
         allowance = min(each.allowance for each in self.left_out)
         for precision in _PRECISIONS:
             without = ball(number, balls(precision))
             try:
-                change = abs(self.with_tails(number, precision) - without)
+                change = abs(ball(number, _with_tails(precision)) - without)
             except ModelError:  # an integral over an envelope diverges
                 return True
             if allowance <= 0 or change > abs(without) * allowance:
@@ -120,10 +123,13 @@ class Tails(NamedTuple):
                 return False
         return not without.contains(0)  # if it does, both are zero to thousands of bits
 
-    @staticmethod
-    def with_tails(number: Exact, precision: int = START_PRECISION) -> arb:
-        """Enclose what a number would be if the envelopes were part of the densities."""
-        return ball(number, _with_tails(precision))
+    def upper_bound(self, probability: Exact) -> str | None:
+        """Word what is known of a probability that would be refused, such as "< 1e-98"."""
+        if not self.could_change(probability):
+            return None
+        with BALLS:
+            bound = ball(probability, _with_tails(_PRECISIONS[1])).upper()
+            return f"< 1e{math.ceil(float(bound.log_base(10)) + 0.001)}"
 
     def _refusal(self, answer: Exact) -> ReachError:
         reaches = {each.variable: f"{float(each.reach):g}" for each in self.left_out}

@@ -53,6 +53,9 @@ class DiscretePosterior(Posterior, Mapping[Name, "Expr"], of=Discrete):
         return dict(zip(self.variable.states, answers, strict=True))
 
     def __getitem__(self, state: StateLike) -> Expr:
+        if self.cases[0][1].tails.left_out:  # one state may be refused, and another not
+            position = self.variable.index(state)
+            return self._answer(lambda case: case.density({self.variable: position}))
         known = self._probabilities
         return known[resolve(state, known, f"state of {self.variables[0].name}")]
 
@@ -79,8 +82,14 @@ class DiscretePosterior(Posterior, Mapping[Name, "Expr"], of=Discrete):
 
     def mode(self) -> Name:
         """Return the most probable state, or the first of several."""
-        return self.variable.states[first_largest(self.distribution.probabilities())]
+        return self.variable.states[first_largest(self._unchecked())]
 
     def _summary(self, write: Callable[[Exact], str]) -> str:
-        pairs = zip(self.variable.states[:8], self.distribution.probabilities(), strict=False)
-        return ", ".join(f"{s} {write(p)}" for s, p in pairs) + ", ..." * (len(self) > 8)
+        pairs = zip(self.variable.states[:8], self._unchecked(), strict=False)
+        words = (f"{s} {self.distribution.tails.upper_bound(p) or write(p)}" for s, p in pairs)
+        return ", ".join(words) + ", ..." * (len(self) > 8)
+
+    def _unchecked(self) -> list[Exact]:
+        """Return the probabilities, with those that are too small for the reach of a fit."""
+        case = self.distribution
+        return [case.unchecked_density({self.variable: state}) for state in range(len(self))]

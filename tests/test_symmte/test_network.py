@@ -112,7 +112,7 @@ def test_a_parameter_cannot_later_become_a_variable():
         (lambda n: n.query(x, {x: 0.5}).quantile(7), "from 0 to 1"),
         (lambda n: symmte.MixedTree.split(n[x], {0: 1, 1: 2}, cuts=[0.5]), "are a list"),
         (lambda n: symmte.MixedTree.split(n[x], [1, 2], cuts=[None]), "must rise"),
-        (lambda n: symmte.densities.normal(x, (0, 1), y, 1), "needs numbers"),
+        (lambda n: symmte.densities.normal(x, (0, 1), 0, y), "needs numbers"),
     ],
 )
 def test_an_ambiguous_or_senseless_argument_is_refused(call, message):

@@ -124,3 +124,17 @@ def test_a_symbolic_observation_is_undefined_beyond_the_reach():
 @pytest.mark.parametrize("seed", range(10))
 def test_random_posteriors(seed):
     check_posterior(seed)
+
+
+def test_one_state_can_be_refused_and_another_not():
+    posterior = classes(reach=8).query("C", {x: 11})
+    assert (float(posterior["b"]), posterior.mode()) == (1, "b")
+    assert repr(posterior).startswith("<Posterior of C: a < 1e-13, b 1")
+    with refused():
+        posterior["a"]
+
+
+def test_the_bound_is_kept_when_the_variable_has_another_range():
+    net = root(densities.normal(x, LINE, 0, 1, reach=7), (-100, 100))
+    with refused():
+        net.probability({x: (50, 60)})

@@ -1,0 +1,98 @@
+"""Moving a tree to other ranges of its variables, as when a fit meets the network's own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from flint import fmpq
+
+from _exact_core.errors import ModelError
+from symmte.algebra import trees
+from symmte.algebra.intervals import Span, span_of_sum, spans
+from symmte.algebra.leaves import ZERO_LEAF, Leaf
+from symmte.algebra.trees import Split, Tree
+from symmte.algebra.variables import Continuous, Form, Variable
+from symmte.model.proved import CUT_SHORT
+from symmte.numbers.constants import Atom, Value
+from symmte.numbers.domains import Domain
+from symmte.numbers.reach import atoms_in
+
+
+class Uncovered(Atom):
+    """The value of a fit where its range does not let it be right. `reason` says why.
+
+    A fit does not know the ranges of its parents, so it cannot tell if they ever lead there.
+    """
+
+    __slots__ = ("reason",)
+
+    def __init__(self, reason: str) -> None:
+        super().__init__()
+        self.reason = reason
+
+    def enclose(self, domain: Domain) -> Value:
+        raise ModelError(self.reason)
+
+    def to_sympy(self) -> object:
+        import sympy
+
+        return sympy.nan
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Uncovered, (self.reason,)
+
+
+def refuse_uncovered(tree: Tree) -> None:
+    """Refuse a tree that can reach a place which a fit in it does not cover."""
+    values = (value for leaf in trees.leaves(tree) for value in leaf.terms.values())
+    for atom in atoms_in(values, Uncovered):
+        raise ModelError(atom.reason)
+
+
+def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
+    """Return the same function of variables with other ranges. It is 0 outside the old ones."""
+    pairs = [
+        (old, new)
+        for old, new in renamed.items()
+        if isinstance(old, Continuous) and isinstance(new, Continuous)
+    ]
+    for before, after in pairs:
+        shared = before.span.intersect(after.span)
+        if shared.is_empty:
+            return ZERO_LEAF
+        if shared != before.span:
+            tree = trees.restrict(tree, before, shared)
+            densities = (getattr(leaf, "density", None) for leaf in trees.leaves(tree))
+            if any(density and density.name == before.name for density in densities):
+                if len(pairs) > 1:
+                    raise ModelError(CUT_SHORT.format(name=after.name, span=after.span))
+                tree = trees.map_leaves(tree, lambda leaf: Leaf(leaf.terms))  # its mass is unknown
+    tree = _renamed(tree, renamed)
+    for before, after in pairs:
+        if (shared := before.span.intersect(after.span)) != after.span:
+            tree = padded(tree, after, shared, ZERO_LEAF)
+    return tree
+
+
+def padded(tree: Tree, variable: Continuous, span: Span, outside: Leaf) -> Tree:
+    """Extend a tree from `span` to the whole range of a variable, with the leaf `outside`."""
+    inner = tree if isinstance(tree, Split) and tree.variable.name == variable.name else None
+    cuts = [variable.span.low, *(inner.cuts if inner else span), variable.span.high]
+    children = [outside, *(inner.children if inner else [tree]), outside]
+    kept = [child for child, arc in zip(children, spans(cuts), strict=True) if not arc.is_empty]
+    return trees.split(variable, kept, sorted(set(cuts)))
+
+
+def _renamed(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
+    """Put the new variables in each split, and drop the sloped arcs that they cannot reach."""
+    if isinstance(tree, Leaf):
+        return tree
+    children = [_renamed(child, renamed) for child in tree.children]
+    if not isinstance(tree.variable, Form):
+        return Split(renamed.get(tree.variable, tree.variable), children, tree.cuts)
+    form = Form(tuple((renamed.get(v, v), c) for v, c in tree.variable.terms))
+    values = span_of_sum((variable.span, fmpq(c)) for variable, c in form.terms)
+    kept = [i for i, span in enumerate(spans(tree.cuts)) if not span.intersect(values).is_empty]
+    kept = kept or [0]
+    cuts = [tree.cuts[0], *tree.cuts[kept[0] + 1 : kept[-1] + 1], tree.cuts[-1]]
+    return trees.split(form, children[kept[0] : kept[-1] + 1], cuts)
