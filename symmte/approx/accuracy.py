@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import arb
@@ -13,20 +13,25 @@ from _exact_core.errors import QueryError
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.potentials import SYMBOLIC, Array, tree_complexity
+from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.approx.arithmetic import in_floating_point, require_accuracy
-from symmte.approx.boxes import Geometry
+from symmte.approx.questions import DensityLike, numeric_tree
 from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.domains import FLOATS, Floats
 from symmte.numbers.signs import to_float
+from symmte.paper.boxes import Geometry
+from symmte.paper.operations import total
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _PANELS = 16
 
 
-def divergence(true: Any, approximate: Any) -> Any:
+def divergence(true: DensityLike, approximate: DensityLike) -> Expr | float:
     """Return the divergence of Definition 7, ∫ p (p − q)², between two normalised densities.
 
     For two mixed trees it is exact. For posteriors of one variable it is a float.
@@ -43,24 +48,30 @@ def divergence(true: Any, approximate: Any) -> Any:
     return distances(true, approximate)[0]
 
 
-def total_variation(true: Any, approximate: Any) -> float:
-    """Return ½ ∫ |p − q|: the most by which two densities of one variable differ on any event."""
+def total_variation(true: DensityLike, approximate: DensityLike) -> float:
+    """Return ½ ∫ |p − q|: the most by which two densities of one variable differ on any event.
+
+    >>> import symmte
+    >>> coin = symmte.Discrete("Coin", ["heads", "tails"])
+    >>> total_variation(MixedTree.split(coin, [1, 3]), MixedTree.split(coin, [1, 1]))
+    0.25
+    """
     return distances(true, approximate)[1]
 
 
-def distances(true: Any, approximate: Any) -> tuple[float, float]:
+def distances(true: DensityLike, approximate: DensityLike) -> tuple[float, float]:
     """Return the divergence and the total variation, by quadrature between the cuts of both."""
-    both = [getattr(each, "tree", each) for each in (true, approximate)]
+    both = [numeric_tree(each, "An error") for each in (true, approximate)]
     variable, *others = _common_variables(*both)
-    if others or any(tree_complexity(tree.root) == SYMBOLIC for tree in both):
-        raise QueryError("This needs densities of one variable, without symbols.")
+    if others:
+        raise QueryError("This needs densities of one variable.")
     widths, p, q = in_floating_point([tree.root for tree in both], partial(_tabulate, variable))
     return float(widths @ (p * (p - q) ** 2)), float(widths @ abs(p - q) / 2)
 
 
-def _common_variables(first: Any, second: Any) -> tuple[Variable, ...]:
-    if not (isinstance(first, MixedTree) and isinstance(second, MixedTree) and first.variables):
-        raise QueryError("An error is measured between two posteriors or two mixed trees.")
+def _common_variables(first: MixedTree, second: MixedTree) -> tuple[Variable, ...]:
+    if not first.variables:
+        raise QueryError("An error is measured between densities, and this tree has no variable.")
     if set(first.variables) != set(second.variables):
         raise QueryError(f"The variables differ: {first.variables} and {second.variables}.")
     return first.variables
@@ -68,7 +79,7 @@ def _common_variables(first: Any, second: Any) -> tuple[Variable, ...]:
 
 def _tabulate(variable: Variable, both: list[Tree], geometry: Geometry) -> Array:
     """Return a row of quadrature weights, and a row with the values of each normalised tree."""
-    masses = [require_accuracy(geometry.weight(tree, [variable])) for tree in both]
+    masses = [require_accuracy(total(tree, [variable], geometry.domain)) for tree in both]
     if not all(mass > 0 for mass in masses):
         raise QueryError("A density needs a positive mass.")
     both = [trees.scale(tree, 1 / mass) for tree, mass in zip(both, masses, strict=True)]

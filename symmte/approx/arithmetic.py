@@ -9,21 +9,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
 from _exact_core.errors import BudgetExceededError
-from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Split, Tree
-from symmte.approx.boxes import Geometry
 from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import Floats, balls
-from symmte.numbers.signs import accurate_ball, endpoints, to_float
+from symmte.numbers.signs import accurate_ball, to_float
+from symmte.paper.boxes import Geometry
 
 T = TypeVar("T")
 
@@ -34,7 +32,7 @@ _ENOUGH_BITS = 60
 class _GuardedFloats(Floats):
     """numpy's scalars, which can report overflow and underflow. Rates are floats here too."""
 
-    def convert(self, number: Any) -> float:
+    def convert(self, number: Exact | float) -> float:
         value = number if isinstance(number, float) else to_float(number)
         if not 1e-300 < abs(value) < 1e300 and number != 0:
             raise FloatingPointError
@@ -97,26 +95,3 @@ def sign_and_log(value: Value) -> tuple[float, float]:
     else:
         size = math.log(abs(value))
     return (1 if value > 0 else -1), size
-
-
-def to_exact_tree(tree: Tree) -> Tree:
-    """Read each floating-point number of a tree as the rational that it is."""
-    return trees.map_leaves(
-        tree, lambda f: Leaf.collect((_exact_rates(m), _exact(c)) for m, c in f.terms.items())
-    )
-
-
-def _exact(value: Value) -> fmpq:
-    if isinstance(value, arb):
-        return endpoints(value.mid())[0]
-    return fmpq(*value.as_integer_ratio())
-
-
-def _exact_rates(monomial: Monomial) -> Monomial:
-    factors = [(z, k, _decimal(b) if type(b) is float else b) for z, k, b in monomial.factors]
-    return Monomial(tuple(factors))
-
-
-@lru_cache(maxsize=4096)
-def _decimal(rate: float) -> Exact:
-    return to_rational(rate)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from _exact_core.errors import QueryError
 from symmte.algebra.potentials import Array
@@ -13,7 +13,7 @@ from symmte.algebra.potentials import Array
 MIN_DRAWS = 4
 
 
-def _halves(chains: Any) -> Array:
+def _halves(chains: ArrayLike) -> Array:
     """Split each chain in two, so that a drift within one shows as a disagreement."""
     draws = np.atleast_2d(np.asarray(chains, dtype=float))
     if draws.ndim != 2 or draws.shape[1] < MIN_DRAWS:
@@ -29,7 +29,7 @@ def _variances(draws: Array) -> tuple[float, float]:
     return within, within * (length - 1) / length + draws.mean(axis=1).var(ddof=1)
 
 
-def r_hat(chains: Any) -> float:
+def r_hat(chains: ArrayLike) -> float:
     """Return the split R-hat. It is near 1 once the chains agree, and larger until then.
 
     >>> r_hat([[0, 0, 0, 0], [1, 1, 1, 1]])
@@ -41,10 +41,13 @@ def r_hat(chains: Any) -> float:
     return math.sqrt(overall / within)
 
 
-def effective_sample_size(chains: Any) -> float:
+def effective_sample_size(chains: ArrayLike) -> float:
     """Return how many independent draws would estimate the mean as well.
 
     Autocorrelations are added in pairs while these stay positive and falling, as Geyer proposed.
+
+    >>> effective_sample_size(np.repeat(np.random.default_rng(1).random(100), 10)) < 200
+    True
     """
     draws = _halves(chains)
     within, overall = _variances(draws)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from _exact_core.budget import check_size, time_limit
 from _exact_core.errors import QueryError
 from _exact_core.rationals import parse_rational
@@ -11,17 +9,18 @@ from symmte.algebra import trees
 from symmte.algebra.leaves import MAX_TERMS, Leaf
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Continuous
-from symmte.approx.boxes import Geometry
-from symmte.approx.checks import check_count
 from symmte.approx.fitting import evenly
 from symmte.approx.propagation import Propagated, propagate
-from symmte.approx.pruning import Setting
-from symmte.approx.questions import Question
+from symmte.approx.pruned_plans import flatten
+from symmte.approx.questions import Question, Targets, refuse_sloped
+from symmte.engine.sampling import check_count
 from symmte.model.conditionals import Conditional
+from symmte.model.evidence import Evidence
 from symmte.network import Network
 from symmte.numbers.constants import Constant, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import decimal, is_zero
+from symmte.paper.pruning import Setting
 
 _DIGITS = 17
 
@@ -40,23 +39,23 @@ def discretize(net: Network, bins: int = 1) -> Network:
     check_count(bins, "The number of bins", 1)
     check_size(bins, MAX_TERMS, "bins", "Use fewer.")
     if kept := net.unnormalized:
-        raise QueryError(f"The mass of {kept[0]} varies with a parent, which no table can express.")
-    geometry = Geometry(EXACT)
-    conditionals = [_discretized(own, int(bins), geometry) for own in net._conditionals.values()]
+        raise QueryError(f"The conditional of {kept[0]} does not have mass 1, as a table must.")
+    refuse_sloped(net._model.potentials, "Disc")
+    conditionals = [_discretized(own, int(bins)) for own in net._conditionals.values()]
     return Network._from_conditionals(conditionals, net.name)
 
 
-def _discretized(conditional: Conditional, bins: int, geometry: Geometry) -> Conditional:
+def _discretized(conditional: Conditional, bins: int) -> Conditional:
     if conditional.complexity == SYMBOLIC:
         raise QueryError(f"Disc needs numbers, but {conditional.variable.name} has a symbol.")
     if not conditional.mentioned:
         return conditional
-    grids = {
-        v: evenly(v.span, bins) if all(end.is_finite for end in v.span) else ()
-        for v in conditional.variables
-        if isinstance(v, Continuous)
-    }
-    tree = trees.map_leaves(geometry.flatten(conditional.tree, grids), _rounded)
+    tree = conditional.tree
+    for variable in conditional.variables:
+        if isinstance(variable, Continuous):
+            bounded = all(end.is_finite for end in variable.span)
+            tree = flatten(tree, variable, evenly(variable.span, bins) if bounded else (), EXACT)
+    tree = trees.map_leaves(tree, _rounded)
     return Conditional(conditional.variable, conditional.parents, tree)
 
 
@@ -72,15 +71,20 @@ def _rational(value: Exact) -> Exact:
 
 def disc(
     net: Network,
-    evidence: Any = None,
+    evidence: Evidence = None,
     bins: int = 1,
     *,
-    targets: Any = None,
+    targets: Targets = None,
     timeout: float | None = None,
 ) -> Propagated:
-    """Return the posteriors of `discretize(net, bins)`, by Shenoy-Shafer propagation in floats."""
+    """Return the posteriors of `discretize(net, bins)`, by Shenoy-Shafer propagation in floats.
+
+    >>> import symmte
+    >>> round(disc(symmte.example("garden"), {"Soil": 1.5}, bins=50)["Rain"]["yes"], 2)
+    0.51
+    """
     with time_limit(timeout):
-        original = Question(net, evidence, targets)
+        original = Question(net, evidence, targets, "Disc")
         if any(not leaf.terms for tree in original.sources for leaf in trees.leaves(tree)):
             original.check_possible()  # a piece's mean hides a zero at the observed point
-        return propagate(Question(discretize(net, bins), evidence, targets), Setting(None), "Disc")
+        return propagate(Question(discretize(net, bins), evidence, targets, "Disc"), Setting(None))

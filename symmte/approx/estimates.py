@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from _exact_core.budget import check_time
@@ -14,9 +12,10 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.approx.buckets import Particles
-from symmte.approx.fitting import equal_cuts, fit_pieces, growing_cuts
+from symmte.approx.fitting import check_pieces, equal_cuts, fit_pieces, growing_cuts
 from symmte.approx.questions import Approximation, Question
+from symmte.engine.float_trees import Columns
+from symmte.engine.sampling import Seed, as_given, check_count, seeded
 
 
 class Sampled(Approximation):
@@ -29,24 +28,23 @@ class Sampled(Approximation):
 
     samples: ByName[Array]
     weights: Array
-    standard_errors: ByName[Any]
+    standard_errors: ByName[float | ByName[float]]
     effective_sample_size: ByName[float]
 
     def __init__(
         self,
         question: Question,
-        particles: Particles,
+        columns: Columns,
         weights: Array,
         pieces: int | None,
-        method: str,
     ) -> None:
-        self.method, self.weights = method, weights
+        self.weights = weights
         self.samples, self.standard_errors = ByName(), ByName()
         self.effective_sample_size = ByName()
         marginals = {}
         for variable in question.targets:
             check_time()
-            values = drawn(particles, question.model.position[variable.name], variable)
+            values = columns[variable.name]
             self.samples[variable.name] = as_given(values, variable)
             marginals[variable] = self._marginal(variable, values, question, pieces)
             if isinstance(variable, Discrete):
@@ -55,7 +53,7 @@ class Sampled(Approximation):
                 self.standard_errors[variable.name] = ByName(errors)
             else:
                 [self.standard_errors[variable.name]] = self._assess(variable, [values])
-        super().__init__(question.posteriors(marginals, method))
+        super().__init__(question, marginals)
 
     def _marginal(
         self, variable: Variable, values: Array, question: Question, pieces: int | None
@@ -75,15 +73,9 @@ class Sampled(Approximation):
         raise NotImplementedError
 
 
-def drawn(particles: Particles, axis: int, variable: Variable) -> Array:
-    """Return a variable's points, or the positions of its states."""
-    return np.asarray(
-        (particles.cells if isinstance(variable, Discrete) else particles.points)[axis]
-    )
-
-
-def as_given(values: Array, variable: Variable) -> Array:
-    """Turn positions into states, and leave points as they are."""
-    if isinstance(variable, Discrete):
-        return np.asarray(np.array(variable.states, dtype=object)[values])
-    return values
+def generator_for(samples: int, pieces: int | None, seed: Seed) -> np.random.Generator:
+    """Check the options that all samplers have, and return the generator for `seed`."""
+    check_count(samples, "The number of samples", 1)
+    if pieces is not None:
+        check_pieces(pieces)
+    return seeded(seed)

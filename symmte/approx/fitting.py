@@ -17,7 +17,7 @@ from symmte.algebra.leaves import ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
-from symmte.approx.checks import check_count
+from symmte.engine.sampling import check_count
 from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE
 from symmte.numbers.domains import EXACT

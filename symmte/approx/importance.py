@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
 from _exact_core.budget import time_limit
-from _exact_core.errors import BudgetExceededError, QueryError
+from _exact_core.errors import QueryError
 from _exact_core.names import ByName
 from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Variable
-from symmte.approx.buckets import Particles
-from symmte.approx.checks import check_count, seeded
-from symmte.approx.estimates import Sampled, as_given, drawn
-from symmte.approx.fitting import check_pieces, effective_size
-from symmte.approx.mixtures import log_sum
-from symmte.approx.proposals import DEFAULT_MAX_CELLS, Proposal, Space
-from symmte.approx.pruning import Setting
-from symmte.approx.questions import Question
+from symmte.approx.estimates import Sampled, generator_for
+from symmte.approx.fitting import effective_size
+from symmte.approx.proposals import DEFAULT_MAX_CELLS, Proposal
+from symmte.approx.pruning import choose_setting
+from symmte.approx.questions import DensityLike, Question, Targets, model_of, numeric_tree
+from symmte.engine.float_trees import Columns
+from symmte.engine.forward import sample_network, weighted_sample
+from symmte.engine.sampling import Seed, check_count, seeded
 from symmte.model.conditionals import Conditional, Rules
-from symmte.model.mixed_tree import MixedTree
+from symmte.model.evidence import Evidence
+from symmte.model.problem import Model
 from symmte.network import Network
+from symmte.paper.simulation import log_sum
 
 
 class Weighted(Sampled):
     """Posteriors from weighted samples. `log_probability` estimates that of the evidence."""
 
-    log_probability: float
+    def __init__(
+        self, question: Question, columns: Columns, log_weights: Array, pieces: int | None
+    ) -> None:
+        question.check_weights(log_weights)
+        log_total = float(log_sum(log_weights))
+        self.log_probability = log_total - math.log(len(log_weights))
+        super().__init__(question, columns, np.exp(log_weights - log_total), pieces)
 
     def _assess(self, variable: Variable, series: list[Array]) -> list[float]:
         self.effective_sample_size[variable.name] = effective_size(self.weights)
@@ -36,7 +43,7 @@ class Weighted(Sampled):
         return [float(np.linalg.norm(self.weights * each)) for each in deviations]
 
 
-def sample_density(density: Any, size: int, seed: Any = None) -> Array:
+def sample_density(density: DensityLike, size: int, seed: Seed = None) -> Array:
     """Draw `size` values from a mixed tree or a posterior over one variable, as in section 6.1.
 
     The tree need not be normalised.
@@ -47,57 +54,60 @@ def sample_density(density: Any, size: int, seed: Any = None) -> Array:
     >>> print(sample_density(density, 100_000, seed=1).mean().round(2))
     0.39
     """
-    tree = getattr(density, "tree", density)
-    if not isinstance(tree, MixedTree) or len(tree.variables) != 1:
+    tree = numeric_tree(density, "Sampling")
+    if len(tree.variables) != 1:
         raise QueryError(f"This needs a density of one variable, not {density!r:.60}.")
     [variable] = tree.variables
-    net = Network._from_conditionals([Conditional(variable, (), tree.root, Rules(normalize=True))])
-    return forward_sample(net, size, seed)[variable.name]
+    model = Model([Conditional(variable, (), tree.root, Rules(normalize=True))])
+    return sample_network(model, size, seeded(seed))[variable.name]
 
 
 def forward_sample(
-    net: Network, size: int, seed: Any = None, *, timeout: float | None = None
+    net: Network, size: int, seed: Seed = None, *, timeout: float | None = None
 ) -> ByName[Array]:
-    """Draw `size` joint values of all variables, parents first, as an array for each."""
-    check_count(size, "The size of a sample")
-    generator = seeded(seed)
-    with time_limit(timeout), np.errstate(all="ignore"):
-        space = Space(Question(net, None, None))
-        if kept := net.unnormalized:
-            raise QueryError(
-                f"The mass of {kept[0]} varies with a parent, so samples need weights. "
-                "Use likelihood_weighting."
-            )
-        particles, _ = space.forward.draw(size, generator)
-        space.finish(particles, generator)
-    return ByName(
-        (name, as_given(drawn(particles, net._model.position[name], variable), variable))
-        for name, variable in net.variables.items()
-    )
+    """Draw `size` joint values of all variables, as `net.sample` does, but as an array for each.
+
+    >>> import symmte
+    >>> forward_sample(symmte.example("garden"), 5, seed=1)["Soil"].shape
+    (5,)
+    """
+    with time_limit(timeout):
+        columns = sample_network(model_of(net), size, seeded(seed))
+    return ByName((name, columns[name]) for name in net)
 
 
 def likelihood_weighting(
     net: Network,
-    evidence: Any = None,
+    evidence: Evidence = None,
     samples: int = 5000,
     *,
     pieces: int | None = None,
-    seed: Any = None,
-    targets: Any = None,
+    seed: Seed = None,
+    targets: Targets = None,
     timeout: float | None = None,
 ) -> Weighted:
     """Estimate posteriors from forward samples, each weighted by the likelihood of the evidence.
 
     A density is fitted with `pieces` equal pieces, or by default with the network's own cuts.
+    If no sample agrees with evidence that is possible, this raises `BudgetExceededError`.
+
+    >>> import symmte
+    >>> found = likelihood_weighting(symmte.example("garden"), {"Soil": 1.5}, seed=1)
+    >>> round(found["Rain"]["yes"], 1)
+    0.5
     """
-    with time_limit(timeout), np.errstate(all="ignore"):
-        proposal = Space(Question(net, evidence, targets)).forward
-        return _estimate(proposal, samples, pieces, seed, "likelihood weighting")
+    generator = generator_for(samples, pieces, seed)
+    with time_limit(timeout):
+        question = Question(net, evidence, targets, "likelihood weighting")
+        columns, log_weights = weighted_sample(
+            question.model, question.findings, samples, generator
+        )
+        return Weighted(question, columns, log_weights, pieces)
 
 
 def importance_sampling(
     net: Network,
-    evidence: Any = None,
+    evidence: Evidence = None,
     samples: int = 5000,
     *,
     alpha: int | None = 2,
@@ -106,47 +116,25 @@ def importance_sampling(
     setting: str | None = None,
     max_cells: int = DEFAULT_MAX_CELLS,
     pieces: int | None = None,
-    seed: Any = None,
-    targets: Any = None,
+    seed: Seed = None,
+    targets: Targets = None,
     timeout: float | None = None,
 ) -> Weighted:
     """Do as `likelihood_weighting`, but sample backwards through a pruned variable elimination.
 
     The pruning is that of `penniless`, and a product of more than `max_cells` cells is taken in
     parts. Neither biases the estimates: they only make the weights less even.
+
+    >>> import symmte
+    >>> found = importance_sampling(symmte.example("garden"), {"Soil": 1.5}, seed=1)
+    >>> round(found["Rain"]["yes"], 1), round(found.effective_sample_size["Rain"])
+    (0.5, 5000)
     """
-    chosen = Setting.choose(setting, alpha, eps_join, eps_dis)
+    chosen = choose_setting(setting, alpha, eps_join, eps_dis)
     check_count(max_cells, "max_cells", 1)
+    generator = generator_for(samples, pieces, seed)
     with time_limit(timeout), np.errstate(all="ignore"):
-        proposal = Space(Question(net, evidence, targets)).eliminating(chosen, max_cells)
-        return _estimate(proposal, samples, pieces, seed, "importance sampling")
-
-
-def possible_samples(
-    proposal: Proposal, size: int, generator: np.random.Generator
-) -> tuple[Particles, Array]:
-    """Draw samples of which at least one has weight, or else find out why there is none."""
-    particles, log_weights = proposal.draw(size, generator)
-    if log_weights.max() == -np.inf:
-        proposal.space.question.check_possible()
-        raise BudgetExceededError(
-            f"The evidence is possible, but none of {size:,} samples agrees with it. "
-            "Draw more, or use importance_sampling with a larger max_cells."
-        )
-    return particles, log_weights
-
-
-def _estimate(
-    proposal: Proposal, samples: int, pieces: int | None, seed: Any, method: str
-) -> Weighted:
-    check_count(samples, "The number of samples", 1)
-    if pieces is not None:
-        check_pieces(pieces)
-    generator = seeded(seed)
-    particles, log_weights = possible_samples(proposal, samples, generator)
-    proposal.space.finish(particles, generator)
-    total = log_sum(1, log_weights)
-    weights = np.exp(log_weights - total)
-    answer = Weighted(proposal.space.question, particles, weights, pieces, method)
-    answer.log_probability = float(total) - math.log(samples)
-    return answer
+        question = Question(net, evidence, targets, "importance sampling")
+        proposal = Proposal(question, chosen, max_cells)
+        particles, log_weights = proposal.draw(samples, generator)
+        return Weighted(question, proposal.finish(particles, generator), log_weights, pieces)

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
+from numpy.random import Generator
 
-from _exact_core.budget import check_time, time_limit
+from _exact_core.budget import time_limit
 from _exact_core.names import ByName
 from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Variable
 from symmte.approx.buckets import Bucket, Factor, Particles
-from symmte.approx.checks import check_count, seeded
 from symmte.approx.diagnostics import MIN_DRAWS, effective_sample_size, r_hat
-from symmte.approx.estimates import Sampled
-from symmte.approx.fitting import check_pieces
-from symmte.approx.importance import possible_samples
-from symmte.approx.proposals import Proposal, Space
+from symmte.approx.estimates import Sampled, generator_for
+from symmte.approx.proposals import Proposal
 from symmte.approx.pruning import SETTINGS
-from symmte.approx.questions import Question
+from symmte.approx.questions import Question, Targets
+from symmte.engine.float_trees import Columns
+from symmte.engine.sampling import Seed, check_count
+from symmte.model.evidence import Evidence
 from symmte.network import Network
+from symmte.paper import simulation
 
 _TRIES = 1000  # samples drawn in search of starting points
 
@@ -32,12 +35,11 @@ class Chains(Sampled):
     """
 
     def __init__(
-        self, question: Question, particles: Particles, chains: int, pieces: int | None
+        self, question: Question, columns: Columns, length: int, chains: int, pieces: int | None
     ) -> None:
         self.chains = chains
         self.r_hat: ByName[float] = ByName()
-        size = particles.cells.shape[1]
-        super().__init__(question, particles, np.full(size, 1 / size), pieces, "Gibbs sampling")
+        super().__init__(question, columns, np.full(length * chains, 1 / (length * chains)), pieces)
 
     def _assess(self, variable: Variable, series: list[Array]) -> list[float]:
         series = [values.reshape(self.chains, -1) for values in series]
@@ -49,18 +51,18 @@ class Chains(Sampled):
 
 def gibbs(
     net: Network,
-    evidence: Any = None,
+    evidence: Evidence = None,
     samples: int = 5000,
     *,
     chains: int = 10,
     burn_in: int = 100,
     jump_every: int | None = 10,
     pieces: int | None = None,
-    seed: Any = None,
-    targets: Any = None,
+    seed: Seed = None,
+    targets: Targets = None,
     timeout: float | None = None,
 ) -> Chains:
-    """Estimate posteriors by drawing each variable in turn, given its Markov blanket.
+    """Estimate posteriors by drawing each variable in turn, given its Markov blanket (section 6).
 
     The `chains` share the `samples`, rounded up, and each first discards `burn_in` sweeps.
     Deterministic tables can trap such a chain. So every `jump_every` sweeps it may jump to a fresh
@@ -77,59 +79,36 @@ def gibbs(
     check_count(burn_in, "The burn-in")
     if jump_every is not None:
         check_count(jump_every, "jump_every", 1)
-    if pieces is not None:
-        check_pieces(pieces)
-    generator = seeded(seed)
+    generator = generator_for(samples, pieces, seed)
     with time_limit(timeout), np.errstate(all="ignore"):
-        space = Space(Question(net, evidence, targets))
-        kept = _run(space, -(-samples // chains), chains, burn_in, jump_every, generator)
-        space.finish(kept, generator)
-        return Chains(space.question, kept, chains, pieces)
+        proposal = Proposal(Question(net, evidence, targets, "Gibbs sampling"), SETTINGS["A"])
+        length = -(-samples // chains)
+        kept = proposal.empty(length * chains)
+        sweeps = _sweeps(proposal, chains, jump_every, generator)
+        for number, state in enumerate(islice(sweeps, burn_in, burn_in + length)):
+            kept.cells[:, number::length], kept.points[:, number::length] = state
+        return Chains(proposal.question, proposal.finish(kept, generator), length, chains, pieces)
 
 
-def _run(
-    space: Space,
-    length: int,
-    chains: int,
-    burn_in: int,
-    jump_every: int | None,
-    generator: np.random.Generator,
-) -> Particles:
-    kept = space.empty(length * chains)
-    proposal = space.eliminating(SETTINGS["A"]) if jump_every else None
-    state, blankets = _start(space, proposal, chains, generator), _blankets(space)
-    for sweep in range(-burn_in, length):
-        check_time()
-        if proposal and jump_every and sweep % jump_every == 0:
-            _jump(state, proposal, generator)
-        for blanket in blankets:
-            blanket.draw(state, generator)
-        if sweep >= 0:
-            kept.cells[:, sweep::length], kept.points[:, sweep::length] = state
-    return kept
-
-
-def _blankets(space: Space) -> list[Bucket]:
-    """Return the distribution of each variable given its Markov blanket."""
-    factors: dict[int, list[Factor]] = {axis: [] for axis in space.free}
-    for factor in space.factors:
+def _sweeps(
+    proposal: Proposal, chains: int, jump_every: int | None, generator: Generator
+) -> Iterator[Particles]:
+    """Run the paper's sampler from importance samples, with a jump after every so many sweeps."""
+    tries, log_weights = proposal.draw(max(_TRIES, chains), generator)
+    proposal.question.check_weights(log_weights)
+    start = tries.take(np.resize(np.flatnonzero(log_weights > -np.inf), chains))
+    blankets: dict[int, list[Factor]] = {axis: [] for axis in proposal.question.free}
+    for factor in proposal.factors:
         for axis in factor.axes:
-            factors[axis].append(factor)
-    return [space.bucket(*pair) for pair in factors.items()]
+            blankets[axis].append(factor)
+    conditionals = [Bucket(*blanket, proposal.layout).weigh for blanket in blankets.items()]
+    for sweep, state in enumerate(simulation.gibbs(start, conditionals, generator), 1):
+        yield state
+        if jump_every and sweep % jump_every == 0:
+            _jump(state, proposal, generator)
 
 
-def _start(
-    space: Space, proposal: Proposal | None, chains: int, generator: np.random.Generator
-) -> Particles:
-    """Start from forward samples that agree with the evidence, or from better ones if none does."""
-    particles, log_weights = space.forward.draw(max(_TRIES, chains), generator)
-    if log_weights.max() == -np.inf:
-        proposal = proposal or space.eliminating(SETTINGS["A"])
-        particles, log_weights = possible_samples(proposal, max(_TRIES, chains), generator)
-    return particles.take(np.resize(np.flatnonzero(log_weights > -np.inf), chains))
-
-
-def _jump(state: Particles, proposal: Proposal, generator: np.random.Generator) -> None:
+def _jump(state: Particles, proposal: Proposal, generator: Generator) -> None:
     """Move each chain to an independent sample, with the ratio of their weights as its chance."""
     fresh, log_weights = proposal.draw(state.cells.shape[1], generator)
     moves = np.log(generator.random(len(log_weights))) < log_weights - proposal.log_weights(state)

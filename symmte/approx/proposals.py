@@ -1,197 +1,127 @@
-"""Proposals: ways to draw all unobserved variables in turn, with an importance weight."""
+"""The proposal of importance sampling, which retraces a pruned variable elimination."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
-from _exact_core.budget import check_size, check_time
-from _exact_core.graphs import ancestral_set
-from _exact_core.orders import clique_size, eliminate_greedily
+from _exact_core.aliases import Name
+from _exact_core.budget import check_time
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
 from symmte.approx.arithmetic import in_floating_point, require_accuracy
-from symmte.approx.boxes import Geometry
 from symmte.approx.buckets import Bucket, Factor, Layout, Particles
-from symmte.approx.mixtures import log_sum
-from symmte.approx.propagation import flattened, product
-from symmte.approx.pruning import Pruner, Setting
+from symmte.approx.pruned_plans import PrunedTrees
 from symmte.approx.questions import Question
+from symmte.engine.executor import execute
+from symmte.engine.float_densities import FloatDensity
+from symmte.engine.plans import Step
+from symmte.engine.sampling import blocks, check_sample_size
+from symmte.numbers.domains import Balls
+from symmte.paper.boxes import Geometry
+from symmte.paper.operations import total
+from symmte.paper.pruning import Setting
+from symmte.paper.simulation import log_sum
 
-MAX_VALUES = 100_000_000  # samples times variables
 DEFAULT_MAX_CELLS = 1024
-_BLOCK = 2**19  # the most terms that one array operation makes
 
 
-class Space:
-    """The potentials of a question as `factors`, numbered as its sources are.
+class Proposal:
+    """Draws each variable from its bucket, in the reverse of the order of elimination.
 
-    The density of a flat variable is averaged over each cell. So the samplers draw only its cell,
-    and `finish` draws its point at the very end.
+    Only the ancestors of the evidence are eliminated, and the barren rest is drawn forward. A
+    sample's weight is its true density over that of the draws. All factors of the buckets cancel
+    from that ratio but the `messages`, and the factors that are in no bucket remain.
     """
 
-    def __init__(self, question: Question) -> None:
-        self.question = question
-        self.layout = Layout(question.model.variables, question.grids)
-        self.free = [
-            i for i, v in enumerate(question.model.variables) if v not in question.observed
-        ]
-        self.flat = set(question.model.positions(question.flat_variables()))
-        self.factors, self._densities = in_floating_point(question.sources, self._lay_out)
+    def __init__(
+        self, question: Question, setting: Setting, max_cells: int = DEFAULT_MAX_CELLS
+    ) -> None:
+        self.question, self.layout = question, Layout(question)
+        planner = question.planner()
+        relevant = planner.sources_for(planner.relevant)
+        buckets, _ = planner.eliminate(relevant, planner.relevant, partial(self._parts, max_cells))
+        messages = [step for bucket in buckets.values() for step in bucket if step.inputs]
 
-    def _lay_out(
-        self, sources: list[Tree], geometry: Geometry
-    ) -> tuple[list[Factor], list[Bucket]]:
-        scopes, flat = self.question.scopes, flattened(self.question, sources, geometry)
-        for axis in self.flat:
-            require_accuracy(geometry.weight(flat[axis], scopes[axis]))
-        factors = [Factor(*pair, self.layout) for pair in zip(flat, scopes, strict=True)]
-        densities = [
-            Bucket(axis, [Factor(sources[axis], scopes[axis], self.layout)], self.layout)
-            for axis in sorted(self.flat)
-        ]
-        return factors, densities
+        def run(sources: list[Tree], geometry: Geometry) -> dict[Step, Tree]:
+            held = PrunedTrees(question, sources, setting, geometry)
+            found = execute([*planner.sources, *messages], held, {}, held.prune)
+            for step, scope in zip(planner.sources, question.scopes, strict=True):
+                if step.source not in question.flat:
+                    found[step] = question.sources[step.source]
+                elif isinstance(geometry.domain, Balls):  # its means may have cancelled
+                    require_accuracy(total(found[step], scope, geometry.domain))
+            return found
 
-    def bucket(self, axis: int, factors: Sequence[Factor]) -> Bucket:
-        return Bucket(axis, factors, self.layout, needs_no_point=axis in self.flat)
+        found = in_floating_point(question.sources, run)
+        factors = {step: Factor(tree, step.scope, self.layout) for step, tree in found.items()}
+        barren = [axis for axis in question.free if axis not in buckets]
+        order = {axis: buckets[axis] for axis in reversed(buckets) if axis in question.free}
+        order |= {axis: [planner.sources[axis]] for axis in barren}
+        self.factors = [factors[step] for step in planner.sources]
+        self.messages = [factors[step] for step in messages]
+        self.buckets = [
+            Bucket(axis, [factors[step] for step in steps], self.layout)
+            for axis, steps in order.items()
+        ]
+
+    def _parts(self, max_cells: int, axis: int, bucket: list[Step]) -> list[list[Step]]:
+        """Part a bucket into groups of at most `max_cells` cells.
+
+        That of an unbounded variable stays whole, since a part of it might have no integral.
+        """
+        variable, entries = self.layout.variables[axis], self.layout.entries
+        if isinstance(variable, Continuous) and not all(end.is_finite for end in variable.span):
+            return [bucket]
+        groups: list[tuple[list[Step], set[int]]] = []
+        for step in sorted(bucket, key=lambda step: -entries(step.scope)):
+            for group, axes in groups:
+                if step.scope <= axes or entries(axes | step.scope) <= max_cells:
+                    group.append(step)
+                    axes |= step.scope
+                    break
+            else:
+                groups.append(([step], set(step.scope)))
+        return [group for group, _ in groups]
 
     def empty(self, size: int) -> Particles:
-        count = len(self.layout.variables)
-        check_size(size * count, MAX_VALUES, "sampled values", "Draw several smaller samples.")
-        return Particles.empty(count, size)
+        """Make room for `size` samples."""
+        shape = (len(self.layout.variables), size)
+        check_sample_size(size, shape[0])
+        return Particles(np.zeros(shape, np.intp), np.zeros(shape))
 
-    def finish(self, particles: Particles, generator: np.random.Generator) -> None:
-        """Draw the point of each flat variable, given its cell and its parents."""
-        for bucket in self._densities:
-            for block in _blocks(particles, bucket):
-                bucket.draw_points(particles.take(block), generator)
-
-    @cached_property
-    def forward(self) -> Proposal:
-        """Forward sampling: parents first, each from its conditional and its likelihood."""
-        own = {axis: [self.factors[axis]] for axis in self.free}
-        observed = [f for i, f in enumerate(self.factors[: len(self.layout.sizes)]) if i not in own]
-        for likelihood in self.factors[len(self.layout.sizes) :]:
-            own[likelihood.axes[0]].append(likelihood)
-        return Proposal(self, [self.bucket(*pair) for pair in own.items()], observed, [])
-
-    def eliminating(self, setting: Setting, max_cells: int = DEFAULT_MAX_CELLS) -> Proposal:
-        """Return the proposal that retraces a pruned elimination."""
-        run = partial(_eliminate, self, setting, max_cells)
-        return in_floating_point(self.question.sources, run)
-
-
-def _blocks(particles: Particles, bucket: Bucket) -> list[slice]:
-    step = max(1, _BLOCK // bucket.size)
-    return [slice(start, start + step) for start in range(0, particles.cells.shape[1], step)]
-
-
-class Proposal(NamedTuple):
-    """Draws each variable from its bucket, in order.
-
-    A sample's weight is its true density over that of the draws. Each factor of a bucket cancels
-    from that ratio, but for the `messages`. This leaves the masses of the buckets, times the
-    factors that are in none, the `others`, over the messages.
-    """
-
-    space: Space
-    buckets: list[Bucket]
-    others: list[Factor]
-    messages: list[Factor]
-
-    def draw(self, size: int, generator: np.random.Generator) -> tuple[Particles, Array]:
+    def draw(self, size: int, generator: Generator) -> tuple[Particles, Array]:
         """Return `size` samples, and the logarithm of each one's weight."""
-        particles = self.space.empty(size)
+        particles = self.empty(size)
         return particles, self.log_weights(particles, generator)
 
-    def log_weights(
-        self, particles: Particles, generator: np.random.Generator | None = None
-    ) -> Array:
+    def log_weights(self, particles: Particles, generator: Generator | None = None) -> Array:
         """Weigh the samples. With a generator, draw them on the way."""
-        total = np.zeros(particles.cells.shape[1])
+        logs = np.zeros(particles.cells.shape[1])
         for bucket in self.buckets:
-            for block in _blocks(particles, bucket):
-                check_time()
-                part = particles.take(block)
-                masses = bucket.draw(part, generator) if generator else bucket.log_masses(part)
-                total[block] += log_sum(1, masses)
-        for sign, factors in ((1, self.others), (-1, self.messages)):
-            for factor in factors:
-                check_time()
-                total += sign * factor.log_values(particles)
-        return np.where(total < np.inf, total, -np.inf)  # 0 / 0 is a sample that cannot occur
+            for block in blocks(len(logs), bucket.size):
+                logs[block] += log_sum(bucket.weigh(particles.take(block), generator))
+        for message in self.messages:
+            check_time()
+            logs -= message.log_values(particles)
+        logs += sum(factor.log_values(particles) for factor in self.factors if not factor.axes)
+        return np.where(logs < np.inf, logs, -np.inf)  # 0 / 0 is a sample that cannot occur
 
-
-class _Held(NamedTuple):
-    tree: Tree
-    factor: Factor
-
-
-def _eliminate(
-    space: Space, setting: Setting, max_cells: int, sources: list[Tree], geometry: Geometry
-) -> Proposal:
-    """Eliminate the ancestors of the evidence with pruning. The barren rest is sampled forward."""
-    layout, relevant = space.layout, _relevant(space)
-    barren = [axis for axis in space.free if axis not in relevant]
-    held = dict(enumerate(map(_Held, flattened(space.question, sources, geometry), space.factors)))
-    for axis in barren:
-        del held[axis]
-    constants = [each.factor for each in held.values() if not each.factor.axes]
-    scopes = [each.factor.axes for each in held.values()]
-    cost = clique_size(dict(enumerate(layout.sizes)))
-    rank = {v: i for i, (v, _) in enumerate(eliminate_greedily(scopes, sorted(relevant), cost))}
-    waiting: dict[int, list[_Held]] = {axis: [] for axis in rank}
-    for each in held.values():
-        if each.factor.axes:
-            waiting[min(each.factor.axes, key=rank.__getitem__)].append(each)
-    messages = []
-    for axis in rank:
-        for group, axes in _mini_buckets(axis, waiting[axis], layout, max_cells):
-            if scope := [layout.variables[other] for other in sorted(axes - {axis})]:
-                own = layout.variables[axis]
-                tree = product([each.tree for each in group], [*scope, own], setting, geometry)
-                tree = geometry.marginalize_out(tree, [own])
-                tree = Pruner(tree, scope, setting, geometry).pruned()
-                messages.append(Factor(tree, scope, layout))
-                waiting[min(axes - {axis}, key=rank.__getitem__)].append(_Held(tree, messages[-1]))
-    buckets = [space.bucket(axis, [h.factor for h in waiting[axis]]) for axis in reversed(rank)]
-    buckets += [space.bucket(axis, [space.factors[axis]]) for axis in barren]
-    return Proposal(space, buckets, constants, messages)
-
-
-def _relevant(space: Space) -> set[int]:
-    """Return the unobserved ancestors of the potentials that do not sum to 1."""
-    question = space.question
-    findings = [
-        axis
-        for potential, factor in zip(question.potentials, space.factors, strict=True)
-        if potential.head is None or potential.head in question.observed
-        for axis in factor.axes
-    ]
-    return ancestral_set({axis: space.factors[axis].axes for axis in space.free}, findings)
-
-
-def _mini_buckets(
-    axis: int, bucket: Sequence[_Held], layout: Layout, max_cells: int
-) -> list[tuple[list[_Held], set[int]]]:
-    """Part a bucket into groups of at most `max_cells` cells, each with its variables.
-
-    That of an unbounded variable stays whole, since a part of it might have no integral.
-    """
-    variable = layout.variables[axis]
-    whole = isinstance(variable, Continuous) and not all(end.is_finite for end in variable.span)
-    groups: list[tuple[list[_Held], set[int]]] = []
-    for each in sorted(bucket, key=lambda each: -layout.entries(each.factor.axes)):
-        for group, axes in groups:
-            wider = axes.union(each.factor.axes)
-            if whole or wider == axes or layout.entries(wider) <= max_cells:
-                group.append(each)
-                axes |= wider
-                break
-        else:
-            groups.append(([each], set(each.factor.axes)))
-    return groups
+    def finish(self, particles: Particles, generator: Generator) -> dict[Name, Array]:
+        """Draw the point of each flat target within its cell, and return the values by name."""
+        question, layout = self.question, self.layout
+        columns = layout.columns(particles, question.free)
+        for axis, variable in question.flat.items():
+            if variable not in question.targets:
+                continue
+            scope = question.scopes[axis]
+            density = FloatDensity(question.sources[axis], variable, scope, layout.cuts[axis])
+            for block in blocks(particles.cells.shape[1], density.size // density.count):
+                given = {each.name: columns[each.name][block] for each in scope}
+                cells = particles.cells[axis, block]
+                pieces = density.pieces(given, len(cells))[cells, np.arange(len(cells))]
+                particles.points[axis, block] = density.draw(pieces, given, generator)
+        return columns | {v.name: particles.points[axis] for axis, v in question.flat.items()}

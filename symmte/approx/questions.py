@@ -2,107 +2,153 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
+from typing import TypeAlias
 
-from _exact_core.errors import QueryError
-from _exact_core.names import Name
+import numpy as np
+
+from _exact_core.errors import BudgetExceededError, QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
-from symmte.algebra.potentials import SYMBOLIC, Potential, tree_complexity
-from symmte.algebra.trees import Point, Tree
+from symmte.algebra.potentials import SYMBOLIC, Array, Potential, tree_complexity
+from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Variable
+from symmte.building import VariablesLike
 from symmte.engine import queries
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
-from symmte.model.problem import refined
-from symmte.network import Network, Posteriors
-from symmte.numbers.constants import Constant, is_symbolic
-from symmte.numbers.domains import EXACT
+from symmte.engine.plans import NOTHING, Planner, Source
+from symmte.engine.symbolic_points import symbolic_points
+from symmte.engine.tables import Cells
+from symmte.model.evidence import Evidence
+from symmte.model.mixed_tree import MixedTree
+from symmte.model.problem import Model, refined
+from symmte.network import Network
+from symmte.numbers.constants import Constant
 from symmte.numbers.signs import is_zero
-from symmte.posteriors import posterior
+from symmte.posteriors import Posterior, Posteriors, posterior
 
-
-class Approximation(Posteriors):
-    """Approximate posteriors by name. `method` says which engine made them."""
-
-    method = ""
+Targets: TypeAlias = VariablesLike | None
+DensityLike: TypeAlias = MixedTree | Posterior
 
 
 class Question:
-    """A network with its evidence put in exactly, so that no zero is lost to rounding.
+    """A network with its evidence, as put to the approximate engine called `method`.
 
-    `sources[i]` is the conditional of `model.variables[i]`, and the likelihoods follow. `scopes`
-    has their unobserved variables. `asked` are the targets, of which `targets` are unobserved.
+    `potentials` are the conditionals of `model.variables`, and then the likelihoods. `scopes` has
+    their unobserved variables. `asked` are the targets, of which `targets` are unobserved.
     """
 
-    def __init__(self, net: Network, evidence: Any, targets: Any) -> None:
-        if not isinstance(net, Network):
-            raise QueryError(f"The first argument must be a Network, not {net!r:.60}.")
-        self.model, self.findings = net._model, net._findings(evidence)
+    def __init__(self, net: Network, evidence: Evidence, targets: Targets, method: str) -> None:
+        self.method, self.model, self.findings = method, model_of(net), net._findings(evidence)
         self.observed = self.findings.observed
         self.potentials = (*self.model.potentials, *self.findings.likelihoods)
-        self._refuse_symbols()
+        symbolic = [p.variables[-1] for p in self.potentials if p.complexity == SYMBOLIC]
+        for variable in [*symbolic_points(self.observed), *symbolic]:
+            raise QueryError(
+                f"An approximate engine needs numbers, but {variable.name} has a symbol."
+            )
+        refuse_sloped(self.potentials, method)
         queries.check_in_range(self.findings)
         self.asked = [variable for (variable,) in net._targets(targets, self.findings)]
         self.targets = [variable for variable in self.asked if variable not in self.observed]
-        self.sources = [self._restricted(potential) for potential in self.potentials]
+        self.free = [i for i, v in enumerate(self.model.variables) if v not in self.observed]
         self.scopes = [[v for v in p.variables if v not in self.observed] for p in self.potentials]
         self.grids = refined(self.model.grids, self.findings.likelihoods)
 
-    def _refuse_symbols(self) -> None:
-        points = [v for v, x in self.observed.items() if isinstance(x, Point) and is_symbolic(x[0])]
-        if symbolic := points + [
-            p.variables[-1] for p in self.potentials if p.complexity == SYMBOLIC
-        ]:
-            raise QueryError(
-                f"An approximate engine needs numbers, but {symbolic[0].name} has a symbol."
-            )
+    @cached_property
+    def sources(self) -> list[Tree]:
+        """The potentials with the evidence put in exactly, so that no zero is lost to rounding."""
+        sources = []
+        for potential, scope in zip(self.potentials, self.scopes, strict=True):
+            tree, _ = self.findings.restricted(potential)
+            evaluated = not potential.mentioned <= {variable.name for variable in scope}
+            sources.append(trees.map_leaves(tree, _without_zeros) if evaluated else tree)
+        return sources
 
-    def _restricted(self, potential: Potential) -> Tree:
-        seen = {v: self.observed[v] for v in potential.variables if v in self.observed}
-        unmentioned = {v: x for v, x in seen.items() if v.name not in potential.mentioned}
-        tree = trees.observe(potential.tree, unmentioned | seen, EXACT)
-        return trees.map_leaves(tree, _without_zeros) if len(unmentioned) < len(seen) else tree
-
-    def flat_variables(self) -> list[Continuous]:
-        """List the bounded variables that occur in no leaves but those of their own density.
+    @cached_property
+    def flat(self) -> dict[int, Continuous]:
+        """The bounded variables that occur in no leaves but those of their own density, by number.
 
         To the rest of the network only the cell of such a variable matters, not its value.
         """
         live = {z for p in self.potentials for z in p.mentioned if z != p.variables[-1].name}
         live.update(z for p in self.findings.likelihoods for z in p.mentioned)
-        return [
-            variable
-            for variable in self.model.variables
-            if isinstance(variable, Continuous)
+        return {
+            number: variable
+            for number in self.free
+            if isinstance(variable := self.model.variables[number], Continuous)
             and variable.name not in live
-            and variable not in self.observed
             and all(end.is_finite for end in variable.span)
-        ]
+        }
+
+    def planner(self) -> Planner:
+        """Return a planner whose sources are the `sources`, and which integrates `flat` ones."""
+        sources = []
+        for number, (potential, scope) in enumerate(zip(self.potentials, self.scopes, strict=True)):
+            heads = frozenset([number]) if potential.head in scope else NOTHING
+            sources.append(Source(frozenset(self.model.positions(scope)), heads, 0))
+        cells = Cells(self.model.variables, self.grids, NOTHING)
+        live = frozenset(i for i in self.free if cells.cuts[i] and i not in self.flat)
+        return Planner(sources, cells.sizes, frozenset(self.flat), live)
 
     def check_possible(self) -> None:
         """Raise ImpossibleEvidenceError if the exact engine finds that the evidence is so."""
         queries.distributions(self.model, self.findings, [], "lazy", DEFAULT_BUDGET)
 
-    def posteriors(self, marginals: Mapping[Variable, Tree], method: str) -> dict[Name, Any]:
-        """Present the marginal of each target, which has exact coefficients."""
-        return {
-            v.name: approximate_posterior(v, marginals.get(v, ONE_LEAF), method, self.observed)
-            for v in self.asked
-        }
+    def check_weights(self, log_weights: Array) -> None:
+        """Find out why no sample has any weight, if that is so."""
+        if log_weights.max() == -np.inf:
+            self.check_possible()
+            raise BudgetExceededError(
+                f"The evidence is possible, but none of {len(log_weights):,} samples agrees with "
+                "it. Draw more, or use importance_sampling with a larger max_cells."
+            )
+
+
+class Approximation(Posteriors):
+    """Approximate posteriors by name. `method` says which engine made them."""
+
+    def __init__(self, question: Question, marginals: Mapping[Variable, Tree]) -> None:
+        """Each of `marginals` has exact coefficients, and is a multiple of a posterior density."""
+        self.method = question.method
+        for variable in question.asked:
+            tree = marginals.get(variable, ONE_LEAF)
+            marginal, complexity = partial(trees.convert, tree), tree_complexity(tree)
+            found = Distribution([variable], question.observed, marginal, complexity, self.method)
+            self[variable.name] = posterior([(None, found)])
+
+
+def model_of(net: Network) -> Model:
+    """Return what the engines see of the first argument of an approximate method."""
+    if not isinstance(net, Network):
+        raise QueryError(f"The first argument must be a Network, not {net!r:.60}.")
+    return net._model
+
+
+def refuse_sloped(potentials: Iterable[Potential], method: str) -> None:
+    """Raise QueryError if some potential has a sloped cut or is deterministic."""
+    for potential in potentials:
+        if potential.is_sloped:
+            raise QueryError(
+                f"The method {method} cannot hold sloped regions or deterministic variables, such "
+                f"as {potential.variables[-1].name}. Use importance_sampling or an exact query."
+            )
+
+
+def numeric_tree(density: DensityLike, purpose: str) -> MixedTree:
+    """Return a mixed tree, or that of a posterior, if it has only numbers and parallel cuts."""
+    tree = density.tree if isinstance(density, Posterior) else density
+    if not isinstance(tree, MixedTree):
+        raise QueryError(f"{purpose} needs a MixedTree or a posterior, not {density!r:.60}.")
+    if tree_complexity(tree.root) == SYMBOLIC:
+        raise QueryError(f"{purpose} needs numbers, but the tree depends on a symbol.")
+    if trees.is_sloped(tree.root):
+        raise QueryError(f"{purpose} needs cuts that are parallel to the axes, not sloped ones.")
+    return tree
 
 
 def _without_zeros(leaf: Leaf) -> Leaf:
     terms = leaf.terms.items()
     return Leaf({m: c for m, c in terms if not (isinstance(c, Constant) and is_zero(c))})
-
-
-def approximate_posterior(
-    variable: Variable, tree: Tree, method: str, observed: Mapping[Variable, Any]
-) -> Any:
-    """Return the posterior whose density is a multiple of `tree`, labelled with its `method`."""
-    marginal = partial(trees.convert, tree)
-    complexity = tree_complexity(tree)
-    return posterior([(None, Distribution([variable], observed, marginal, complexity, method))])

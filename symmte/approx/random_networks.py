@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -17,8 +16,8 @@ from symmte.algebra import trees
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.approx.checks import check_count, seeded
 from symmte.approx.fitting import evenly
+from symmte.engine.sampling import Seed, check_count, seeded
 from symmte.model.builder import make_conditional
 from symmte.network import Network
 from symmte.numbers.domains import FLOATS
@@ -32,7 +31,7 @@ EXPONENTIAL_TERMS = {0: 0.05, 1: 0.75, 2: 0.2}
 _STEPS = 10**6  # probabilities and observed values are multiples of 1 / _STEPS
 
 
-def random_network(continuous: int, discrete: int, seed: Any = None) -> Network:
+def random_network(continuous: int, discrete: int, seed: Seed = None) -> Network:
     """Draw a network of so many `continuous` variables on [0, 1] and `discrete` ones.
 
     As in the authors' program, each conditional draws one number of equal pieces for all its
@@ -57,7 +56,9 @@ def random_network(continuous: int, discrete: int, seed: Any = None) -> Network:
     return Network._from_conditionals(conditionals, "random")
 
 
-def random_evidence(net: Network, share: float = 0.3, seed: Any = None) -> dict[Name, Any]:
+def random_evidence(
+    net: Network, share: float = 0.3, seed: Seed = None
+) -> dict[Name, Name | Fraction]:
     """Observe a `share` of the variables, each at a state or a point that is drawn uniformly.
 
     >>> len(random_evidence(random_network(42, 3, seed=1), seed=1))

@@ -30,9 +30,9 @@ def add_experiment(subparsers: argparse._SubParsersAction[Any], reader: Reader) 
 
 
 def _experiment(options: argparse.Namespace) -> None:
-    from symmte.approx.checks import check_count
     from symmte.approx.experiment import Measurement, run_experiment
     from symmte.approx.summaries import box_plots, report
+    from symmte.engine.sampling import check_count
 
     check_count(options.seeds, "--seeds", 1)
     check_count(options.seed, "--seed")

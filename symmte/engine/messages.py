@@ -9,7 +9,7 @@ from _exact_core.commands import format_table
 from _exact_core.display import Displayed, Drawn
 from _exact_core.errors import QueryError
 from _exact_core.names import Name, counted
-from symmte.algebra.trees import Point
+from symmte.algebra.trees import Point, size
 from symmte.algebra.variables import Variable
 from symmte.engine.queries import check_in_range, check_possible
 from symmte.engine.shenoy_shafer import ShenoyShafer
@@ -18,6 +18,7 @@ from symmte.model.problem import Findings, Model
 from symmte.numbers.constants import is_symbolic
 from symmte.numbers.domains import EXACT
 from symmte.paper.join_tree import JoinTree
+from symmte.paper.operations import product
 
 _SHOWN = 20
 
@@ -118,8 +119,8 @@ def explain(model: Model, findings: Findings, targets: Sequence[tuple[Variable]]
     messages = []
     for (sender, receiver), sent in boxes.messages.items():
         separator = tree.separator(sender, receiver)
-        combined = MixedTree(boxes.combined(sender, but=receiver), tree.cliques[sender])
+        combined = size(product(boxes.gathered(sender, but=receiver), EXACT))
         eliminated, kept = names(tree.cliques[sender] - separator), ordered(separator)
-        messages.append(Message(sender, receiver, eliminated, combined.size, MixedTree(sent, kept)))
+        messages.append(Message(sender, receiver, eliminated, combined, MixedTree(sent, kept)))
     marginals = {t[0].name: MixedTree(engine.marginal(t, EXACT), t) for t in targets}
     return Propagation(tree, cliques, tuple(messages), marginals)

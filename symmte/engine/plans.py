@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from _exact_core.budget import check_time
@@ -104,7 +104,7 @@ class Planner:
         self._parents = {i: tuple(sources[i].scope) for i in self.sizes}
         # These do not sum to 1, so neither they nor their ancestors are ever barren.
         self._findings = [step for step in self.sources if not step.heads]
-        self._relevant = ancestral_set(self._parents, (v for s in self._findings for v in s.scope))
+        self.relevant = ancestral_set(self._parents, (v for s in self._findings for v in s.scope))
         self._products: dict[tuple[frozenset[Step], Scope], Step] = {}
 
     def _entries(self, scope: Iterable[int]) -> int:
@@ -138,17 +138,18 @@ class Planner:
 
     def _affected(self, least_complexity: float) -> set[int]:
         """Return the variables whose posteriors depend on a source of at least this complexity."""
-        relevant = self._sources_for(self._relevant)
+        relevant = self.sources_for(self.relevant)
         heavy = {v for step in relevant if step.complexity >= least_complexity for v in step.scope}
         reached = connected_scopes([step.scope for step in relevant], heavy)
         affected = {variable for position in reached for variable in relevant[position].scope}
         for variable, step in zip(self.sizes, self.sources, strict=False):
-            barren = variable not in self._relevant
+            barren = variable not in self.relevant
             if barren and (step.complexity >= least_complexity or step.scope & affected):
                 affected.add(variable)
         return affected
 
-    def _sources_for(self, variables: Iterable[int]) -> list[Step]:
+    def sources_for(self, variables: Iterable[int]) -> list[Step]:
+        """List the findings, and the conditionals of `variables` that are not among them."""
         return self._findings + [
             self.sources[v] for v in sorted(variables) if self.sources[v].heads
         ]
@@ -157,9 +158,9 @@ class Planner:
         """Return the variables that a target's clique must hold: a density needs its parents."""
         return target.union(*[self.sources[v].scope for v in target & self.integrated])
 
-    def _join_tree(self, scopes: list[Scope], variables: set[int], kept: Scope) -> JoinTree[int]:
+    def _order(self, scopes: list[Scope], candidates: list[int]) -> list[tuple[int, set[int]]]:
         """Try more orders, which break ties differently, while that is cheaper than the work."""
-        best, least, candidates = [], math.inf, sorted(variables - kept)
+        best, least = [], math.inf
         for attempt in range(_MAX_ORDERS):
             if attempt > 1:
                 random.Random(attempt).shuffle(candidates)
@@ -172,17 +173,17 @@ class Planner:
                 attempt and least > _HOPELESS
             ):
                 break
-        return JoinTree(best, kept)
+        return best
 
     def _propagate(self, targets: Sequence[Scope]) -> tuple[dict[Scope, Step], list[Step]]:
         """Pass lazy messages over one join tree for the targets and the evidence."""
-        variables = self._relevant | ancestral_set(self._parents, NOTHING.union(*targets))
-        sources = self._sources_for(variables)
+        variables = self.relevant | ancestral_set(self._parents, NOTHING.union(*targets))
+        sources = self.sources_for(variables)
         reaches = {target: self._reach(target) for target in targets}
         # The densities of one target must meet at its clique, so that clique is the root.
         kept = reaches[targets[0]] if len(targets) == 1 else NOTHING
         scopes = [step.scope for step in sources]
-        tree = self._join_tree([*scopes, kept], variables, kept)
+        tree = JoinTree(self._order([*scopes, kept], sorted(variables - kept)), kept)
         held: dict[int, list[Step]] = {node: [] for node in tree.cliques}
         for step in sources:
             held[tree.home(step.scope)].append(step)
@@ -242,6 +243,33 @@ class Planner:
                 return [*steps, self._product(bucket, pending)]
             steps.append(self._product(bucket, pending - _scope_of(steps)))
         return steps
+
+    def eliminate(
+        self,
+        steps: Iterable[Step],
+        variables: Iterable[int],
+        parts: Callable[[int, list[Step]], list[list[Step]]] = lambda variable, bucket: [bucket],
+    ) -> tuple[dict[int, list[Step]], list[Step]]:
+        """Plan bucket elimination, which drops nothing as barren.
+
+        Return the bucket of each variable, in the order of elimination, and the steps left over.
+        If `parts` splits a bucket, the variable is eliminated from each part on its own.
+        """
+        steps = list(steps)
+        order = self._order([step.scope for step in steps], sorted(variables))
+        buckets: dict[int, list[Step]] = {variable: [] for variable, _ in order}
+        rank, left = {variable: place for place, variable in enumerate(buckets)}, list[Step]()
+
+        def place(step: Step) -> None:
+            first = min(filter(rank.__contains__, step.scope), key=rank.__getitem__, default=None)
+            (left if first is None else buckets[first]).append(step)
+
+        for step in steps:
+            place(step)
+        for variable, bucket in buckets.items():
+            for part in parts(variable, bucket) if bucket else ():
+                place(self._product(part, frozenset([variable])))
+        return buckets, left
 
     def _next_to_eliminate(self, steps: list[Step], scope: Scope, pending: Scope) -> Scope:
         """Choose the variable with the smallest bucket, or all of them if there is little to do."""

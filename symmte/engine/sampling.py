@@ -1,146 +1,112 @@
-"""Seeded samples from a posterior: pick a branch by its mass, then invert each cdf in turn."""
+"""Seeded samples from a posterior or from a network, one variable after another."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
-from flint import arb, fmpq
+from numpy.random import Generator
 
+from _exact_core.aliases import Name
 from _exact_core.budget import check_size, check_time
 from _exact_core.errors import QueryError
-from _exact_core.names import Name
-from symmte.algebra import trees
-from symmte.algebra.calculus import antiderivative, integrate
-from symmte.algebra.intervals import Span
-from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Array
-from symmte.algebra.trees import Point, Region
-from symmte.algebra.variables import Continuous, Discrete
+from symmte.algebra.trees import Point, Tree
+from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.distribution import Distribution
-from symmte.numbers.constants import Exact, Value
-from symmte.numbers.domains import BALLS, EXACT, FLOATS, Balls, Domain, ball, balls
+from symmte.engine.float_densities import FloatDensity
+from symmte.engine.float_trees import Columns, FloatTree
+from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import to_float
+from symmte.paper.operations import marginalize_out
+from symmte.paper.simulation import choose, log_sum
 
-MAX_SAMPLES = 50_000_000
-_FLOAT_ERROR = 2.0**-36  # of a branch's mass, above which its cdf is computed in balls
+Seed: TypeAlias = int | np.random.SeedSequence | Generator | None
 
-
-class _BallArrays(Domain):
-    """Arrays of balls, for leaves that overflow or cancel in floats."""
-
-    def __init__(self, domain: Balls) -> None:
-        self.domain = domain
-
-    def convert(self, number: Exact) -> Value:
-        # A coefficient's radius would be counted again in each term that cancels.
-        return self.domain.convert(number).mid()
-
-    def rational(self, number: fmpq) -> Value:
-        return arb(number)
-
-    def exp(self, value: Value) -> Value:
-        return np.exp(value)
-
-    def is_zero(self, value: Value) -> bool:
-        return bool(value.contains(0))
+MAX_VALUES = 100_000_000  # samples times variables
+_BLOCK = 2**18  # the most terms that one array operation makes
 
 
-def sample(
-    distribution: Distribution, size: int, generator: np.random.Generator
-) -> dict[Name, Array]:
-    """Draw `size` joint values. Continuous ones are floats."""
-    if not isinstance(size, int | np.integer) or size < 0:
-        raise QueryError(f"The size of a sample is a whole number, not {size!r}.")
-    check_size(size, MAX_SAMPLES, "samples", "Draw several smaller samples.")
-    columns = {
-        v: np.zeros(size, int if isinstance(v, Discrete) else float) for v in distribution.variables
-    }
-    for variable, value in distribution.observed.items():
-        columns[variable][:] = to_float(value.value) if isinstance(value, Point) else value
-    ranges: Region = {v: v.span for v in distribution.free if isinstance(v, Continuous)}
-    branches = list(trees.branches(distribution.tree, ranges))
-    masses = [_mass(leaf, _spans(region), EXACT) for region, leaf in branches]
-    # A branch that does not split on a discrete variable stands for each of its states.
-    spread = [
-        [v for v in distribution.free if isinstance(v, Discrete) and v not in r]
-        for r, _ in branches
-    ]
-    weights = np.array(
-        [
-            max(to_float(m), 0) * np.prod([len(v.states) for v in vs])
-            for m, vs in zip(masses, spread, strict=True)
-        ]
-    )
-    chosen = generator.choice(len(branches), size, p=weights / weights.sum())
-    for number in np.unique(chosen):
-        rows, (region, leaf) = np.flatnonzero(chosen == number), branches[number]
-        values = _sample_box(leaf, _spans(region), masses[number], len(rows), generator)
-        for variable, arc in region.items():
-            columns[variable][rows] = values[variable.name] if isinstance(arc, Span) else arc
-        for variable in spread[number]:
-            columns[variable][rows] = generator.integers(len(variable.states), size=len(rows))
-    return {
-        v.name: np.array(v.states, dtype=object)[column] if isinstance(v, Discrete) else column
-        for v, column in columns.items()
-    }
+def check_count(value: object, what: str, least: int = 0) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise QueryError(f"{what} must be a whole number of at least {least}, not {value!r}.")
 
 
-def _spans(region: Region) -> dict[str, Span]:
-    return {variable.name: arc for variable, arc in region.items() if isinstance(arc, Span)}
+def check_sample_size(size: int, variables: int) -> None:
+    """Refuse a sample that has no whole size, or too many values."""
+    check_count(size, "The size of a sample")
+    check_size(size * variables, MAX_VALUES, "sampled values", "Draw several smaller samples.")
 
 
-def _integrated(leaf: Leaf, box: dict[str, Span], domain: Domain) -> Leaf:
-    for name, span in box.items():
-        leaf = integrate(leaf, name, span.low.limit(domain), span.high.limit(domain), domain)
-    return leaf
+def seeded(seed: Seed) -> Generator:
+    """Return a generator of its own for `seed`. None gives a fresh one."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise QueryError(f"A seed is a whole number of at least 0, not {seed!r}.") from None
 
 
-def _mass(leaf: Leaf, box: dict[str, Span], domain: Domain) -> Value:
-    return trees.scalar(_integrated(leaf, box, domain), domain)
+def blocks(size: int, terms: int) -> Iterator[slice]:
+    """Part `size` samples, each of so many `terms`, into blocks that take little memory."""
+    step = max(1, _BLOCK // terms)
+    for start in range(0, size, step):
+        check_time()
+        yield slice(start, min(start + step, size))
 
 
-def _sample_box(
-    leaf: Leaf, box: dict[str, Span], mass: Exact, size: int, generator: np.random.Generator
-) -> dict[str, Array]:
-    precise = BALLS
-    while ball(mass, precise).rel_accuracy_bits() < 64:
-        precise = balls(2 * precise.precision)
-    with np.errstate(all="ignore"), precise:
-        error = abs(_mass(leaf.map(FLOATS.convert), box, FLOATS) / to_float(mass) - 1)
-        domain = FLOATS if error < _FLOAT_ERROR else _BallArrays(precise)
-        lift: Any = np.asarray if domain is FLOATS else np.frompyfunc(arb, 1, 1)
-        leaf = leaf.map(domain.convert)
-        drawn: dict[str, Array] = {}
-        for name, span in box.items():
-            later = {other: s for other, s in box.items() if other != name and other not in drawn}
-            primitive = antiderivative(_integrated(leaf, later, domain), name, domain)
-            given = {other: lift(values) for other, values in drawn.items()}
+def draw(
+    tree: Tree, variables: Sequence[Variable], columns: Columns, size: int, generator: Generator
+) -> tuple[Array, Array]:
+    """Draw the last of `variables` in proportion to `tree`, given the others in `columns`.
 
-            def area(x: Array, f: Leaf = primitive, given: Any = given, name: str = name) -> Any:
-                check_time()
-                return f.evaluate({**given, name: lift(x)}, domain)
-
-            # A density that converges has a primitive that vanishes at infinity.
-            ends = [_area_at_end(primitive, given, name, end, domain) for end in span]
-            levels = ends[0] + generator.random(size) * (ends[1] - ends[0])
-            drawn[name] = _invert(area, levels, span)
-    return drawn
-
-
-def _area_at_end(primitive: Leaf, given: Any, name: str, end: Any, domain: Domain) -> Any:
-    return primitive.evaluate({**given, name: end.limit(domain)}, domain) if end.is_finite else 0
+    Return the values, and the logarithm of the tree's mass over that variable in each sample.
+    """
+    *others, own = variables
+    if isinstance(own, Continuous):
+        density = FloatDensity(tree, own, variables)
+    else:
+        assert isinstance(own, Discrete)
+        table, states = FloatTree(tree, variables), np.arange(len(own.states))
+    values = np.empty(size, float if isinstance(own, Continuous) else np.intp)
+    log_masses = np.empty(size)
+    for block in blocks(size, density.size if isinstance(own, Continuous) else 8 * len(states)):
+        given, count = {v.name: columns[v.name][block] for v in others}, block.stop - block.start
+        if isinstance(own, Continuous):
+            pieces = density.pieces(given, count)
+            weights = density.log_masses(pieces, given)
+            chosen = pieces[choose(weights, generator), np.arange(count)]
+            values[block] = density.draw(chosen, given, generator)
+        else:
+            weights = table.along(given, count, own.name, states)
+            values[block] = choose(weights, generator)
+        log_masses[block] = log_sum(weights)
+    return values, log_masses
 
 
-def _invert(area: Any, levels: Array, span: Span) -> Array:
-    """Solve area(x) = level for each level, by bisection."""
-    centre = float(span.inner_point())
-    low, high = (np.full(len(levels), end.rank if end.is_finite else centre) for end in span)
-    for end, edge, outwards in ((span.low, low, -1.0), (span.high, high, 1.0)):
-        while not end.is_finite and (short := (area(edge) - levels) * outwards < 0).any():
-            edge[short] += outwards * (abs(edge[short] - centre) + 1)
-    # Halve until no float lies between the ends, since the range may be far wider than the mass.
-    while ((low < (middle := low / 2 + high / 2)) & (middle < high)).any():
-        below = area(middle) < levels
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return np.asarray(middle)
+def constant_column(value: int | Point, size: int) -> Array:
+    """Return the column of an observed variable."""
+    return np.full(size, to_float(value.value) if isinstance(value, Point) else value)
+
+
+def as_given(values: Array, variable: Variable) -> Array:
+    """Turn the positions of states into the states, and leave points as they are."""
+    if isinstance(variable, Discrete):
+        return np.asarray(np.array(variable.states, dtype=object)[values])
+    return values
+
+
+def sample(distribution: Distribution, size: int, generator: Generator) -> dict[Name, Array]:
+    """Draw `size` joint values from a posterior. Continuous ones are floats."""
+    check_sample_size(size, len(distribution.variables))
+    columns = {v.name: constant_column(x, size) for v, x in distribution.observed.items()}
+    free, marginals = distribution.free, [distribution.tree]
+    for variable in free[:0:-1]:
+        marginals.append(marginalize_out(marginals[-1], [variable], EXACT))
+    with np.errstate(all="ignore"):
+        for count, variable in enumerate(free, 1):
+            columns[variable.name], _ = draw(
+                marginals.pop(), free[:count], columns, size, generator
+            )
+    return {v.name: as_given(columns[v.name], v) for v in distribution.variables}

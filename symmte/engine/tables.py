@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,57 +76,54 @@ class Cells:
         The variable numbered `integrated`, if any, is integrated over each of its cells.
         """
         values = np.empty([self.sizes[axis] for axis in axes], dtype=object)
-        place = {self.variables[axis].name: position for position, axis in enumerate(axes)}
         points = [
             (variable.name, domain.convert(point.value))
             for variable in potential.variables
             if variable.name in potential.mentioned
             and isinstance(point := observed.get(variable), Point)
         ]
-        index = [slice(0, length) for length in values.shape]
         if len(potential.cache) > _MAX_CACHED:
             potential.cache.clear()
 
-        def entry(leaf: Leaf, cell: int | None) -> Leaf | Value:
-            span = None if integrated is None or cell is None else self._span(integrated, cell)
-            name = potential.variables[-1].name
-            result = _prepared(leaf, name, span, potential.cache, domain)
+        def entry(leaf: Leaf, span: Span | None) -> Leaf | Value:
+            result = _prepared(leaf, potential.variables[-1].name, span, potential.cache, domain)
             for name, at in points:
                 result = result.substitute(name, at, domain)
             return _simplest(result)
 
-        def fill(node: Tree) -> None:
-            if isinstance(node, Leaf):
-                if integrated is None:
-                    values[tuple(index)] = entry(node, None)
-                    return
-                position = axes.index(integrated)
-                cells = index[position]
-                for cell in range(cells.start, cells.stop):
-                    index[position] = slice(cell, cell + 1)
-                    values[tuple(index)] = entry(node, cell)
-                index[position] = cells
-            elif (position := place.get(node.variable.name, -1)) < 0:
-                value = observed[node.variable]
-                branch = piece_of(node.cuts, value.anchor) if isinstance(value, Point) else value
-                assert branch is not None
-                fill(node.children[branch])
-            else:
-                outer, grid = index[position], self.cuts[axes[position]]
-                edges = [bisect.bisect_left(grid, cut) for cut in node.cuts]
-                for branch, child in enumerate(node.children):
-                    index[position] = slice(*edges[branch : branch + 2] or (branch, branch + 1))
-                    fill(child)
-                index[position] = outer
-
-        fill(potential.tree)
+        for index, leaf in self.blocks(potential.tree, axes, observed):
+            if integrated is None:
+                values[index] = entry(leaf, None)
+                continue
+            place, cuts = axes.index(integrated), self.cuts[integrated]
+            for cell in range(index[place].start, index[place].stop):
+                own = (*index[:place], cell, *index[place + 1 :])
+                values[own] = entry(leaf, Span(cuts[cell], cuts[cell + 1]))
         has_leaves = bool(potential.mentioned) and _any_leaf(values)
         if domain is EXACT and all(type(value) is type(ZERO) for value in values.flat):
             return Table(axes, *clear_denominators(values))
         return Table(axes, values, 1, has_leaves)
 
-    def _span(self, axis: int, cell: int) -> Span:
-        return Span(*self.cuts[axis][cell : cell + 2])
+    def blocks(
+        self, tree: Tree, axes: Sequence[int], observed: Mapping[Variable, int | Point] = {}
+    ) -> Iterator[tuple[tuple[slice, ...], Leaf]]:
+        """Yield each leaf that agrees with `observed`, with its block of a table over `axes`."""
+        places = {self.variables[axis].name: place for place, axis in enumerate(axes)}
+        pending = [(tuple([slice(0, self.sizes[axis]) for axis in axes]), tree)]
+        for index, node in pending:
+            if isinstance(node, Leaf):
+                yield index, node
+            elif (place := places.get(node.variable.name)) is None:
+                value = observed[node.variable]
+                branch = piece_of(node.cuts, value.anchor) if isinstance(value, Point) else value
+                assert branch is not None
+                pending.append((index, node.children[branch]))
+            else:
+                grid, before, after = self.cuts[axes[place]], index[:place], index[place + 1 :]
+                edges = [bisect.bisect_left(grid, cut) for cut in node.cuts]
+                for branch, child in enumerate(node.children):
+                    cells = slice(*edges[branch : branch + 2] or (branch, branch + 1))
+                    pending.append(((*before, cells, *after), child))
 
     def contract(
         self,

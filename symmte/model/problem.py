@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
 from _exact_core.graphs import ancestral_set
+from symmte.algebra import trees
 from symmte.algebra.conditions import truth_tree
 from symmte.algebra.expressions import Condition, names_in
 from symmte.algebra.intervals import Cut
@@ -19,7 +20,7 @@ from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.model.conditionals import ConditionalTable
 from symmte.numbers.constants import Exact
-from symmte.numbers.domains import Domain
+from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.fingerprints import Fingerprinted
 from symmte.numbers.reach import Tails
 
@@ -60,6 +61,16 @@ class Findings:
             if isinstance(point, Point) and variable.name in potential.mentioned:
                 complexity += complexity_of(point.value)
         return complexity
+
+    def restricted(
+        self, potential: Potential, domain: Domain = EXACT
+    ) -> tuple[Tree, list[Variable]]:
+        """Put the observed values into a potential. Return its tree and its other variables."""
+        seen = [variable for variable in potential.variables if variable in self.observed]
+        seen.sort(key=lambda variable: variable.name in potential.mentioned)  # the quick ones first
+        tree = potential.tree if domain is EXACT else trees.convert(potential.tree, domain)
+        tree = trees.observe(tree, {variable: self.observed[variable] for variable in seen}, domain)
+        return tree, [variable for variable in potential.variables if variable not in seen]
 
 
 class Model(Fingerprinted):

@@ -19,17 +19,17 @@ from symmte.algebra import trees
 from symmte.algebra.enclosures import Box
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
-from symmte.algebra.potentials import SYMBOLIC, tree_complexity
-from symmte.algebra.trees import Region, Split, Tree
-from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.model import varying_mass
-from symmte.model.positivity import (
+from symmte.algebra.positivity import (
     Place,
     UnprovedError,
     is_plainly_positive,
     negative_place,
     negative_spans,
 )
+from symmte.algebra.potentials import SYMBOLIC, tree_complexity
+from symmte.algebra.trees import Region, Split, Tree
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.model import varying_mass
 from symmte.model.proved import ProvedLeaf, is_proved_density
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
 from symmte.numbers.domains import EXACT, Domain, ball

@@ -12,9 +12,9 @@ from symmte.algebra import trees
 from symmte.algebra.enclosures import Box, halves, landmarks
 from symmte.algebra.intervals import AFTER, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf, Monomial
+from symmte.algebra.positivity import Place, UnprovedError, negative_place
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Discrete, Variable
-from symmte.model.positivity import Place, UnprovedError, negative_place
 from symmte.numbers.constants import is_symbolic
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_surely_zero, possibly_largest, to_float

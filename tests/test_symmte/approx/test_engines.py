@@ -177,6 +177,6 @@ def test_a_product_too_large_to_finish_is_pruned_on_the_way(engine, monkeypatch)
         net.add_discrete(f"C{i}", [0, 1], [1 - chance, chance], [x])
     evidence = {f"C{i}": 1 for i in range(12)}
     whole = engine(net, evidence, alpha=None)["x"].mean()
-    monkeypatch.setattr("symmte.approx.propagation._LARGE_PRODUCT", 100)
+    monkeypatch.setattr("symmte.paper.penniless.LARGE_PRODUCT", 100)
     found = engine(net, evidence)
     assert found.max_size <= 200 and found["x"].mean() == pytest.approx(whole, abs=0.005)

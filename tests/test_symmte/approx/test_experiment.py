@@ -61,7 +61,7 @@ def test_disc_converges_as_the_grid_grows():
 def test_what_disc_cannot_flatten():
     net = unbounded()
     assert approx.disc(net)["x"].mean() == pytest.approx(float(net.query("x").mean()))
-    with pytest.raises(symmte.QueryError, match="mass of y varies"):
+    with pytest.raises(symmte.QueryError, match="of y does not have mass 1"):
         approx.discretize(unnormalized())
 
 

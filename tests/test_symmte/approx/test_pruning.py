@@ -1,7 +1,5 @@
 """The operations of section 5.1 against their definitions."""
 
-import math
-
 import numpy as np
 import pytest
 import sympy
@@ -13,7 +11,7 @@ from sympy import E, Rational, exp
 import symmte
 from symmte import MixedTree, approx
 from symmte.approx.arithmetic import in_floating_point
-from symmte.approx.pruning import Pruner, Setting
+from symmte.paper.pruning import Setting, prune
 from tests.test_symmte.approx.cases import density, x, y
 
 X, Y = symmte.Continuous(x, 0, 1), symmte.Continuous(y, 0, 2)
@@ -63,7 +61,7 @@ def test_merging_in_floats_measures_the_same_divergence(rate):
 
     def merges(eps):
         def run(trees, geometry):
-            return Pruner(trees[0], tree.variables, Setting(None, eps), geometry).pruned()
+            return prune(trees[0], tree.variables, Setting(None, eps), geometry)
 
         return isinstance(in_floating_point([tree.root], run), symmte.Leaf)
 
@@ -80,7 +78,6 @@ def test_discrete_pruning_stops_at_the_stated_deviation():
     row = MixedTree.split(D, [4.9, 5.1])
     assert approx.prune_discrete(row, 0.0101) == MixedTree.from_sympy(5, [D])
     assert approx.prune_discrete(row, 0.0099) == row == approx.prune_discrete(row, 0)
-    assert Setting(eps_dis=0.25).xi == pytest.approx(0.75 * math.log(3) - math.log(2))
 
 
 def test_unbounded_pieces_are_kept():

@@ -19,6 +19,7 @@ DENSITIES = {
     "left tail": (-x * exp(x), -oo, 0),
     "tails": (Piecewise((exp(2 * x), x <= 0), (exp(-x) - exp(-2 * x), True)), -oo, oo),
     "steep": (exp(2000 * x), 0, 1),
+    "far from zero": ((x - 10**6) ** 6, 10**6, 10**6 + 1),
     "small rate": (x * exp(x / 10**12), 0, 1),
 }
 
@@ -44,9 +45,9 @@ def test_negative_coefficient_has_the_right_mean():
     assert stats.kstest(sample, lambda t: (3 * t - np.exp(t) + 1) / (4 - np.e)).pvalue > 0.01
 
 
-def test_terms_that_cancel_too_much_are_refused():
-    with pytest.raises(symmte.QueryError, match="density of x cancel"):
-        approx.sample_density(density((exp(x / 1000) - 1) ** 5), 10)
+def test_terms_that_cancel_in_floats_are_sampled_in_balls():
+    sample = approx.sample_density(density((exp(x / 1000) - 1) ** 5), 300, seed=1)
+    assert stats.kstest(sample, lambda t: t**6).pvalue > 0.01
 
 
 @pytest.mark.parametrize("net", [symmte.example("pump"), parents_in_leaves()])
@@ -65,7 +66,7 @@ def test_forward_samples_are_joint():
     samples = approx.forward_sample(net, 40_000, seed=1)
     exact = float(net.query(["x", "y"]).covariance("x", "y"))
     assert np.cov(samples["x"], samples["y"])[0, 1] == pytest.approx(exact, abs=0.001)
-    with pytest.raises(symmte.QueryError, match="mass of y varies"):
+    with pytest.raises(symmte.QueryError, match="of y does not have mass 1"):
         approx.forward_sample(unnormalized(), 10)
 
 

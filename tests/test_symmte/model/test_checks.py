@@ -124,7 +124,7 @@ def test_a_tail_in_two_variables_is_proved_positive():
 
 
 def test_a_search_that_runs_out_accepts_nothing(monkeypatch):
-    monkeypatch.setattr("symmte.model.positivity.MAX_BOXES", 1)
+    monkeypatch.setattr("symmte.algebra.positivity.MAX_BOXES", 1)
     hidden = (x - y) ** 4 + (3 * x - 1) ** 4 - TINY
     with pytest.raises(ModelError, match="cannot be proved"):
         uniform(x, y).add_discrete("D", [0, 1], [hidden, 1], [x, y], weights=True)

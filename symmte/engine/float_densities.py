@@ -1,0 +1,235 @@
+"""Drawing one continuous variable from a mixed tree, given the values of its other variables."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from _exact_core.aliases import Name
+from _exact_core.budget import check_time
+from symmte.algebra import trees
+from symmte.algebra.calculus import antiderivative, integrate
+from symmte.algebra.expressions import Linear, span_of_values
+from symmte.algebra.intervals import Cut, Span, spans
+from symmte.algebra.leaves import ZERO_LEAF, Leaf
+from symmte.algebra.potentials import Array
+from symmte.algebra.trees import Region, Tree
+from symmte.algebra.variables import Continuous, Variable
+from symmte.engine.float_trees import (
+    Columns,
+    FloatLeaves,
+    Lines,
+    Origins,
+    Parts,
+    centred,
+    converted,
+    solved,
+)
+from symmte.numbers.constants import ONE, ZERO
+from symmte.numbers.domains import Domain
+from symmte.paper import simulation
+from symmte.paper.simulation import log_c, log_sum
+
+_LEAST_EFFICIENCY = math.log(0.02)  # of rejection, below which inverting the cdf is quicker
+_CDF_TOLERANCE = 1e-8
+_MAX_STEPS = 200
+_LOW, _HIGH = "\0low", "\0high"  # names for the ends of a piece, which no variable has
+
+
+class Piece(NamedTuple):
+    """A `leaf` that holds from the greatest of `lows` to the least of `highs`.
+
+    The leaf is written in distances from its `origins`, and the ends are such distances too. They
+    are linear functions of the other variables.
+    """
+
+    leaf: Leaf
+    origins: dict[str, Linear]
+    lows: list[Linear]
+    highs: list[Linear]
+
+    @classmethod
+    def of(cls, leaf: Leaf, region: Region, name: str) -> Piece:
+        """Return the piece of the variable called `name` that a branch of a tree describes."""
+        leaf, origins = centred(leaf, region, name)
+        sides = {v: arc for v, arc in region.items() if isinstance(v, Continuous)}
+        ends: tuple[list[Linear], list[Linear]] = [], []
+        for form, span in sides.items():
+            assert isinstance(span, Span)
+            for variable, slope in form.terms:
+                for end, found in zip(span, ends[:: 1 if slope > 0 else -1], strict=True):
+                    if variable.name == name and end.is_finite:
+                        found.append(solved(form, name, end.value) - origins.get(name, 0))
+        ranges = {variable.name: span for variable, span in sides.items()}
+        return cls(leaf, origins, _binding(ends[0], 1, ranges), _binding(ends[1], -1, ranges))
+
+    def mass(self, name: str, domain: Domain, up_to_high: bool = False) -> Leaf:
+        """Integrate between the ends. One that varies becomes the variable `_LOW` or `_HIGH`."""
+        leaf, ends = converted(self.leaf, domain), (self.lows, self.highs)
+        varies = [any(line.terms for line in lines) for lines in ends]
+        varies[1] |= up_to_high
+        fixed = [domain.rational(lines[0].constant) if lines else None for lines in ends]
+        if not any(varies):
+            return integrate(leaf, name, fixed[0], fixed[1], domain)
+        primitive = antiderivative(leaf, name, domain)
+        low, high = (
+            primitive.compose(name, {end: ONE}, ZERO)
+            if moving
+            else ZERO_LEAF  # a density has a primitive that vanishes at an infinite end
+            if at is None
+            else primitive.substitute(name, at, domain)
+            for end, moving, at in zip((_LOW, _HIGH), varies, fixed, strict=True)
+        )
+        return high + low * -1
+
+
+def _binding(ends: list[Linear], sign: int, ranges: dict[str, Span]) -> list[Linear]:
+    """Leave out each lower end that another is always above, or with `sign` -1 each such upper."""
+    if len(ends) > 1:
+        for end in list(ends):
+            gaps = [(other - end) * sign for other in ends if other is not end]
+            if any(span_of_values(gap, ranges.__getitem__).low.rank >= 0 for gap in gaps):
+                ends = [other for other in ends if other is not end]
+    return ends
+
+
+class FloatDensity:
+    """The density of `variable` in proportion to a tree over `variables`, given the others.
+
+    For any values of the others it has a list of pieces: the tree's own, or the cells of `grid`.
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        variable: Continuous,
+        variables: Sequence[Variable],
+        grid: Sequence[Cut] = (),
+    ) -> None:
+        self.name, self._span = variable.name, variable.span
+        self._others = [v.name for v in variables if v != variable and isinstance(v, Continuous)]
+        self._parts = Parts(tree, variables, variable.name)
+        self._pieces = [Piece(ZERO_LEAF, {}, [Linear()], [Linear()])]
+        rows = []
+        for region, row in self._parts.parts:
+            cells = [(cell, trees.restrict(row, variable, cell)) for cell in spans(grid)]
+            branches = [({**region, variable: cell}, leaf) for cell, leaf in cells]
+            rows.append([self._add(*each) for each in branches or trees.branches(row, region)])
+        self.count = max(map(len, rows))
+        self._numbers = np.array([row + [0] * (self.count - len(row)) for row in rows]).T
+        self._leaves = FloatLeaves([partial(converted, piece.leaf) for piece in self._pieces])
+        self._origins = Origins([piece.origins for piece in self._pieces])
+        self._lows = _stacked([piece.lows for piece in self._pieces], -math.inf)
+        self._highs = _stacked([piece.highs for piece in self._pieces], math.inf)
+        self.size = self.count * len(self._leaves.logs)
+
+    def _add(self, region: Region, leaf: Tree) -> int:
+        assert isinstance(leaf, Leaf)
+        if not leaf.terms:
+            return 0
+        self._pieces.append(Piece.of(leaf, region, self.name))
+        return len(self._pieces) - 1
+
+    @cached_property
+    def _masses(self) -> FloatLeaves:
+        return FloatLeaves([partial(piece.mass, self.name) for piece in self._pieces])
+
+    @cached_property
+    def _cdfs(self) -> FloatLeaves:
+        return FloatLeaves([partial(p.mass, self.name, up_to_high=True) for p in self._pieces])
+
+    def pieces(self, columns: Columns, size: int) -> Array:
+        """Return the numbers of the pieces that each of `size` samples has, in a column."""
+        return np.asarray(self._numbers[:, self._parts.find(columns, size)])
+
+    def _points(self, numbers: Array, columns: Columns) -> dict[Name, Array]:
+        """Return the other variables, and both ends, in the coordinates of some pieces."""
+        others = {name: np.broadcast_to(columns[name], numbers.shape) for name in self._others}
+        return self._origins.distances(numbers, others) | {
+            _LOW: np.max([lines.at(numbers, others) for lines in self._lows], axis=0),
+            _HIGH: np.min([lines.at(numbers, others) for lines in self._highs], axis=0),
+        }
+
+    def log_masses(self, numbers: Array, columns: Columns) -> Array:
+        """Return the logarithm of the mass of each of the pieces with these `numbers`."""
+        if not (self._masses.powers or self._masses.rates or len(self._lows + self._highs) > 2):
+            return np.asarray(self._masses.log_values(np.arange(len(self._pieces)), {})[numbers])
+        points = self._points(numbers, columns)
+        wide = points[_LOW] < points[_HIGH]
+        masses = np.full(numbers.shape, -np.inf)
+        masses[wide] = self._masses.log_values(numbers[wide], _rows(points, wide))
+        return masses
+
+    def draw(self, numbers: Array, columns: Columns, generator: Generator) -> Array:
+        """Draw a point for each sample, within the one piece whose number it has."""
+        check_time()
+        points, leaves = self._points(numbers, columns), self._leaves
+        low, high = points[_LOW], points[_HIGH]
+        signs, log_a = leaves.terms(numbers, points)
+        k = leaves.rates[self.name][:, numbers] if self.name in leaves.rates else 0 * signs
+        if leaves.is_plain:
+            x = simulation.simulate(log_a, k, low, high, generator)
+        else:
+            if self.name in leaves.powers:  # a power is at most its value at the farther end
+                powers = leaves.powers[self.name][:, numbers]
+                signs = np.where(powers % 2 == 1, abs(signs), signs)
+                log_a = log_a + np.where(powers > 0, powers * np.log(np.maximum(-low, high)), 0)
+            log_a, x = np.where(signs > 0, log_a, -np.inf), _inside(low, high, 1)
+            masses = self.log_masses(numbers, columns)
+            easy = masses - log_sum(log_a + log_c(k, low, high)) > _LEAST_EFFICIENCY
+            log_f = partial(self._log_density, numbers[easy], _rows(points, easy))
+            ends = low[easy], high[easy]
+            x[easy] = simulation.simulate(log_a[:, easy], k[:, easy], *ends, generator, log_f)
+            if (hard := ~easy & (masses > -np.inf)).any():
+                x[hard] = self._invert(numbers[hard], _rows(points, hard), masses[hard], generator)
+        x = np.clip(np.nan_to_num(x), low, high)  # a piece without mass gets no weight
+        if self.name in self._origins:
+            x = x + self._origins[self.name].at(numbers, columns)
+        return np.asarray(np.clip(x, self._span.low.rank, self._span.high.rank))
+
+    def _log_density(self, numbers: Array, points: Columns, x: Array, rows: Array) -> Array:
+        return self._leaves.log_values(numbers[rows], {**_rows(points, rows), self.name: x})
+
+    def _invert(self, numbers: Array, points: Columns, mass: Array, generator: Generator) -> Array:
+        """Solve cdf(x) = u for a uniform u, by Newton's method within a shrinking bracket."""
+        low, high, u = points[_LOW].copy(), points[_HIGH].copy(), generator.random(len(numbers))
+        decays = abs(self._leaves.rates.get(self.name, np.zeros_like(self._leaves.logs)))
+        powers = self._leaves.powers.get(self.name, 0)
+        reach = np.where(decays > 0, (powers + 1) / decays, 0).max(axis=0)[numbers]
+        x, rows = _inside(low, high, reach), np.arange(len(numbers))
+        for _ in range(_MAX_STEPS):
+            check_time()
+            at = x[rows]
+            log_cdf = self._cdfs.log_values(numbers[rows], {**_rows(points, rows), _HIGH: at})
+            excess = np.exp(log_cdf - mass[rows]) - u[rows]
+            low[rows] = below = np.where(excess < 0, at, low[rows])
+            high[rows] = above = np.where(excess < 0, high[rows], at)
+            step = at - excess / np.exp(self._log_density(numbers, points, at, rows) - mass[rows])
+            near = (below < step) & (step < above)
+            near &= np.isfinite(above - below) | (abs(step - at) < reach[rows])
+            going = abs(excess) > _CDF_TOLERANCE
+            x[rows] = np.where(near, step, np.where(going, _inside(below, above, reach[rows]), at))
+            if not len(rows := rows[going]):
+                break
+        return x
+
+
+def _stacked(ends: list[list[Linear]], absent: float) -> list[Lines]:
+    """Gather the first end of every piece, then the second of those that have two, and so on."""
+    count = max(map(len, ends))
+    return [Lines([own[i] if i < len(own) else None for own in ends], absent) for i in range(count)]
+
+
+def _rows(points: Columns, rows: Array) -> dict[Name, Array]:
+    return {name: column[rows] for name, column in points.items()}
+
+
+def _inside(low: Array, high: Array, reach: Array | float) -> Array:
+    """Return the middle of each interval, or a point `reach` from its only finite end."""
+    middle = np.where(np.isinf(high), low + reach, (low + high) / 2)
+    return np.where(np.isinf(low), high - reach, middle)

@@ -1,0 +1,275 @@
+"""Mixed trees evaluated in floats, at many points at once.
+
+Values are logarithms, so nothing underflows; callers silence numpy's warnings about log(0). A leaf
+with powers is first rewritten around a point of its own region, where its terms cancel far less.
+Where they still cancel, the value is computed in balls.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+from flint import arb, fmpq
+
+from _exact_core.aliases import Name
+from _exact_core.budget import check_time
+from _exact_core.errors import BudgetExceededError
+from symmte.algebra import trees
+from symmte.algebra.expressions import Linear
+from symmte.algebra.intervals import AFTER, Cut, Span
+from symmte.algebra.leaves import Leaf
+from symmte.algebra.potentials import Array
+from symmte.algebra.trees import Region, Split, Tree
+from symmte.algebra.variables import Continuous, Form, Variable
+from symmte.numbers.domains import FLOATS, Balls, Domain, balls
+from symmte.paper.simulation import log_sum
+
+# For each variable an array of points, or of the positions of states.
+Columns: TypeAlias = Mapping[Name, Array]
+Recipe: TypeAlias = Callable[[Domain], Leaf]  # makes the same leaf in any domain
+
+_PRECISIONS = (128, 512, 2048, 8192, 32768)
+_MOST_CANCELLATION = math.log(1e6)
+_NEGLIGIBLE = fmpq(1, 2**1500)
+
+
+def in_balls(recipe: Recipe, bits: int) -> Leaf:
+    """Make a leaf in ever finer balls, until each coefficient has `bits` bits or is negligible."""
+    for domain in _ever_finer():
+        with domain:
+            terms = recipe(domain).terms
+            rough = [c for c in terms.values() if c.rel_accuracy_bits() < bits]
+            if all(c.contains(0) and c.rad() < _NEGLIGIBLE for c in rough):
+                return Leaf(terms)
+    raise AssertionError("the precisions end in an error")
+
+
+def _ever_finer() -> Iterator[Balls]:
+    yield from map(balls, _PRECISIONS)
+    raise BudgetExceededError(f"Terms cancel beyond {_PRECISIONS[-1]:,} bits of precision.")
+
+
+def log_size(value: arb | float) -> float:
+    """Return the logarithm of the magnitude of a number, even of one that no float can hold."""
+    if 1e-300 < (size := abs(float(value))) < 1e300 or isinstance(value, float):
+        return math.log(size) if size else -math.inf
+    return float(abs(value.mid()).log()) if value.mid() != 0 else -math.inf
+
+
+def converted(leaf: Leaf, domain: Domain) -> Leaf:
+    """Move an exact leaf into `domain`."""
+    return leaf.map(domain.convert)
+
+
+def centred(leaf: Leaf, region: Region, own: str | None = None) -> tuple[Leaf, dict[str, Linear]]:
+    """Rewrite a leaf in each variable's distance from an origin in `region`. Return the origins.
+
+    Between sloped sides the origin of one variable, `own` if possible, follows the others.
+    """
+    sides = {v: arc for v, arc in region.items() if isinstance(arc, Span)}
+    forms = [v for v in sides if isinstance(v, Form) and (own is None or own in v.names)]
+    if not forms and not any(power for m in leaf.terms for _, power, _ in m.factors):
+        return leaf, {}
+    origins = {}
+    for form in forms[:1]:
+        pivot = own or form.terms[-1][0].name
+        origins[pivot] = solved(form, pivot, _middle(sides[form]))
+    for variable, span in sides.items():
+        if not isinstance(variable, Form):
+            origins.setdefault(variable.name, Linear.of(_middle(span)))
+    for name, origin in origins.items():
+        leaf = leaf.compose(name, {name: fmpq(1), **origin.slopes}, origin.constant)
+    return leaf, origins
+
+
+def solved(form: Continuous, name: str, value: fmpq) -> Linear:
+    """Return what the variable called `name` must be for `form` to have `value`."""
+    slopes = {variable.name: fmpq(coefficient) for variable, coefficient in form.terms}
+    own = slopes.pop(name)
+    return (value - Linear(slopes)) * (1 / own)  # type: ignore[arg-type]
+
+
+def _middle(span: Span) -> fmpq:
+    """Return a float, as a rational, near the middle of an interval or at its only finite end."""
+    ends = [end.rank for end in span if end.is_finite] or [0.0]
+    return fmpq(*(ends[0] / 2 + ends[-1] / 2).as_integer_ratio())
+
+
+class FloatLeaves:
+    """Leaves as arrays, with a row for each term and a column for each leaf.
+
+    The methods take the `numbers` of the leaves to evaluate, and arrays of the same length as
+    `points`.
+    """
+
+    def __init__(self, recipes: Sequence[Recipe]) -> None:
+        self._recipes = recipes
+        self._made: dict[tuple[Recipe, Domain], Leaf] = {}
+        leaves = [in_balls(recipe, 50).terms.items() for recipe in recipes]
+        kept = [[term for term in terms if term[1] != 0] for terms in leaves]
+        shape = (max(1, *map(len, kept)), len(kept))
+        self.signs, self.logs = np.zeros(shape), np.full(shape, -np.inf)
+        self.powers: dict[str, Array] = {}
+        self.rates: dict[str, Array] = {}
+        for column, terms in enumerate(kept):
+            for row, (monomial, value) in enumerate(terms):
+                self.signs[row, column] = 1 if value > 0 else -1
+                self.logs[row, column] = log_size(value)
+                for name, power, rate in monomial.factors:
+                    for arrays, entry in (self.powers, power), (self.rates, FLOATS.convert(rate)):
+                        if entry:
+                            arrays.setdefault(name, np.zeros(shape))[row, column] = entry
+        self.is_plain = not self.powers and self.signs.min() >= 0
+
+    def terms(self, numbers: Array, points: Columns) -> tuple[Array, Array]:
+        """Return the sign and the logarithm of each term. A variable without points is left out."""
+        signs, logs = self.signs[:, numbers], self.logs[:, numbers]
+        for name in self.rates.keys() & points.keys():
+            logs = logs + self.rates[name][:, numbers] * points[name]
+        for name in self.powers.keys() & points.keys():
+            powers = self.powers[name][:, numbers]
+            signs = np.where((points[name] < 0) & (powers % 2 == 1), -signs, signs)
+            logs = logs + np.where(powers > 0, powers * np.log(abs(points[name])), 0)
+        return signs, logs
+
+    def log_values(self, numbers: Array, points: Columns) -> Array:
+        """Return the logarithm of each value. A negative value counts as zero."""
+        signs, logs = self.terms(numbers, points)
+        if len(logs) == 1:
+            return np.where(signs[0] > 0, logs[0], -np.inf)
+        values = log_sum(logs, signs)
+        for row in np.flatnonzero(logs.max(axis=0) - values > _MOST_CANCELLATION):
+            point = {name: arb(float(column[row])) for name, column in points.items()}
+            values[row] = self._precisely(self._recipes[numbers[row]], point)
+        return values
+
+    def _precisely(self, recipe: Recipe, point: dict[str, arb]) -> float:
+        check_time()
+
+        def at_point(domain: Domain) -> Leaf:
+            if (recipe, domain) not in self._made:
+                self._made[recipe, domain] = recipe(domain)
+            return Leaf.constant(self._made[recipe, domain].evaluate(point, domain))
+
+        values = [value for value in in_balls(at_point, 40).terms.values() if value > 0]
+        return log_size(values[0]) if values else -math.inf
+
+
+class Lines:
+    """Linear functions of the variables, evaluated by their `numbers`. None stands for `absent`."""
+
+    def __init__(self, lines: Sequence[Linear | None], absent: float = 0) -> None:
+        self.constants = np.array([float(line.constant) if line else absent for line in lines])
+        slopes = [line.slopes if line else {} for line in lines]
+        names = dict.fromkeys(name for each in slopes for name in each)
+        self.slopes = {z: np.array([float(each.get(z, 0)) for each in slopes]) for z in names}
+
+    def at(self, numbers: Array, columns: Columns) -> Array:
+        values = self.constants[numbers]
+        for name, slopes in self.slopes.items():
+            values = values + slopes[numbers] * columns[name]
+        return np.asarray(values)
+
+
+class Origins(dict[str, Lines]):
+    """For each variable, its origin in each of some leaves that `centred` has rewritten."""
+
+    def __init__(self, origins: Sequence[Mapping[str, Linear]]) -> None:
+        names = dict.fromkeys(name for each in origins for name in each)
+        super().__init__({name: Lines([each.get(name) for each in origins]) for name in names})
+
+    def distances(self, numbers: Array, columns: Columns) -> dict[Name, Array]:
+        """Return the points of `columns` in the coordinates of the leaves with these `numbers`."""
+        return {
+            name: column - self[name].at(numbers, columns) if name in self else column
+            for name, column in columns.items()
+        }
+
+
+def piece_numbers(cuts: Sequence[Cut], points: Array) -> Array:
+    """Return the position of the piece between `cuts` that holds each float of their range."""
+    starts = [math.nextafter(c.rank, math.inf) if c.side == AFTER else c.rank for c in cuts[1:-1]]
+    return np.searchsorted(np.maximum.accumulate(starts), points, side="right")
+
+
+class Parts:
+    """Parts a tree by its splits on everything but `own`, and finds the part of each point.
+
+    `parts` lists the region and the subtree of each. Without `own`, these are leaves.
+    """
+
+    def __init__(self, tree: Tree, variables: Iterable[Variable], own: str | None = None) -> None:
+        self.parts: list[tuple[Region, Tree]] = []
+        ranges: Region = {v: v.span for v in variables if isinstance(v, Continuous)}
+        self._top = self._part(tree, ranges, own)
+
+    def _part(self, tree: Tree, region: Region, own: str | None) -> _Node:
+        for node in trees.nodes(tree):
+            if isinstance(node, Split) and own not in names_of(node.variable):
+                below = [
+                    self._part(trees.restrict(tree, node.variable, arc), inner, own)
+                    for arc, _ in node.arcs()
+                    for inner in [{**region, node.variable: arc}]
+                ]
+                return node, below
+        self.parts.append((region, tree))
+        return len(self.parts) - 1
+
+    def find(self, columns: Columns, size: int) -> Array:
+        """Return the number of the part that holds each of `size` points."""
+        numbers = np.zeros(size, np.intp)
+        pending = [(self._top, np.arange(size))]
+        for top, rows in pending:
+            if isinstance(top, int):
+                numbers[rows] = top
+            elif len(rows):
+                node, below = top
+                if isinstance(node.variable, Continuous):
+                    points = sum(c * columns[v.name][rows] for v, c in node.variable.terms)
+                    arcs = piece_numbers(node.cuts, np.asarray(points))
+                else:
+                    arcs = columns[node.variable.name][rows]
+                pending += [(child, rows[arcs == arc]) for arc, child in enumerate(below)]
+        return numbers
+
+
+_Node: TypeAlias = "int | tuple[Split, list[_Node]]"
+
+
+def names_of(variable: Variable) -> frozenset[Name]:
+    """Return the names of the variables that a split on `variable` looks at."""
+    return variable.names if isinstance(variable, Form) else frozenset([variable.name])
+
+
+class FloatTree:
+    """A tree with exact coefficients over `variables`, ready to evaluate within their ranges.
+
+    >>> x = Continuous("x", 1000, 1001)
+    >>> shifted = Leaf.variable("x") + fmpq(-1000)
+    >>> cube = FloatTree(shifted * shifted * shifted, [x])
+    >>> np.exp(cube.log_values({"x": np.array([1000.25, 1000.75])}, 2))
+    array([0.015625, 0.421875])
+    """
+
+    def __init__(self, tree: Tree, variables: Sequence[Variable]) -> None:
+        self._parts = Parts(tree, variables)
+        local = [centred(trees.leaves(leaf)[0], region) for region, leaf in self._parts.parts]
+        self._leaves = FloatLeaves([partial(converted, leaf) for leaf, _ in local])
+        self._origins = Origins([origins for _, origins in local])
+        self._names = [v.name for v in variables if isinstance(v, Continuous)]
+
+    def log_values(self, columns: Columns, size: int) -> Array:
+        """Return the logarithm of the tree at each of `size` points."""
+        numbers = self._parts.find(columns, size)
+        points = self._origins.distances(numbers, {name: columns[name] for name in self._names})
+        return self._leaves.log_values(numbers, points)
+
+    def along(self, columns: Columns, size: int, name: Name, values: Array) -> Array:
+        """Return a row of `log_values` for each of the `values` of one variable."""
+        repeated = {z: np.tile(column, len(values)) for z, column in columns.items()}
+        everywhere = {**repeated, name: np.repeat(values, size)}
+        return self.log_values(everywhere, size * len(values)).reshape(len(values), size)

@@ -1,0 +1,188 @@
+"""The box of a leaf, and the means and bounds over it that the prunings of section 5.1 need.
+
+They ask for the same ones again and again, so each side of a box remembers its answers.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+from flint import arb, fmpq
+
+from _exact_core.rationals import to_rational
+from symmte.algebra.calculus import integrate
+from symmte.algebra.intervals import Span, spans
+from symmte.algebra.leaves import Factor, Leaf, Monomial, factor_at
+from symmte.algebra.positivity import UnprovedError, negative_place
+from symmte.algebra.trees import Split, Tree
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.numbers.constants import ZERO, Value
+from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.signs import accurate_ball, endpoints
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+_GENTLE = 4  # the most that an exponent may change across a side, for so few nodes to do
+
+
+def as_exact(leaf: Leaf) -> Leaf:
+    """Read each floating-point number of a leaf as a rational. Exact numbers stay as they are."""
+    terms = []
+    for monomial, value in leaf.terms.items():
+        if isinstance(value, float):
+            factors = tuple([(z, k, _decimal(b)) for z, k, b in monomial.factors])
+            monomial, value = Monomial(factors), fmpq(*value.as_integer_ratio())
+        terms.append((monomial, endpoints(value.mid())[0] if isinstance(value, arb) else value))
+    return Leaf.collect(terms)
+
+
+_decimal = lru_cache(maxsize=4096)(to_rational)
+
+
+def estimate(value: Value) -> float | arb:
+    """Return a number that compares as `value` does, up to rounding."""
+    if isinstance(value, float):
+        return value
+    return (value if isinstance(value, arb) else accurate_ball(value, 64)).mid()
+
+
+class Side(dict[Factor, tuple[Value, Value, Value]]):
+    """An interval of one variable. It maps a factor to its mean, least and greatest value there.
+
+    Those and the `width` make sense only on a `regular` side: bounded, and more than a point.
+    """
+
+    def __init__(self, name: str, span: Span, domain: Domain) -> None:
+        self.name, self.span, self.domain = name, span, domain
+        self.low: Value = span.low.limit(domain)
+        self.high: Value = span.high.limit(domain)
+        self.regular = span.low.is_finite and span.high.is_finite and not span.is_point
+        self.width = domain.rational(span.high.value - span.low.value)
+
+    def __missing__(self, factor: Factor) -> tuple[Value, Value, Value]:
+        _, power, rate = factor
+        places = [self.low, self.high]
+        if power:  # z^power · exp(rate · z) can also turn at 0 and at −power / rate
+            turns = map(self.domain.convert, [ZERO] if rate == 0 else [ZERO, -power / rate])
+            places += [z for z in turns if estimate(self.low) < estimate(z) < estimate(self.high)]
+        values = sorted([factor_at(power, rate, z, self.domain) for z in places], key=estimate)
+        term = Leaf({Monomial((factor,)): 1 / self.width})
+        [mean] = integrate(term, self.name, self.low, self.high, self.domain).terms.values() or [0]
+        self[factor] = mean, values[0], values[-1]
+        return self[factor]
+
+
+class Geometry(dict[tuple[str, Span], Side]):
+    """The sides that one propagation has met, by variable and interval, in one `domain`."""
+
+    def __init__(self, domain: Domain = EXACT) -> None:
+        self.domain = domain
+
+    def __missing__(self, key: tuple[str, Span]) -> Side:
+        side = self[key] = Side(*key, self.domain)
+        return side
+
+    def box(self, variables: Iterable[Variable]) -> Box:
+        """Return the box of all the values of `variables`."""
+        sides, copies = {}, 1
+        for variable in variables:
+            if isinstance(variable, Continuous):
+                sides[variable.name] = self[variable.name, variable.span]
+            elif isinstance(variable, Discrete):
+                copies *= len(variable.states)
+        return Box(sides, copies, self)
+
+
+class Box:
+    """Where a node of a tree applies: a side for each continuous variable.
+
+    `copies` counts the configurations of the discrete variables that share the node.
+    """
+
+    __slots__ = ("copies", "geometry", "sides")
+
+    def __init__(self, sides: dict[str, Side], copies: int, geometry: Geometry) -> None:
+        self.sides, self.copies, self.geometry = sides, copies, geometry
+
+    def within(self, name: str, span: Span) -> Box:
+        """Return the box with another interval for one variable."""
+        return Box({**self.sides, name: self.geometry[name, span]}, self.copies, self.geometry)
+
+    def below(self, node: Split) -> Iterator[tuple[Tree, Box]]:
+        """Pair each child of a node with its box."""
+        if node.cuts:
+            boxes = [self.within(node.variable.name, span) for span in spans(node.cuts)]
+        else:
+            count = len(node.children)
+            boxes = [Box(self.sides, self.copies // count, self.geometry)] * count
+        return zip(node.children, boxes, strict=True)
+
+    def is_regular(self, leaf: Leaf | None = None) -> bool:
+        """Tell whether all sides are regular, or all those of the variables that `leaf` has."""
+        irregular = [name for name, side in self.sides.items() if not side.regular]
+        return not irregular or (leaf is not None and leaf.names.isdisjoint(irregular))
+
+    @property
+    def volume(self) -> Value:
+        """The product of the widths."""
+        return math.prod([side.width for side in self.sides.values()])
+
+    def term_means(self, leaf: Leaf) -> dict[Monomial, Value]:
+        """Return the mean of each term of a leaf, which is its weight over the volume."""
+        means, sides = {}, self.sides
+        for monomial, value in leaf.terms.items():
+            for factor in monomial.factors:
+                value = value * sides[factor[0]][factor][0]
+            means[monomial] = value
+        return means
+
+    def weight(self, leaf: Leaf) -> Value:
+        """Return the integral of a leaf."""
+        return sum(self.term_means(leaf).values()) * self.volume
+
+    def term_range(self, monomial: Monomial, value: Value) -> tuple[Value, Value]:
+        """Return the least and the greatest value of a term."""
+        least = most = value
+        for factor in monomial.factors:
+            _, low, high = self.sides[factor[0]][factor]
+            if isinstance(value, float):  # floats are used only while all terms are positive
+                least, most = least * low, most * high
+            else:
+                corners = [least * low, least * high, most * low, most * high]
+                least, most = min(corners, key=estimate), max(corners, key=estimate)
+        return least, most
+
+    def weighted_square(self, leaf: Leaf, gap: Leaf) -> Value:
+        """Return the integral of leaf · gap².
+
+        That product has a cube of terms, so gentle leaves in floats go by Gauss' rule instead,
+        which is good to about four digits.
+        """
+        monomials, names = list(leaf.terms | gap.terms), sorted(leaf.names | gap.names)
+        if not 0 < len(names) <= 5 or not isinstance(self.sides[names[0]].width, float):
+            return self.weight(gap * gap * leaf)
+        rates = np.zeros((len(names), len(monomials)))
+        for column, monomial in enumerate(monomials):
+            for name, _, rate in monomial.factors:
+                rates[names.index(name), column] = rate
+        values, weights = np.ones((1, len(monomials))), np.ones(1)
+        for side, own in zip(map(self.sides.__getitem__, names), rates, strict=True):
+            if abs(own).max() * side.width > _GENTLE:
+                return self.weight(gap * gap * leaf)
+            along = np.exp(np.outer(side.low + side.width * (_NODES + 1) / 2, own))
+            values = (values[:, None] * along).reshape(-1, len(monomials))
+            weights = np.outer(weights, _WEIGHTS / 2).ravel()
+        height, distance = (values @ [f.terms.get(m, 0) for m in monomials] for f in (leaf, gap))
+        return weights @ (height * distance**2) * self.volume
+
+    def is_nonnegative(self, leaf: Leaf) -> bool:
+        """Tell whether a leaf is nowhere negative, up to rounding."""
+        if estimate(sum([self.term_range(*term)[0] for term in leaf.terms.items()])) >= 0:
+            return True
+        with suppress(UnprovedError):
+            sides = {name: self.sides[name].span for name in leaf.names}
+            return negative_place(as_exact(leaf), sides) is None
+        return False

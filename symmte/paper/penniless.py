@@ -1,0 +1,55 @@
+"""Section 5.2: Penniless propagation, which is Shenoy-Shafer with pruned messages."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from symmte.algebra.trees import Tree, size
+from symmte.algebra.variables import Variable
+from symmte.paper.boxes import Geometry
+from symmte.paper.operations import combine, marginalize_out, product
+from symmte.paper.pruning import Setting, prune
+from symmte.paper.shenoy_shafer import Mailboxes, Variables, in_order, shenoy_shafer
+
+LARGE_PRODUCT = 20_000  # terms
+
+
+def penniless(
+    mailboxes: Mailboxes, wanted: Iterable[int], setting: Setting, geometry: Geometry
+) -> None:
+    """Penniless: propagate as Shenoy-Shafer does, but PRUNE after each operation on a message.
+
+    The paper's PropagateUp and PropagateDown are the two halves of `shenoy_shafer`.
+
+    >>> import symmte
+    >>> net = symmte.example("garden")
+    >>> tree = net.join_tree()
+    >>> boxes = Mailboxes(tree, [(c.root, c.variables) for c in map(net.conditional, net)])
+    >>> penniless(boxes, tree.cliques, Setting(alpha=0), Geometry())
+    >>> from symmte.algebra.trees import leaves
+    >>> {len(leaf.terms) for message in boxes.messages.values() for leaf in leaves(message)}
+    {1}
+    """
+    for clique, variables in mailboxes.join_tree.cliques.items():
+        own = combine_all(mailboxes.potentials[clique], variables, setting, geometry)
+        mailboxes.potentials[clique] = [own]
+
+    def message(factors: Sequence[Tree], clique: Variables, separator: Variables) -> Tree:
+        phi = combine_all(factors, clique, setting, geometry)
+        phi = prune(phi, clique, setting, geometry)
+        phi = marginalize_out(phi, in_order(clique - separator), geometry.domain)
+        return prune(phi, separator, setting, geometry)
+
+    shenoy_shafer(mailboxes, wanted, message)
+
+
+def combine_all(
+    factors: Sequence[Tree], variables: Collection[Variable], setting: Setting, geometry: Geometry
+) -> Tree:
+    """COMBINE trees over `variables`, pruning on the way only if the product grows very large."""
+    phi = product(factors[:1], geometry.domain)
+    for factor in factors[1:]:
+        if size(phi) > LARGE_PRODUCT:
+            phi = prune(phi, variables, setting, geometry)
+        phi = combine(phi, factor)
+    return phi
