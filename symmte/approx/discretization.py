@@ -12,10 +12,11 @@ from symmte.algebra.variables import Continuous
 from symmte.approx.fitting import evenly
 from symmte.approx.propagation import Propagated, propagate
 from symmte.approx.pruned_plans import flatten
-from symmte.approx.questions import Question, Targets, refuse_sloped
+from symmte.approx.questions import Question, Targets
 from symmte.engine.sampling import check_count
 from symmte.model.conditionals import Conditional
 from symmte.model.evidence import Evidence
+from symmte.model.problem import Findings
 from symmte.network import Network
 from symmte.numbers.constants import Constant, Exact
 from symmte.numbers.domains import EXACT
@@ -40,7 +41,7 @@ def discretize(net: Network, bins: int = 1) -> Network:
     check_size(bins, MAX_TERMS, "bins", "Use fewer.")
     if kept := net.unnormalized:
         raise QueryError(f"The conditional of {kept[0]} does not have mass 1, as a table must.")
-    refuse_sloped(net._model.potentials, "Disc")
+    net._model.refuse_sloped(Findings(), "Disc")
     conditionals = [_discretized(own, int(bins)) for own in net._conditionals.values()]
     return Network._from_conditionals(conditionals, net.name)
 

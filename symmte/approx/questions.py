@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TypeAlias
 
@@ -11,7 +11,7 @@ import numpy as np
 from _exact_core.errors import BudgetExceededError, QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
-from symmte.algebra.potentials import SYMBOLIC, Array, Potential, tree_complexity
+from symmte.algebra.potentials import SYMBOLIC, Array, tree_complexity
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.building import VariablesLike
@@ -49,7 +49,7 @@ class Question:
             raise QueryError(
                 f"An approximate engine needs numbers, but {variable.name} has a symbol."
             )
-        refuse_sloped(self.potentials, method)
+        self.model.refuse_sloped(self.findings, method)
         queries.check_in_range(self.findings)
         self.asked = [variable for (variable,) in net._targets(targets, self.findings)]
         self.targets = [variable for variable in self.asked if variable not in self.observed]
@@ -125,16 +125,6 @@ def model_of(net: Network) -> Model:
     if not isinstance(net, Network):
         raise QueryError(f"The first argument must be a Network, not {net!r:.60}.")
     return net._model
-
-
-def refuse_sloped(potentials: Iterable[Potential], method: str) -> None:
-    """Raise QueryError if some potential has a sloped cut or is deterministic."""
-    for potential in potentials:
-        if potential.is_sloped:
-            raise QueryError(
-                f"The method {method} cannot hold sloped regions or deterministic variables, such "
-                f"as {potential.variables[-1].name}. Use importance_sampling or an exact query."
-            )
 
 
 def numeric_tree(density: DensityLike, purpose: str) -> MixedTree:

@@ -275,7 +275,10 @@ class Planner:
         """Choose the variable with the smallest bucket, or all of them if there is little to do."""
         if len(pending) == 1 or (self._entries(scope) <= _SMALL and self.live.isdisjoint(pending)):
             return pending
-        costs = {v: self._entries(_scope_of([s for s in steps if v in s.scope])) for v in pending}
+        # Ties go to the earlier variable, so an addend goes before its partial sum.
+        costs = {
+            v: self._entries(_scope_of([s for s in steps if v in s.scope])) for v in sorted(pending)
+        }
         return frozenset([min(costs, key=costs.__getitem__)])
 
     def _merged(self, steps: list[Step]) -> list[Step]:
