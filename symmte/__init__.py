@@ -30,6 +30,7 @@ from symmte.formats.reading import read, read_evidence
 from symmte.formats.writing import write_evidence
 from symmte.model.mixed_tree import MixedTree
 from symmte.network import Explanation, Network
+from symmte.numbers import computer_algebra as _algebra
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 
 __all__ = [
@@ -59,6 +60,15 @@ __all__ = [
     "read_evidence",
     "write_evidence",
 ]
+
+
+def _load_sympy() -> _algebra.ComputerAlgebra:
+    from symmte.symbolic import services
+
+    return services
+
+
+_algebra.connect(_load_sympy)
 
 
 def __getattr__(name: str) -> Any:

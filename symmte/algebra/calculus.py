@@ -10,9 +10,10 @@ from flint import fmpq
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
 from symmte.algebra.leaves import Leaf, Monomial, raised
+from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import Constant, Exact, Value
 from symmte.numbers.domains import Domain
-from symmte.numbers.signs import sign
+from symmte.numbers.signs import is_zero_in, sign
 
 
 def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, domain: Domain) -> Leaf:
@@ -22,7 +23,7 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
         check_time()
         power, rate, rest = monomial.separate(name)
         if (high is None and sign(rate) >= 0) or (low is None and sign(rate) <= 0):
-            if domain.is_zero(coefficient):
+            if is_zero_in(domain, coefficient):
                 continue
             raise diverges(name)
         if low is None:
@@ -50,10 +51,9 @@ def _primitive(power: int, rate: Exact, at: Value, domain: Domain) -> Value:
     if rate == 0:
         return raised(at, power + 1, domain) / (power + 1)
     if isinstance(rate, Constant) and rate.symbolic:
-        from symmte.symbolic.rates import may_vanish, primitive_for_any_rate
-
-        if may_vanish(rate):
-            return primitive_for_any_rate(power, rate, at)
+        primitive = computer_algebra().primitive_for_any_rate(power, rate, at)
+        if primitive is not None:
+            return primitive
     slope = domain.convert(rate)
     growth = domain.exp(slope * at)
     if not power:

@@ -1,97 +1,41 @@
 """Leaves: sums of terms c · Π zⱼ^kⱼ · exp(bⱼ zⱼ), equation (1) of the paper with powers added.
 
 The powers close the algebra under integration, and bring mixtures of polynomials with them.
-Coefficients belong to any domain. Rates b are always exact, so that like terms are found exactly.
+The arithmetic of such sums is in `numbers.sums`.
 """
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Self
 
 from flint import fmpq
 
-from _exact_core.budget import check_size, check_time
+from _exact_core.aliases import NumberLike, VariableLike
 from _exact_core.display import Displayed
-from symmte.numbers.constants import ONE, ZERO, Exact, Value
-from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.computer_algebra import computer_algebra
+from symmte.numbers.constants import ONE, Value
+from symmte.numbers.domains import EXACT
+from symmte.numbers.sums import MAX_TERMS, UNIT, Monomial, Sum, check_terms, factor_at, raised
 
-MAX_TERMS = 500_000
+if TYPE_CHECKING:
+    from sympy import Expr
 
-Factor = tuple[str, int, Any]  # z, k and the exact b in z^k · exp(b z)
-
-
-def check_terms(terms: int) -> None:
-    """Refuse a product that would multiply out to more than `MAX_TERMS` terms."""
-    advice = "Observe more continuous variables, use fewer terms, or see symmte.approx."
-    check_size(terms, MAX_TERMS, "terms in one product", advice)
-    check_time()
-
-
-class Monomial:
-    """A term without its coefficient: one factor z^k · exp(b z) for each variable, by name."""
-
-    __slots__ = ("_hash", "factors")
-
-    def __init__(self, factors: tuple[Factor, ...] = ()) -> None:
-        self.factors = factors
-        # Hashing an fmpq is slow, and hashing its two integers is not.
-        self._hash = hash(
-            tuple([(z, k, (b.p, b.q) if type(b) is fmpq else b) for z, k, b in factors])
-        )
-
-    @classmethod
-    def of(cls, name: str, power: int = 0, rate: Exact = ZERO) -> Monomial:
-        """Return z^power · exp(rate · z) for the variable called `name`."""
-        return cls(((name, power, rate),)) if power or rate != 0 else UNIT
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Monomial) and self.factors == other.factors
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Monomial, (self.factors,)  # the hash of a name differs between processes
-
-    def __mul__(self, other: Monomial) -> Monomial:
-        if not (self.factors and other.factors):
-            return self if self.factors else other
-        return _product(self, other)
-
-    def reciprocal(self) -> Monomial:
-        """Return 1 / self, which has negative powers if this has any."""
-        return Monomial(tuple((name, -power, -rate) for name, power, rate in self.factors))
-
-    def separate(self, name: str) -> tuple[int, Exact, Monomial]:
-        """Return the power and the rate of one variable, and the product of the other factors."""
-        factors = self.factors
-        if len(factors) == 1 and factors[0][0] == name:
-            return factors[0][1], factors[0][2], UNIT
-        for position, factor in enumerate(factors):
-            if factor[0] == name:
-                rest = factors[:position] + factors[position + 1 :]
-                return factor[1], factor[2], Monomial(rest) if rest else UNIT
-        return 0, ZERO, self
+__all__ = [
+    "MAX_TERMS",
+    "ONE_LEAF",
+    "UNIT",
+    "ZERO_LEAF",
+    "Leaf",
+    "Monomial",
+    "as_leaf",
+    "check_terms",
+    "factor_at",
+    "raised",
+]
 
 
-UNIT = Monomial()
-
-
-@functools.lru_cache(maxsize=2**14)  # the leaves of a tree multiply the same few again and again
-def _product(first: Monomial, second: Monomial) -> Monomial:
-    merged = {factor[0]: factor for factor in first.factors}
-    for name, power, rate in second.factors:
-        if name in merged:
-            _, own_power, own_rate = merged.pop(name)
-            power, rate = power + own_power, rate + own_rate
-        if power or rate != 0:
-            merged[name] = (name, power, rate)
-    return Monomial(tuple(sorted(merged.values())))
-
-
-class Leaf(Displayed):
+class Leaf(Sum, Displayed):
     """The function at a leaf of a mixed tree: a coefficient for each monomial. It is immutable.
 
     Users make one with `from_sympy`, and read it as `expr`.
@@ -103,102 +47,29 @@ class Leaf(Displayed):
     exp(2*x) + 2*exp(x) + 1
     """
 
-    __slots__ = ("terms",)
-
-    def __init__(self, terms: dict[Monomial, Value]) -> None:
-        self.terms = terms
+    __slots__ = ()
 
     @classmethod
-    def constant(cls, value: Value) -> Leaf:
-        """Return the leaf that is `value` everywhere."""
-        return cls({} if value == 0 else {UNIT: value})
+    def _of(cls, terms: dict[Monomial, Value]) -> Self:
+        # What a subclass knows of its own terms does not hold for the result of an operation.
+        return Leaf(terms)  # type: ignore[return-value]
 
     @classmethod
-    def variable(cls, name: str) -> Leaf:
-        """Return the leaf whose value is that of a variable."""
-        return cls({Monomial.of(name, 1): ONE})
-
-    @classmethod
-    def collect(cls, terms: Iterable[tuple[Monomial, Value]]) -> Leaf:
-        """Add up like terms, and drop those that are plainly zero."""
-        sums: dict[Monomial, Value] = {}
-        for monomial, coefficient in terms:
-            known = sums.get(monomial)
-            sums[monomial] = coefficient if known is None else known + coefficient
-        # A ball that merely contains zero is neither == 0 nor != 0, and must stay.
-        for monomial in [monomial for monomial, total in sums.items() if total == 0]:
-            del sums[monomial]
-        return cls(sums)
-
-    @classmethod
-    def sum(cls, leaves: Iterable[Leaf | Value]) -> Leaf:
-        """Add leaves and plain numbers."""
-        return cls.collect(term for leaf in leaves for term in as_leaf(leaf).terms.items())
-
-    @classmethod
-    def from_sympy(cls, expr: Any, variables: Iterable[Any] | None = None) -> Leaf:
+    def from_sympy(
+        cls, expr: Expr | NumberLike, variables: Iterable[VariableLike] | None = None
+    ) -> Leaf:
         """Convert an expression. Symbols that are not among `variables` are parameters."""
-        from symmte.symbolic.leaves import leaf_from_sympy
-
-        return leaf_from_sympy(expr, variables)
+        return cls(computer_algebra().leaf_from_sympy(expr, variables).terms)
 
     @property
-    def expr(self) -> Any:
+    def expr(self) -> Expr:
         """The leaf as a sympy expression."""
-        from symmte.symbolic.leaves import leaf_to_sympy
-
-        return leaf_to_sympy(self)
+        return computer_algebra().leaf_to_sympy(self)
 
     def __repr__(self) -> str:
         return (
             f"Leaf({self.expr})" if len(self.terms) <= 12 else f"<Leaf of {len(self.terms)} terms>"
         )
-
-    @property
-    def names(self) -> set[str]:
-        """The names of the variables that the leaf mentions."""
-        return {factor[0] for monomial in self.terms for factor in monomial.factors}
-
-    def __add__(self, other: Leaf | Value) -> Leaf:
-        return Leaf.sum((self, other))
-
-    def __mul__(self, other: Leaf | Value) -> Leaf:
-        if not isinstance(other, Leaf):
-            return Leaf({} if other == 0 else {m: c * other for m, c in self.terms.items()})
-        if len(other.terms) == 1 and UNIT in other.terms:
-            return self * other.terms[UNIT]  # type: ignore[no-any-return]
-        check_terms(len(self.terms) * len(other.terms))
-        return Leaf.collect(self._products(other))
-
-    def _products(self, other: Leaf) -> Iterator[tuple[Monomial, Value]]:
-        for monomial, coefficient in self.terms.items():
-            for other_monomial, other_coefficient in other.terms.items():
-                check_time()
-                yield monomial * other_monomial, coefficient * other_coefficient
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def map(self, function: Callable[[Value], Value]) -> Leaf:
-        """Apply `function` to every coefficient, as when moving to another domain."""
-        return Leaf({monomial: function(value) for monomial, value in self.terms.items()})
-
-    def evaluate(self, point: Mapping[str, Value], domain: Domain) -> Value:
-        """Return the value at `point`, which gives a value of `domain` to every variable."""
-        total = domain.rational(ZERO)
-        for monomial, value in self.terms.items():
-            for name, power, rate in monomial.factors:
-                value = value * factor_at(power, rate, point[name], domain)
-            total = total + value
-        return total
-
-    def substitute(self, name: str, at: Value, domain: Domain) -> Leaf:
-        """Fix one variable at a value of `domain`."""
-        terms = []
-        for monomial, value in self.terms.items():
-            power, rate, rest = monomial.separate(name)
-            terms.append((rest, value * factor_at(power, rate, at, domain)))
-        return Leaf.collect(terms)
 
     def compose(self, name: str, slopes: Mapping[str, fmpq], offset: fmpq) -> Leaf:
         """Replace one variable by offset + Σ slope · z. The coefficients must be exact."""
@@ -217,24 +88,6 @@ class Leaf(Displayed):
 def as_leaf(value: Leaf | Value) -> Leaf:
     """Return a leaf as it is, and a number as a constant leaf."""
     return value if isinstance(value, Leaf) else Leaf.constant(value)
-
-
-def factor_at(power: int, rate: Exact, at: Value, domain: Domain) -> Value:
-    """Return z^power · exp(rate · z) at z = `at`."""
-    if rate == 0:
-        return raised(at, power, domain)
-    growth = domain.exp(at * domain.convert(rate))
-    return growth * raised(at, power, domain) if power else growth
-
-
-def raised(base: Value, power: int, domain: Domain) -> Value:
-    """Return base^power by multiplication: Arb's ** is undefined on a ball that contains zero."""
-    if power < 0:
-        return 1 / raised(base, -power, domain)
-    if power < 2:
-        return base if power else domain.rational(ONE)
-    half = raised(base, power // 2, domain)
-    return half * half * base if power % 2 else half * half
 
 
 ZERO_LEAF = Leaf({})

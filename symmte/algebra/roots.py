@@ -53,11 +53,6 @@ class Root(Atom):
     def is_quadratic(self) -> bool:
         return all(k <= 2 and b == 0 for m in self.leaf.terms for _, k, b in m.factors)
 
-    def to_sympy(self) -> Any:
-        from symmte.symbolic.numbers import root_to_sympy
-
-        return root_to_sympy(self)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Root, (self.leaf, self.name, self.span)
 

@@ -13,6 +13,7 @@ from _exact_core.errors import ModelError
 from _exact_core.names import checked_name, checked_names, position
 from _exact_core.rationals import to_rational
 from symmte.algebra.intervals import WHOLE_LINE, Span
+from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ZERO, Constant, Exact
 
 
@@ -27,9 +28,7 @@ def to_exact(number: Any) -> Exact:
         return number
     if not is_sympy(number):
         return to_rational(number)
-    from symmte.symbolic.atoms import constant_from_sympy
-
-    return constant_from_sympy(number)
+    return computer_algebra().constant_from_sympy(number)
 
 
 def name_of(variable: Any) -> Any:
@@ -56,6 +55,11 @@ class Variable:
 
             self._symbol = sympy.Symbol(str(self.name))
         return self._symbol
+
+    @property
+    def fingerprint(self) -> bytes:
+        """What stands for the variable in the fingerprint of a computation."""
+        return repr(self._key()).encode()
 
     def _key(self) -> tuple[Any, ...]:
         raise NotImplementedError
@@ -184,10 +188,6 @@ def _end(value: Any, infinity: float, what: str) -> fmpq | None:
     if value is None or (not isinstance(value, fmpq) and value == infinity):
         return None
     try:
-        if not is_sympy(value):
-            return to_rational(value)
-        from symmte.symbolic.atoms import rational_from_sympy
-
-        return rational_from_sympy(value)
+        return to_rational(value)
     except ModelError as error:
         raise ModelError(f"An end of {what} is wrong: {error}") from None

@@ -7,15 +7,20 @@ rational or a `Constant`: a node of a shared graph of operations, evaluated on d
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from flint import fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 if TYPE_CHECKING:
-    from symmte.numbers.domains import Domain
+    from symmte.numbers.domains import Domain, Evaluator
 
 Exact: TypeAlias = "fmpq | Constant"
-Value: TypeAlias = Any  # a number of some domain: exact, a ball or a float
+# A number of some domain. Its arithmetic is that of the one domain that a computation runs in.
+Value: TypeAlias = Any
+V = TypeVar("V")
+
+# A node as it is pickled: whole, or as an operation with rationals and the places of other nodes.
+_Step: TypeAlias = "Constant | tuple[str, *tuple[int | fmpq, ...]]"
 
 ZERO, ONE = fmpq(0), fmpq(1)
 _SIZE_CAP = 10**12
@@ -30,10 +35,10 @@ class Constant:
 
     __slots__ = ("arguments", "operation", "size", "symbolic", "values")
 
-    def __init__(self, operation: str, *arguments: Any) -> None:
+    def __init__(self, operation: str, *arguments: Exact) -> None:
         self.operation = operation
         self.arguments = arguments
-        self.values: dict[Domain, Value] = {}
+        self.values: dict[object, Value] = {}
         size, symbolic = 1, False
         for argument in arguments:
             if isinstance(argument, Constant):
@@ -42,18 +47,19 @@ class Constant:
         self.size: int = min(size, _SIZE_CAP)
         self.symbolic: bool = symbolic
 
-    def compute(self, domain: Domain, *values: Value) -> Value:
+    def compute(self, domain: Evaluator[V], *values: V) -> V:
         """Return this node's value in `domain`, given the values of its arguments."""
-        return getattr(domain, self.operation)(*values)
+        operation: Callable[..., V] = getattr(domain, self.operation)
+        return operation(*values)
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Exact | int) -> Exact:
         if isinstance(other, Constant):
             return Constant("add", self, other)
         if not isinstance(other, fmpq | int | fmpz):
             return NotImplemented
         return Constant("add", self, fmpq(other)) if other else self
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Exact | int) -> Exact:
         if isinstance(other, Constant):
             return Constant("multiply", self, other)
         if not isinstance(other, fmpq | int | fmpz):
@@ -65,22 +71,22 @@ class Constant:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __neg__(self) -> Any:
+    def __neg__(self) -> Exact:
         return self * -1
 
-    def __sub__(self, other: Any) -> Any:
+    def __sub__(self, other: Exact | int) -> Exact:
         return ZERO if other is self else self + -other
 
-    def __rsub__(self, other: Any) -> Any:
+    def __rsub__(self, other: Exact | int) -> Exact:
         return -self + other
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: Exact | int) -> Exact:
         return ONE if other is self else self * (ONE / other)
 
-    def __rtruediv__(self, other: Any) -> Any:
+    def __rtruediv__(self, other: Exact | int) -> Exact:
         return Constant("invert", self) * other
 
-    def __pow__(self, power: int) -> Any:
+    def __pow__(self, power: int) -> Exact:
         if power < 0:
             return ONE / self**-power
         if power < 2:
@@ -88,10 +94,10 @@ class Constant:
         half = self ** (power // 2)
         return half * half * self ** (power % 2)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Pickle would recurse once for each level of the graph, so store it as a flat list.
         positions: dict[int, int] = {}
-        steps: list[Any] = []
+        steps: list[_Step] = []
         for node in in_order(self, lambda node: id(node) in positions):
             positions[id(node)] = len(steps)
             if type(node) is Constant:
@@ -102,7 +108,7 @@ class Constant:
         return _rebuild, (steps,)
 
 
-def _rebuild(steps: list[Any]) -> Constant:
+def _rebuild(steps: list[_Step]) -> Constant:
     nodes: list[Constant] = []
     for step in steps:
         if isinstance(step, tuple):
@@ -124,10 +130,10 @@ class Deferred(Constant):
         self.recipe = recipe
         self.size = size
 
-    def compute(self, domain: Domain, *values: Value) -> Value:
+    def compute(self, domain: Evaluator[V], *values: V) -> V:
         return domain.run(self.recipe)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Deferred, (self.recipe, self.size)
 
 
@@ -140,15 +146,11 @@ class Atom(Constant):
         super().__init__("atom")
         self.symbolic = symbolic
 
-    def compute(self, domain: Domain, *values: Value) -> Value:
+    def compute(self, domain: Evaluator[V], *values: V) -> V:
         return domain.atom(self)
 
-    def enclose(self, domain: Domain) -> Value:
+    def enclose(self, domain: Domain) -> arb:
         """Return a ball that holds the number, at the precision of `domain`."""
-        raise NotImplementedError
-
-    def to_sympy(self) -> Any:
-        """Return the number as a sympy expression."""
         raise NotImplementedError
 
 

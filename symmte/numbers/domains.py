@@ -7,26 +7,63 @@
 from __future__ import annotations
 
 import functools
+import math
+import operator
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Generic
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
 from _exact_core.budget import check_time
-from _exact_core.errors import QueryError
-from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, Value, in_order
+from _exact_core.errors import BudgetExceededError, QueryError
+from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, V, Value, in_order
 
 START_PRECISION = 128
+_FLOAT_PRECISIONS = [START_PRECISION * 4**k for k in range(6)]
+_UNDERFLOW = fmpq(1, 2**1076)
 
 
 class NeedsExactError(Exception):
     """A computation must know whether a number is zero, and its ball cannot tell."""
 
 
-class Domain:
-    """A kind of number. Its values support + − × ÷; the methods supply the rest.
+class Evaluator(Generic[V]):
+    """A way to evaluate the graph of an exact number: a method for each operation."""
+
+    def convert(self, number: Exact) -> V:
+        """Return the value of an exact number. Each node keeps its value for the next time."""
+        if not isinstance(number, Constant):
+            return self.rational(number)
+        if self not in number.values and not number.arguments:
+            number.values[self] = number.compute(self)
+        elif self not in number.values:
+            for node in in_order(number, lambda node: self in node.values):
+                check_time()
+                node.values[self] = node.compute(self, *map(self.convert, node.arguments))
+        value: V = number.values[self]
+        return value
+
+    def run(self, recipe: Callable[[Domain], Value]) -> V:
+        """Return the value of a deferred computation."""
+        return self.convert(recipe(EXACT))
+
+    def rational(self, number: fmpq) -> V:
+        raise NotImplementedError
+
+    def atom(self, atom: Atom) -> V:
+        raise NotImplementedError
+
+    def exp(self, value: V) -> V:
+        raise NotImplementedError
+
+    def log(self, value: V) -> V:
+        raise NotImplementedError
+
+
+class Domain(Evaluator[Value]):
+    """A kind of number. Its values support + − × ÷, and its methods supply the rest.
 
     Arithmetic on the values belongs inside ``with domain:``.
     """
@@ -37,42 +74,11 @@ class Domain:
     def __exit__(self, *error: object) -> None:
         pass
 
-    def convert(self, number: Exact) -> Value:
-        """Return the value of an exact number in this domain."""
-        if not isinstance(number, Constant):
-            return self.rational(number)
-        if self not in number.values and not number.arguments:
-            number.values[self] = number.compute(self)
-        elif self not in number.values:
-            for node in in_order(number, lambda node: self in node.values):
-                check_time()
-                node.values[self] = node.compute(self, *map(self.convert, node.arguments))
-        return number.values[self]
-
     def run(self, recipe: Callable[[Domain], Value]) -> Value:
-        """Return the value of a deferred computation."""
         return recipe(self)
 
-    def rational(self, number: fmpq) -> Value:
-        raise NotImplementedError
-
-    def atom(self, atom: Atom) -> Value:
-        raise NotImplementedError
-
-    def exp(self, value: Value) -> Value:
-        raise NotImplementedError
-
-    def log(self, value: Value) -> Value:
-        raise NotImplementedError
-
-    def is_zero(self, value: Value) -> bool:
-        raise NotImplementedError
-
-    def add(self, first: Value, second: Value) -> Value:
-        return first + second
-
-    def multiply(self, first: Value, second: Value) -> Value:
-        return first * second
+    add = staticmethod(operator.add)
+    multiply = staticmethod(operator.mul)
 
     def invert(self, value: Value) -> Value:
         return 1 / value
@@ -91,11 +97,6 @@ class ExactDomain(Domain):
 
     def log(self, value: Exact) -> Exact:
         return ZERO if value == 1 else Constant("log", value)
-
-    def is_zero(self, value: Exact) -> bool:
-        from symmte.numbers.signs import is_zero
-
-        return is_zero(value)
 
     def __reduce__(self) -> str:
         return "EXACT"
@@ -134,12 +135,7 @@ class Balls(Domain):
     def atom(self, atom: Atom) -> arb:
         return atom.enclose(self)
 
-    def is_zero(self, value: arb) -> bool:
-        if value == 0 or value != 0:  # each is true only if it holds for the whole ball
-            return bool(value == 0)
-        raise NeedsExactError
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return balls, (self.precision,)
 
 
@@ -147,8 +143,6 @@ class Floats(Domain):
     """Floats, or numpy arrays of them. No exact result is computed here."""
 
     def convert(self, number: Exact) -> float:
-        from symmte.numbers.signs import to_float
-
         return to_float(number)
 
     rational = convert
@@ -158,9 +152,6 @@ class Floats(Domain):
 
     def log(self, value: Value) -> Value:
         return np.log(value)
-
-    def is_zero(self, value: float) -> bool:
-        return value == 0
 
     def __reduce__(self) -> str:
         return "FLOATS"
@@ -188,3 +179,18 @@ def ball(number: Exact, domain: Balls = BALLS) -> arb:
             return known
     with domain:
         return domain.convert(number)
+
+
+def to_float(number: Exact) -> float:
+    """Return `number` as a float, to within one unit in the last place."""
+    if not isinstance(number, Constant):
+        try:
+            return float(number)
+        except OverflowError:
+            return math.inf if number > 0 else -math.inf
+    for precision in _FLOAT_PRECISIONS:
+        if (value := ball(number, balls(precision))).rel_accuracy_bits() >= 60:
+            return float(value)
+        if abs(value) < _UNDERFLOW:  # what is too small for a float needs no proof that it is zero
+            return 0.0
+    raise BudgetExceededError(f"A number cannot be settled within {precision:,} bits.")

@@ -13,9 +13,8 @@ from typing import Any
 from flint import fmpq
 
 from _exact_core.errors import BudgetExceededError
-from symmte.algebra.variables import Variable
 from symmte.numbers.constants import Atom, Constant, Exact, Value
-from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.domains import EXACT, Domain, Evaluator
 
 
 class Fingerprinted:
@@ -27,15 +26,15 @@ class Fingerprinted:
 
 
 class _Summariser(pickle.Pickler):
-    def reducer_override(self, part: Any) -> Any:
-        if isinstance(part, Fingerprinted):
-            return bytes, (part.fingerprint,)
+    def reducer_override(self, part: object) -> Any:
         if isinstance(part, Constant):
             return bytes, (fingerprint(part),)
-        return (str, (repr(part),)) if isinstance(part, Variable) else NotImplemented
+        if hasattr(part, "fingerprint") and not isinstance(part, type):
+            return bytes, (part.fingerprint,)
+        return NotImplemented
 
 
-def _of_objects(*parts: Any) -> bytes:
+def _of_objects(*parts: object) -> bytes:
     _Summariser(stream := io.BytesIO()).dump(parts)
     return _digest(b"objects", stream.getvalue())
 
@@ -44,8 +43,8 @@ def _digest(*parts: bytes) -> bytes:
     return hashlib.sha256(b"".join(parts)).digest()
 
 
-class _Fingerprints(Domain):
-    """The domain in which each node's value is a hash of its operation and its arguments."""
+class _Fingerprints(Evaluator[bytes]):
+    """Evaluates each node to a hash of its operation and its arguments."""
 
     def rational(self, number: fmpq) -> bytes:
         return _digest(b"rational", str(number).encode())
@@ -75,7 +74,7 @@ class _Fingerprints(Domain):
 class _Unfolded(_Fingerprints):
     """The same, but looking into deferred computations, which is slower."""
 
-    def run(self, recipe: Callable[[Domain], Value]) -> Value:
+    def run(self, recipe: Callable[[Domain], Value]) -> bytes:
         return self.convert(recipe(EXACT))
 
 

@@ -6,7 +6,6 @@ to `expansion`. No tolerance decides anything: a question that neither can settl
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,16 +17,18 @@ from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, QueryError
 from _exact_core.rationals import MAX_DIGITS as MAX_TEXT
 from _exact_core.rationals import parse_rational, rounded_decimal
-from symmte.numbers.constants import ZERO, Constant, Deferred, Exact
-from symmte.numbers.domains import START_PRECISION, ball, balls
+from symmte.numbers.computer_algebra import computer_algebra
+from symmte.numbers.constants import ZERO, Constant, Deferred, Exact, Value
+from symmte.numbers.domains import EXACT, START_PRECISION, Domain, NeedsExactError, ball, balls
+from symmte.numbers.domains import to_float as to_float
 from symmte.numbers.expansion import MAX_WORK, UNFOLDING_COST, expanded
+from symmte.numbers.fingerprints import same_operations
 
 MAX_DIGITS = 1_000_000
 ZERO_PLACES = 10_000
 _EXPAND_FROM_PRECISION = 2048
 _UNASKED_WORK = MAX_WORK // 20  # for a proof that only makes an answer prettier
 _MAX_SPARE_BITS = 2**17
-_UNDERFLOW = fmpq(1, 2**1076)
 _LONG_EXPONENT, _MAX_EXPONENT = 10**5, 10**7  # of 2
 
 
@@ -79,9 +80,7 @@ def sign(number: Exact) -> int:
     """Return -1, 0 or 1. For a symbolic number, the assumptions on its symbols must settle it."""
     if isinstance(number, Constant):
         if number.symbolic:
-            from symmte.symbolic.numbers import assumed_sign
-
-            return assumed_sign(number)
+            return computer_algebra().assumed_sign(number)
         value = ball(number)
         number = value if value != 0 else accurate_ball(number, 1)
     return int(number > 0) - int(number < 0)
@@ -90,14 +89,21 @@ def sign(number: Exact) -> int:
 def is_zero(number: Exact) -> bool:
     """Tell whether `number` is zero; a symbolic one must be so for all values of its symbols."""
     if isinstance(number, Constant) and number.symbolic:
-        from symmte.symbolic.identities import is_identically_zero
-
-        return is_identically_zero(number)
+        return computer_algebra().is_identically_zero(number)
     return sign(number) == 0
 
 
+def is_zero_in(domain: Domain, value: Value) -> bool:
+    """Tell whether a value of `domain` is zero. Raise NeedsExactError if a ball cannot tell."""
+    if domain is EXACT:
+        return is_zero(value)
+    if not (value == 0 or value != 0):  # each is true only if it holds for the whole ball
+        raise NeedsExactError
+    return bool(value == 0)
+
+
 def is_surely_zero(number: Exact) -> bool:
-    """Do as `is_zero` where a false "no" does no harm, and say no to what cannot be decided."""
+    """Do as `is_zero`, but return False instead of raising when that cannot be decided."""
     with suppress(UndecidedError):
         return is_zero(number)
     return False
@@ -116,8 +122,6 @@ def possibly_largest(numbers: Sequence[Exact]) -> list[int]:
 
 def first_largest(numbers: Sequence[Exact]) -> int:
     """Return the position of the largest number, or of the first of several equal ones."""
-    from symmte.numbers.fingerprints import same_operations
-
     best, *others = possibly_largest(numbers)
     for position in others:
         # The cells of a flat part tie, which is far quicker to see than to multiply out.
@@ -188,22 +192,6 @@ def _is_plainly_zero(number: Exact) -> bool:
     if value == 0 or not (isinstance(number, Constant) and value.contains(0)):
         return bool(value == 0)
     return _proved_zero(number, _UNASKED_WORK)
-
-
-def to_float(number: Exact) -> float:
-    """Return `number` as a float, to within one unit in the last place."""
-    if isinstance(number, Constant):
-        if (value := ball(number)).rel_accuracy_bits() >= 60:
-            return float(value)
-        # What is too small for a float needs no proof that it is zero.
-        open_sign = value.contains(0) and ball(number, balls(512)).contains(0)
-        if open_sign and abs(ball(number, balls(2048))) < _UNDERFLOW:
-            return 0.0
-        return float(accurate_ball(number, 60))
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
 
 
 def decimal(number: Exact, digits: int) -> str:

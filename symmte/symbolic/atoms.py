@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import reduce
 from operator import add, mul
-from typing import Any
 
 import sympy
 from flint import arb, fmpq, fmpz
@@ -12,7 +11,7 @@ from flint import arb, fmpq, fmpz
 from _exact_core.errors import ModelError
 from _exact_core.rationals import to_rational
 from symmte.numbers.constants import Atom, Constant, Exact
-from symmte.numbers.domains import EXACT, Domain, ball
+from symmte.numbers.domains import EXACT, Domain, ball, balls
 from symmte.numbers.signs import is_zero
 
 # Arb encloses these rigorously. sympy's own evalf promises no bound on its error.
@@ -23,6 +22,7 @@ CONSTANTS = {
     sympy.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
 }
 FUNCTIONS = ["log", "sin", "cos", "tan", "asin", "acos", "atan", "erf", "erfc", "gamma"]
+FUNCTIONS += ["asinh", "acosh", "atanh"]
 _LONG_BITS = 14_000  # just short of the 4,300 digits that Python prints
 
 
@@ -31,7 +31,7 @@ class SympyAtom(Atom):
 
     __slots__ = ("expr", "operands")
 
-    def __init__(self, expr: Any) -> None:
+    def __init__(self, expr: sympy.Expr) -> None:
         super().__init__(symbolic=bool(expr.free_symbols))
         self.expr = expr
         self.operands: list[Exact] = []
@@ -40,7 +40,8 @@ class SympyAtom(Atom):
         if not (expr.is_Pow or type(expr).__name__ in FUNCTIONS):
             raise ModelError(f"{expr} is not a real number whose digits can be certified.")
         self.operands = [constant_from_sympy(argument) for argument in expr.args]
-        if not ball(self).is_finite() and not (expr.is_real and expr.is_finite):
+        is_finite = any(ball(self, balls(bits)).is_finite() for bits in (128, 1024, 8192))
+        if not is_finite and not (expr.is_real and expr.is_finite):
             raise ModelError(f"{expr} is not a real number.")
 
     def enclose(self, domain: Domain) -> arb:
@@ -49,10 +50,7 @@ class SympyAtom(Atom):
         values = [domain.convert(operand) for operand in self.operands]
         return pow(*values) if self.expr.is_Pow else getattr(arb, type(self.expr).__name__)(*values)
 
-    def to_sympy(self) -> Any:
-        return self.expr
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return SympyAtom, (self.expr,)
 
 
@@ -64,12 +62,12 @@ class LongRational(sympy.Rational):  # type: ignore[misc]
     def __hash__(self) -> int:
         return hash(sympy.Rational.from_coprime_ints(self.p, self.q))
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: sympy.printing.printer.Printer) -> str:
         return f"{fmpz(self.p)}/{fmpz(self.q)}"
 
     _sympyrepr = _sympystr
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: sympy.printing.printer.Printer) -> str:
         return rf"\frac{{{fmpz(self.p)}}}{{{fmpz(self.q)}}}"
 
 
@@ -78,13 +76,13 @@ def is_long(p: int, q: int) -> bool:
     return p.bit_length() > _LONG_BITS or q.bit_length() > _LONG_BITS
 
 
-def rational_to_sympy(number: fmpq) -> Any:
+def rational_to_sympy(number: fmpq) -> sympy.Expr:
     """Convert without sympy's check for common factors, which is slow on long numbers."""
     p, q = int(number.p), int(number.q)
     return (LongRational if is_long(p, q) else sympy.Rational).from_coprime_ints(p, q)
 
 
-def rational_from_sympy(expr: Any) -> fmpq:
+def rational_from_sympy(expr: sympy.Expr) -> fmpq:
     """Convert a Rational, or a Float, which means its shortest decimal."""
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
@@ -93,13 +91,13 @@ def rational_from_sympy(expr: Any) -> fmpq:
     return to_rational(expr)
 
 
-def exactly(expr: Any) -> Any:
+def exactly(expr: sympy.Expr) -> sympy.Expr:
     """Replace every Float by its shortest decimal, before sympy can do arithmetic with it."""
     floats = expr.atoms(sympy.Float)
     return expr.xreplace({f: rational_to_sympy(rational_from_sympy(f)) for f in floats})
 
 
-def constant_from_sympy(expr: Any) -> Exact:
+def constant_from_sympy(expr: sympy.Expr) -> Exact:
     """Convert an expression in numbers and parameters."""
     if expr.is_Rational or expr.is_Float:
         return rational_from_sympy(expr)

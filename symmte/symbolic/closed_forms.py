@@ -3,28 +3,98 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
 
 import sympy
 from flint import fmpq, fmpq_poly
 
-from _exact_core.budget import check_size
-from symmte.algebra.leaves import ONE_LEAF, Leaf, Monomial
-from symmte.numbers.constants import Atom, Constant, Exact
-from symmte.numbers.domains import ball
-from symmte.numbers.expansion import NUMBER_ONE, Expansion, Interpreter, Ratio
-from symmte.symbolic.atoms import constant_from_sympy, rational_to_sympy
+from _exact_core.budget import check_size, check_time
+from _exact_core.errors import BudgetExceededError
+from symmte.algebra.roots import Root
+from symmte.numbers.constants import ONE, Atom, Constant, Deferred, Exact, in_order
+from symmte.numbers.domains import EXACT, ball
+from symmte.numbers.expansion import MAX_WORK, NUMBER_ONE, Expansion, Interpreter, Ratio
+from symmte.numbers.sums import Monomial, Sum
+from symmte.symbolic.atoms import SympyAtom, constant_from_sympy, rational_to_sympy
+from symmte.symbolic.certified import CertifiedNumber
 
 MAX_OPERATIONS = 2_000_000
 _MAX_TIDIED_OPERATIONS = 2000
 _MAX_DEGREE = 1000
-_MAX_SIMPLIFIED_TERMS = 300
+READABLE_WORK = 20_000
+_ONE = Sum.constant(ONE)
 
-Coefficient = Callable[[Exact], Any]
+Coefficient = Callable[[Exact], sympy.Expr]
 
 
-def sum_to_sympy(leaf: Leaf, expansion: Expansion, coefficient: Coefficient) -> Any:
+class SympyExpansion(Expansion):
+    """An expansion in which each atom, and each function that is no sum, is one more variable.
+
+    If there is a way to write a `coefficient`, only the symbols are multiplied out, and the
+    numbers stay whole.
+    """
+
+    def __init__(self, coefficient: Coefficient | None = None, max_work: int = MAX_WORK) -> None:
+        super().__init__(max_work)
+        self.atoms: dict[str, sympy.Expr] = {}  # what each variable stands for
+        self._names: dict[sympy.Expr, str] = {}
+        self._coefficient = coefficient
+
+    def is_whole(self, node: Constant) -> bool:
+        return self._coefficient is not None and not node.symbolic
+
+    def atom(self, atom: Atom) -> Ratio:
+        return self._variable(atom_to_sympy(atom))
+
+    def function(self, name: str, argument: Ratio) -> Ratio:
+        if self._coefficient is None:
+            return self._variable(getattr(sympy, name)(_quotient(argument, self)))
+        return self._variable(
+            getattr(sympy, name)(ratio_to_sympy(argument, self, self._coefficient))
+        )
+
+    def _variable(self, expr: sympy.Expr) -> Ratio:
+        name = self._names.setdefault(expr, str(len(self._names)))
+        self.atoms[name] = expr
+        return Ratio(Sum.variable(name), Counter())
+
+
+class ExactNumber(CertifiedNumber):
+    """An exact real number whose closed form is too long to show.
+
+    It takes part in sympy expressions as pi does. `evalf(n)` and `float` give certified digits,
+    `doit()` gives the closed form, and `equals` decides equality exactly.
+
+    >>> import symmte
+    >>> mean = symmte.example("pump").query("Heat", {"Trip": "yes", "Noise": "loud"}).mean()
+    >>> mean, mean.evalf(20), mean.doit().has(sympy.exp)
+    (ExactNumber(33.4896820190721...), 33.489682019072140651, True)
+    """
+
+    __slots__ = ()
+
+    def doit(self, **hints: object) -> sympy.Expr:
+        """Return the closed form. A root of a transcendental equation has none, and stays."""
+        return closed_form(self.constant)
+
+
+def atom_to_sympy(atom: Atom) -> sympy.Expr:
+    """Write an atom. A root of a rational polynomial becomes sympy's algebraic number."""
+    if isinstance(atom, SympyAtom):
+        return atom.expr
+    assert isinstance(atom, Root)
+    terms = [(*monomial.separate(atom.name)[:2], c) for monomial, c in atom.leaf.terms.items()]
+    if any(rate != 0 or not isinstance(value, fmpq) for _, rate, value in terms):
+        return ExactNumber(atom)
+    coefficients = {(power,): rational_to_sympy(value) for power, _, value in terms}
+    polynomial = sympy.Poly.from_dict(coefficients, sympy.Symbol("z")).sqf_part()
+    earlier = polynomial.count_roots(sup=rational_to_sympy(atom.span.low.value))
+    return sympy.rootof(polynomial, earlier, radicals=True)
+
+
+def sum_to_sympy(leaf: Sum, expansion: SympyExpansion, coefficient: Coefficient) -> sympy.Expr:
     """Write one sum of an expansion. `coefficient` converts each of its coefficients."""
     terms = []
     for monomial, value in leaf.terms.items():
@@ -36,46 +106,21 @@ def sum_to_sympy(leaf: Leaf, expansion: Expansion, coefficient: Coefficient) -> 
     return sympy.Add(*terms)
 
 
-def ratio_to_sympy(ratio: Ratio, expansion: Expansion, coefficient: Coefficient) -> Any:
+def ratio_to_sympy(ratio: Ratio, expansion: SympyExpansion, coefficient: Coefficient) -> sympy.Expr:
     """Write an expansion as a quotient. `coefficient` converts each of its coefficients."""
     result = sum_to_sympy(ratio.numerator, expansion, coefficient)
     for divisor, power in ratio.divisors.items():
-        result /= sum_to_sympy(Leaf(dict(divisor)), expansion, coefficient) ** power
+        result /= sum_to_sympy(Sum(dict(divisor)), expansion, coefficient) ** power
     return result
 
 
-def apply_to_ratio(function: str, argument: Ratio, expansion: Expansion) -> Any:
-    """Return the sympy function of that name, applied to an expansion."""
-    from symmte.symbolic.numbers import to_sympy
-
-    if expansion.symbols_only:
-        return getattr(sympy, function)(ratio_to_sympy(argument, expansion, to_sympy))
-    return getattr(sympy, function)(_quotient(argument, expansion))
-
-
-def simplifies_to_zero(leaf: Leaf, expansion: Expansion) -> bool:
-    """Tell whether what sympy knows about the atoms makes a sum of terms zero."""
-    check_size(len(leaf.terms), 20 * _MAX_SIMPLIFIED_TERMS, "terms to simplify", "")
-    # sympy would ask a root for its sign, which may be the very question at hand.
-    expansion.atoms = {name: _with_unknown_roots(atom) for name, atom in expansion.atoms.items()}
-    expr = sympy.expand(sum_to_sympy(leaf, expansion, rational_to_sympy))
-    if expr == 0 or len(sympy.Add.make_args(expr)) > _MAX_SIMPLIFIED_TERMS:
-        return bool(expr == 0)
-    return bool(sympy.simplify(sympy.sqrtdenest(expr), doit=False) == 0)
-
-
-def _with_unknown_roots(expr: Any) -> Any:
-    roots = [atom for atom in expr.atoms() if hasattr(atom, "identity")]
-    return expr.xreplace({root: sympy.Symbol(root.identity.hex(), real=True) for root in roots})
-
-
-def _lowest_terms(ratio: Ratio, expansion: Expansion) -> tuple[Leaf, Leaf]:
+def _lowest_terms(ratio: Ratio, expansion: SympyExpansion) -> tuple[Sum, Sum]:
     """Return the numerator and the denominator, with the common factors that are easy to find."""
-    numerator, denominator = ratio.numerator, expansion.multiplied_out(ONE_LEAF, ratio.divisors)
+    numerator, denominator = ratio.numerator, expansion.multiplied_out(_ONE, ratio.divisors)
     if numerator.terms.keys() == denominator.terms.keys():
         quotients = [value / denominator.terms[m] for m, value in numerator.terms.items()]
         if all(quotient == quotients[0] for quotient in quotients):
-            return Leaf.constant(quotients[0]), ONE_LEAF
+            return Sum.constant(quotients[0]), _ONE
     if expansion.atoms or not ratio.divisors:
         return numerator, denominator
     # Both are polynomials in exp(step), apart from a shared power of it.
@@ -96,7 +141,7 @@ def _lowest_terms(ratio: Ratio, expansion: Expansion) -> tuple[Leaf, Leaf]:
     scale = (top + bottom.left_shift(top.length())).denom()
     scale /= fmpq((top * scale).numer().content().gcd((bottom * scale).numer().content()))
     numerator, denominator = (
-        Leaf.collect(
+        Sum.collect(
             (Monomial.of(NUMBER_ONE, 0, k * step), c * scale) for k, c in enumerate(p.coeffs())
         )
         for p in (top, bottom)
@@ -104,21 +149,21 @@ def _lowest_terms(ratio: Ratio, expansion: Expansion) -> tuple[Leaf, Leaf]:
     return numerator, denominator
 
 
-def _quotient(ratio: Ratio, expansion: Expansion) -> Any:
+def _quotient(ratio: Ratio, expansion: SympyExpansion) -> sympy.Expr:
     sums = _lowest_terms(ratio, expansion)
     top, bottom = (sum_to_sympy(leaf, expansion, rational_to_sympy) for leaf in sums)
     is_negative = not bottom.free_symbols and ball(constant_from_sympy(bottom)) < 0
     return -top / -bottom if is_negative else top / bottom
 
 
-def multiplied_out(number: Constant, max_work: int) -> Any:
+def multiplied_out(number: Constant, max_work: int) -> sympy.Expr:
     """Return a number as one sum of exponentials over another."""
-    expansion = Expansion(max_work=max_work)
+    expansion = SympyExpansion(max_work=max_work)
     return _quotient(expansion.convert(number), expansion)
 
 
-class _Nested(Interpreter):
-    """The domain of sympy expressions that follow the graph, and share what it shares."""
+class _Nested(Interpreter["sympy.Expr"]):
+    """Writes a sympy expression that follows its graph, and shares what it shares."""
 
     def __init__(self, coefficient: Coefficient | None, tidy: bool) -> None:
         super().__init__()
@@ -127,33 +172,61 @@ class _Nested(Interpreter):
     def is_whole(self, node: Constant) -> bool:
         return self._coefficient is not None and not node.symbolic
 
-    def rational(self, number: Exact) -> Any:
+    def rational(self, number: Exact) -> sympy.Expr:
         return (self._coefficient or rational_to_sympy)(number)
 
-    def atom(self, atom: Atom) -> Any:
-        return atom.to_sympy()
+    def atom(self, atom: Atom) -> sympy.Expr:
+        return atom_to_sympy(atom)
 
-    def add(self, first: Any, second: Any) -> Any:
+    def add(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
         terms = sympy.Add.make_args(first) + sympy.Add.make_args(second)
         return sympy.Add(*terms, evaluate=self._tidy)
 
-    def multiply(self, first: Any, second: Any) -> Any:
+    def multiply(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
         factors = sympy.Mul.make_args(first) + sympy.Mul.make_args(second)
         return sympy.Mul(*factors, evaluate=self._tidy)
 
-    def invert(self, value: Any) -> Any:
+    def invert(self, value: sympy.Expr) -> sympy.Expr:
         return sympy.Pow(value, -1, evaluate=self._tidy)
 
-    def exp(self, value: Any) -> Any:
+    def exp(self, value: sympy.Expr) -> sympy.Expr:
         return sympy.exp(value)
 
-    def log(self, value: Any) -> Any:
+    def log(self, value: sympy.Expr) -> sympy.Expr:
         return sympy.log(value, evaluate=self._tidy)
 
 
-def nested(number: Constant, coefficient: Coefficient | None = None) -> Any:
+def nested(number: Constant, coefficient: Coefficient | None = None) -> sympy.Expr:
     """Return the closed form of a graph. `coefficient` converts its numeric parts, if given."""
     advice = "Ask for digits instead, or use a smaller network."
     check_size(number.size, MAX_OPERATIONS, "operations in a closed form", advice)
     # sympy's automatic tidying evaluates subexpressions again and again.
     return _Nested(coefficient, tidy=number.size <= _MAX_TIDIED_OPERATIONS).convert(number)
+
+
+def unfolded(number: Constant) -> Exact:
+    """Replace each deferred computation by its operations, whose true size is then known."""
+    made: dict[int, tuple[Constant, Deferred, Exact, in_order]] = {}
+    for node in in_order(number, lambda node: id(node) in made):
+        check_time()
+        result: Exact = node
+        if isinstance(node, Deferred):
+            result = node.recipe(EXACT)
+            result = unfolded(result) if isinstance(result, Constant) else result
+        elif node.arguments:
+            arguments = (made[id(a)][1] if isinstance(a, Constant) else a for a in node.arguments)
+            result = Constant(node.operation, *arguments)
+        made[id(node)] = node, result
+    return made[id(number)][1]
+
+
+def closed_form(number: Exact) -> sympy.Expr:
+    """Return `number` in terms of rationals, exponentials and the constants of the model."""
+    if isinstance(number, Constant) and not isinstance(number, Root):
+        number = unfolded(number)
+    if not isinstance(number, Constant):
+        return rational_to_sympy(number)
+    with suppress(BudgetExceededError):
+        return multiplied_out(number, min(READABLE_WORK, 20 * number.size))
+    check_time()
+    return nested(number)

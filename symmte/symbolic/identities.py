@@ -9,9 +9,9 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import sympy
+from flint import arb
 from sympy.core.assumptions import check_assumptions
 from sympy.core.relational import Relational
 
@@ -19,20 +19,21 @@ from _exact_core.budget import check_size, check_time
 from _exact_core.errors import ModelError
 from symmte.numbers.constants import ONE, Constant, Exact
 from symmte.numbers.domains import EXACT, ball, balls
-from symmte.numbers.expansion import NUMBER_ONE, Expansion, expands_to_zero
+from symmte.numbers.expansion import MAX_WORK, NUMBER_ONE
 from symmte.numbers.signs import UndecidedError, is_zero
 from symmte.symbolic.atoms import constant_from_sympy, exactly, rational_to_sympy
-from symmte.symbolic.closed_forms import sum_to_sympy
-from symmte.symbolic.numbers import ExactNumber
+from symmte.symbolic.closed_forms import ExactNumber, SympyExpansion, sum_to_sympy
+from symmte.symbolic.numbers import to_sympy
 from symmte.symbolic.rates import exp_moment
 
 _TRIALS, _TRIAL_PRECISION = 4, 512
 _MAX_CELLS = 20_000
+_MAX_SIMPLIFIED_TERMS = 300
 
 
 def is_identically_zero(number: Constant) -> bool:
     """Tell whether a symbolic number is zero for all values of its symbols."""
-    expansion = Expansion(symbols_only=True)
+    expansion = SympyExpansion(to_sympy)
     numerator = expansion.convert(number).numerator.substitute(NUMBER_ONE, ONE, EXACT)
     if all(is_zero(value) for value in numerator.terms.values()):
         return True
@@ -48,18 +49,39 @@ def is_identically_zero(number: Constant) -> bool:
     if expr.has(exp_moment):  # it is continuous, so its quotient can stand for it
         quotients = {moment: moment.as_quotient() for moment in expr.atoms(exp_moment)}
         return is_zero(constant_from_sympy(expr.xreplace(quotients)))
-    if (proved := expands_to_zero(number)) or not evaluated:  # nothing relates an unknown f(p)
+    if (proved := simplifies_to_zero(number)) or not evaluated:  # nothing relates an unknown f(p)
         return proved
     raise UndecidedError(
         "Two formulas agree at every value tried, and a proof that they are equal is out of reach."
     )
 
 
-def _as_it_is(number: Exact) -> Any:
+def simplifies_to_zero(number: Constant, max_work: int = MAX_WORK) -> bool:
+    """Tell whether a number is zero once it is multiplied out and simplified.
+
+    Its atoms may obey relations that only sympy knows, such as √2 · √2 = 2.
+    """
+    expansion = SympyExpansion(max_work=max_work)
+    numerator = expansion.convert(number).numerator
+    check_size(len(numerator.terms), 20 * _MAX_SIMPLIFIED_TERMS, "terms to simplify", "")
+    # sympy would ask a root for its sign, which may be the very question at hand.
+    expansion.atoms = {name: _with_unknown_roots(atom) for name, atom in expansion.atoms.items()}
+    expr = sympy.expand(sum_to_sympy(numerator, expansion, rational_to_sympy))
+    if expr == 0 or len(sympy.Add.make_args(expr)) > _MAX_SIMPLIFIED_TERMS:
+        return bool(expr == 0)
+    return bool(sympy.simplify(sympy.sqrtdenest(expr), doit=False) == 0)
+
+
+def _with_unknown_roots(expr: sympy.Expr) -> sympy.Expr:
+    roots = expr.atoms(ExactNumber)
+    return expr.xreplace({root: sympy.Symbol(root.identity.hex(), real=True) for root in roots})
+
+
+def _as_it_is(number: Exact) -> sympy.Expr:
     return ExactNumber(number) if isinstance(number, Constant) else rational_to_sympy(number)
 
 
-def _trial_values(expr: Any) -> Iterator[Any]:
+def _trial_values(expr: sympy.Expr) -> Iterator[arb]:
     """Yield balls around the values of `expr` at a few points that its symbols allow."""
     symbols = sorted(expr.free_symbols, key=str)
     for trial in range(_TRIALS):
@@ -70,7 +92,7 @@ def _trial_values(expr: Any) -> Iterator[Any]:
                 yield value
 
 
-def _allowed_value(symbol: Any, serial: int) -> Any:
+def _allowed_value(symbol: sympy.Expr, serial: int) -> sympy.Expr:
     whole = sympy.Integer(serial + 2)
     fraction = (whole / (2 * whole + 3)) * (1, -1, 7, -7)[serial % 4]
     for value in (fraction, -fraction, whole, -whole):
@@ -79,7 +101,7 @@ def _allowed_value(symbol: Any, serial: int) -> Any:
     return sympy.nan
 
 
-def same_formula(first: Any, second: Any) -> bool:
+def same_formula(first: sympy.Expr, second: sympy.Expr) -> bool:
     """Decide whether two expressions, which may have pieces, agree wherever both are defined."""
     first, second = exactly(first), exactly(second)
     somewhere = False
@@ -93,15 +115,15 @@ def same_formula(first: Any, second: Any) -> bool:
     return somewhere
 
 
-def _same_piece(one: Any, other: Any) -> bool:
+def _same_piece(one: sympy.Expr, other: sympy.Expr) -> bool:
     if one.is_infinite or other.is_infinite:
         return bool(one == other)
     return one == other or is_zero(constant_from_sympy(one) - constant_from_sympy(other))
 
 
-def _cells(relations: set[Any]) -> Iterator[dict[Any, Any]]:
+def _cells(relations: set[Relational]) -> Iterator[dict[sympy.Basic, sympy.Basic]]:
     """Yield the truth of the relations on each cut and between cuts, with the value on a cut."""
-    by_symbol: dict[Any, list[Any]] = {}
+    by_symbol: dict[sympy.Symbol, list[Relational]] = {}
     for relation in relations:
         symbol, cut = relation.canonical.args
         if symbol.is_Symbol and cut.is_Rational:

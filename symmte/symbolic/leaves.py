@@ -17,6 +17,7 @@ from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree, leaves
 from symmte.algebra.variables import name_of
 from symmte.numbers.constants import is_symbolic
+from symmte.numbers.sums import Sum
 from symmte.symbolic.atoms import constant_from_sympy, exactly
 from symmte.symbolic.numbers import to_sympy
 from symmte.symbolic.rates import rate_from_sympy, rate_to_sympy
@@ -68,7 +69,7 @@ def _exponential(exponent: Any, variables: Collection[Any]) -> Leaf:
     return Leaf({monomial: constant_from_sympy(sympy.exp(offset))})
 
 
-def leaf_to_sympy(leaf: Leaf, symbols: Mapping[str, Any] | None = None) -> Any:
+def leaf_to_sympy(leaf: Sum, symbols: Mapping[str, Any] | None = None) -> Any:
     """Convert a leaf. `symbols` gives each variable's symbol, where that is not the plain one."""
     terms = []
     for monomial, coefficient in leaf.terms.items():

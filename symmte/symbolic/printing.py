@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+import sympy
 from sympy.printing.str import StrPrinter
 
 from _exact_core.budget import check_time
@@ -12,7 +11,7 @@ from symmte.symbolic.numbers import ExactNumber
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
-    def _print(self, expr: Any, **options: Any) -> Any:
+    def _print(self, expr: object, **options: object) -> object:
         check_time()
         if getattr(expr, "is_Rational", False):
             return str(rational_from_sympy(expr))  # Python's str refuses over 4,300 digits
@@ -21,7 +20,7 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         return super()._print(expr, **options)
 
 
-def plain_text(expr: Any) -> str:
+def plain_text(expr: sympy.Expr) -> str:
     """Write an expression with every number in closed form.
 
     Terms stay in the order they have, because sympy's sorting evaluates each of them.

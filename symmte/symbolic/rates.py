@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import mpmath
 import numpy as np
 import sympy
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from symmte.numbers.constants import ZERO, Constant, Exact
 from symmte.numbers.signs import is_zero
@@ -22,23 +21,23 @@ class Rate(Constant):
 
     __slots__ = ("expr",)
 
-    def __init__(self, expr: Any) -> None:
+    def __init__(self, expr: sympy.Expr) -> None:
         super().__init__("add", constant_from_sympy(expr), ZERO)
         self.expr = expr
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Exact | int) -> Exact:
         if isinstance(other, Rate | fmpq):
             return rate_from_sympy(self.expr + rate_to_sympy(other))
         return super().__add__(other)
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Exact | int) -> Exact:
         if isinstance(other, fmpq):
             return rate_from_sympy(self.expr * rational_to_sympy(other))
         return super().__mul__(other)
 
     __radd__ = __add__
 
-    def __neg__(self) -> Any:
+    def __neg__(self) -> Exact:
         return rate_from_sympy(-self.expr)
 
     def __eq__(self, other: object) -> bool:
@@ -47,11 +46,11 @@ class Rate(Constant):
     def __hash__(self) -> int:
         return hash(self.expr)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Rate, (self.expr,)
 
 
-def rate_from_sympy(expr: Any) -> Exact:
+def rate_from_sympy(expr: sympy.Expr) -> Exact:
     """Return a rational, or a `Rate` that is certainly not zero."""
     expr = sympy.expand(exactly(expr))
     if expr.is_Rational:
@@ -60,7 +59,7 @@ def rate_from_sympy(expr: Any) -> Exact:
     return ZERO if is_zero(rate) else rate
 
 
-def rate_to_sympy(rate: Exact) -> Any:
+def rate_to_sympy(rate: Exact) -> sympy.Expr:
     """Return a rate as sympy has it."""
     return rate.expr if isinstance(rate, Rate) else rational_to_sympy(rate)
 
@@ -78,7 +77,7 @@ class exp_moment(sympy.Function):  # type: ignore[misc]
     """
 
     @classmethod
-    def eval(cls, k: Any, z: Any) -> Any:
+    def eval(cls, k: sympy.Expr, z: sympy.Expr) -> sympy.Expr:
         if z.is_zero:
             return 1 / (k + 1)
         if z.is_number and not z.has(sympy.Float) and z.is_nonzero:
@@ -88,40 +87,42 @@ class exp_moment(sympy.Function):  # type: ignore[misc]
                 return _by_formula(k, z)
         return None
 
-    def as_quotient(self) -> Any:
+    def as_quotient(self) -> sympy.Expr:
         """Return the same in exponentials, which is undefined at z = 0."""
         return _by_formula(*self.args)
 
-    def fdiff(self, argindex: int = 2) -> Any:
+    def fdiff(self, argindex: int = 2) -> sympy.Expr:
         return exp_moment(self.args[0] + 1, self.args[1])
 
-    def _eval_mpmath(self) -> tuple[Any, Any]:
+    def _eval_mpmath(self) -> tuple[object, ...]:
         return lambda k, z: mpmath.hyp1f1(k + 1, k + 2, z) / (k + 1), self.args
 
-    def _eval_rewrite_as_Piecewise(self, k: Any, z: Any, **hints: Any) -> Any:
+    def _eval_rewrite_as_Piecewise(
+        self, k: sympy.Expr, z: sympy.Expr, **hints: object
+    ) -> sympy.Expr:
         return sympy.Piecewise((1 / (k + 1), sympy.Eq(z, 0)), (_by_formula(k, z), True))
 
     @staticmethod
-    def _imp_(k: int, z: Any) -> Any:  # what lambdify calls
+    def _imp_(k: int, z: ArrayLike) -> ArrayLike:  # what lambdify calls
         from scipy.special import hyp1f1
 
         return hyp1f1(k + 1, k + 2, np.asarray(z, dtype=float)) / (k + 1)
 
 
-def _by_formula(k: Any, z: Any) -> Any:
+def _by_formula(k: sympy.Expr, z: sympy.Expr) -> sympy.Expr:
     result = (sympy.exp(z) - 1) / z
     for power in range(1, int(k) + 1):
         result = (sympy.exp(z) - power * result) / z
     return result
 
 
-def may_vanish(rate: Exact) -> bool:
-    """Tell whether some value of its symbols makes `rate` zero."""
-    return not rate_to_sympy(rate).is_nonzero
+def primitive_for_any_rate(power: int, rate: Exact, at: Exact) -> Exact | None:
+    """Return the integral of z^power · exp(rate · z) from 0 to `at`, valid at rate 0 as well.
 
-
-def primitive_for_any_rate(power: int, rate: Exact, at: Exact) -> Exact:
-    """Return the integral of z^power · exp(rate · z) from 0 to `at`, valid at rate 0 as well."""
+    Return None if the rate cannot be zero, since the usual formula then holds.
+    """
+    if rate_to_sympy(rate).is_nonzero:
+        return None
     if at == 0:
         return ZERO
     return at ** (power + 1) * SympyAtom(exp_moment(power, rate_to_sympy(rate) * to_sympy(at)))

@@ -16,7 +16,9 @@ from symmte.algebra.roots import roots
 from symmte.algebra.variables import to_exact
 from symmte.numbers import signs
 from symmte.numbers.domains import BALLS, EXACT, balls
-from symmte.numbers.expansion import Expansion, expands_to_zero
+from symmte.numbers.expansion import Expansion
+from symmte.symbolic.closed_forms import SympyExpansion
+from symmte.symbolic.identities import simplifies_to_zero
 from symmte.symbolic.numbers import to_sympy
 
 rationals = st.builds(fmpq, st.integers(-12, 12), st.integers(1, 4))
@@ -97,10 +99,10 @@ def test_expansion_stops_at_its_limit():
 def test_expansion_knows_the_law_of_exponents_and_no_false_one():
     t = to_exact(sympy.Symbol("t"))
     exp = EXACT.exp
-    expansion = Expansion()
+    expansion = SympyExpansion()
     assert not expansion.convert(exp(t * 2 + 1) - exp(t) * exp(t) * exp(fmpq(1))).numerator.terms
-    assert not expands_to_zero(exp(t * t) - exp(t))
-    assert not expands_to_zero(exp(exp(t)) - exp(t))
+    assert not simplifies_to_zero(exp(t * t) - exp(t))
+    assert not simplifies_to_zero(exp(exp(t)) - exp(t))
 
 
 def test_a_ball_is_as_accurate_as_was_asked():

@@ -81,7 +81,7 @@ def test_new_values_reuse_the_plan_and_the_integrals():
 
 @pytest.mark.parametrize("method", ["lazy", "shenoy-shafer"])
 def test_exploding_terms_are_refused(method, monkeypatch):
-    monkeypatch.setattr("symmte.algebra.leaves.MAX_TERMS", 2000)
+    monkeypatch.setattr("symmte.numbers.sums.MAX_TERMS", 2000)
     x, net = sympy.Symbol("x"), symmte.Network()
     net.add_continuous(x, (0, 1), 1)
     for k in range(30):

@@ -1,0 +1,199 @@
+"""Sums of terms c · Π zⱼ^kⱼ · exp(bⱼ zⱼ), the one form of a term in the library.
+
+The leaves of mixed trees are such sums, and so are exact numbers once they are multiplied out.
+Coefficients belong to any domain. Rates b are always exact, so that like terms are found exactly.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Self
+
+from flint import fmpq
+
+from _exact_core.budget import check_size, check_time
+from symmte.numbers.constants import ONE, ZERO, Exact, Value
+from symmte.numbers.domains import Domain
+
+MAX_TERMS = 500_000
+
+Factor = tuple[str, int, Exact]  # z, k and the exact b in z^k · exp(b z)
+
+
+def check_terms(terms: int) -> None:
+    """Refuse a product that would multiply out to more than `MAX_TERMS` terms."""
+    advice = "Observe more continuous variables, use fewer terms, or see symmte.approx."
+    check_size(terms, MAX_TERMS, "terms in one product", advice)
+    check_time()
+
+
+class Monomial:
+    """A term without its coefficient: one factor z^k · exp(b z) for each variable, by name."""
+
+    __slots__ = ("_hash", "factors")
+
+    def __init__(self, factors: tuple[Factor, ...] = ()) -> None:
+        self.factors = factors
+        # Hashing an fmpq is slow, and hashing its two integers is not.
+        self._hash = hash(
+            tuple([(z, k, (b.p, b.q) if type(b) is fmpq else b) for z, k, b in factors])
+        )
+
+    @classmethod
+    def of(cls, name: str, power: int = 0, rate: Exact = ZERO) -> Monomial:
+        """Return z^power · exp(rate · z) for the variable called `name`."""
+        return cls._of(((name, power, rate),)) if power or rate != 0 else UNIT
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Monomial) and self.factors == other.factors
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Monomial, (self.factors,)  # the hash of a name differs between processes
+
+    def __mul__(self, other: Monomial) -> Monomial:
+        if not (self.factors and other.factors):
+            return self if self.factors else other
+        return _product(self, other)
+
+    def reciprocal(self) -> Monomial:
+        """Return 1 / self, which has negative powers if this has any."""
+        return Monomial(tuple((name, -power, -rate) for name, power, rate in self.factors))
+
+    def separate(self, name: str) -> tuple[int, Exact, Monomial]:
+        """Return the power and the rate of one variable, and the product of the other factors."""
+        factors = self.factors
+        if len(factors) == 1 and factors[0][0] == name:
+            return factors[0][1], factors[0][2], UNIT
+        for position, factor in enumerate(factors):
+            if factor[0] == name:
+                rest = factors[:position] + factors[position + 1 :]
+                return factor[1], factor[2], Monomial(rest) if rest else UNIT
+        return 0, ZERO, self
+
+
+UNIT = Monomial()
+
+
+@functools.lru_cache(maxsize=2**14)  # the leaves of a tree multiply the same few again and again
+def _product(first: Monomial, second: Monomial) -> Monomial:
+    merged = {factor[0]: factor for factor in first.factors}
+    for name, power, rate in second.factors:
+        if name in merged:
+            _, own_power, own_rate = merged.pop(name)
+            power, rate = power + own_power, rate + own_rate
+        if power or rate != 0:
+            merged[name] = (name, power, rate)
+    return Monomial(tuple(sorted(merged.values())))
+
+
+class Sum:
+    """A coefficient for each of some monomials. It is immutable."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, Value]) -> None:
+        self.terms = terms
+
+    @classmethod
+    def _of(cls, terms: dict[Monomial, Value]) -> Self:
+        """Make the result of an operation."""
+        return cls(terms)
+
+    @classmethod
+    def constant(cls, value: Value) -> Self:
+        """Return the sum that is `value` everywhere."""
+        return cls._of({} if value == 0 else {UNIT: value})
+
+    @classmethod
+    def variable(cls, name: str) -> Self:
+        """Return the sum whose value is that of a variable."""
+        return cls._of({Monomial.of(name, 1): ONE})
+
+    @classmethod
+    def collect(cls, terms: Iterable[tuple[Monomial, Value]]) -> Self:
+        """Add up like terms, and drop those that are plainly zero."""
+        sums: dict[Monomial, Value] = {}
+        for monomial, coefficient in terms:
+            known = sums.get(monomial)
+            sums[monomial] = coefficient if known is None else known + coefficient
+        # A ball that merely contains zero is neither == 0 nor != 0, and must stay.
+        for monomial in [monomial for monomial, total in sums.items() if total == 0]:
+            del sums[monomial]
+        return cls._of(sums)
+
+    @classmethod
+    def sum(cls, sums: Iterable[Sum | Value]) -> Self:
+        """Add sums and plain numbers."""
+        return cls.collect(
+            term
+            for each in sums
+            for term in (each if isinstance(each, Sum) else cls.constant(each)).terms.items()
+        )
+
+    @property
+    def names(self) -> set[str]:
+        """The names of the variables that the sum mentions."""
+        return {factor[0] for monomial in self.terms for factor in monomial.factors}
+
+    def __add__(self, other: Sum | Value) -> Self:
+        return self.sum((self, other))
+
+    def __mul__(self, other: Sum | Value) -> Self:
+        if not isinstance(other, Sum):
+            return self._of({} if other == 0 else {m: c * other for m, c in self.terms.items()})
+        if len(other.terms) == 1 and UNIT in other.terms:
+            return self * other.terms[UNIT]
+        check_terms(len(self.terms) * len(other.terms))
+        return self.collect(self._products(other))
+
+    def _products(self, other: Sum) -> Iterator[tuple[Monomial, Value]]:
+        for monomial, coefficient in self.terms.items():
+            for other_monomial, other_coefficient in other.terms.items():
+                check_time()
+                yield monomial * other_monomial, coefficient * other_coefficient
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def map(self, function: Callable[[Value], Value]) -> Self:
+        """Apply `function` to every coefficient, as when moving to another domain."""
+        return self._of({monomial: function(value) for monomial, value in self.terms.items()})
+
+    def evaluate(self, point: Mapping[str, Value], domain: Domain) -> Value:
+        """Return the value at `point`, which gives a value of `domain` to every variable."""
+        total = domain.rational(ZERO)
+        for monomial, value in self.terms.items():
+            for name, power, rate in monomial.factors:
+                value = value * factor_at(power, rate, point[name], domain)
+            total = total + value
+        return total
+
+    def substitute(self, name: str, at: Value, domain: Domain) -> Self:
+        """Fix one variable at a value of `domain`."""
+        terms = []
+        for monomial, value in self.terms.items():
+            power, rate, rest = monomial.separate(name)
+            terms.append((rest, value * factor_at(power, rate, at, domain)))
+        return self.collect(terms)
+
+
+def factor_at(power: int, rate: Exact, at: Value, domain: Domain) -> Value:
+    """Return z^power · exp(rate · z) at z = `at`."""
+    if rate == 0:
+        return raised(at, power, domain)
+    growth = domain.exp(at * domain.convert(rate))
+    return growth * raised(at, power, domain) if power else growth
+
+
+def raised(base: Value, power: int, domain: Domain) -> Value:
+    """Return base^power by multiplication: Arb's ** is undefined on a ball that contains zero."""
+    if power < 0:
+        return 1 / raised(base, -power, domain)
+    if power < 2:
+        return base if power else domain.rational(ONE)
+    half = raised(base, power // 2, domain)
+    return half * half * base if power % 2 else half * half
