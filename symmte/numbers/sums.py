@@ -43,7 +43,7 @@ class Monomial:
     @classmethod
     def of(cls, name: str, power: int = 0, rate: Exact = ZERO) -> Monomial:
         """Return z^power · exp(rate · z) for the variable called `name`."""
-        return cls._of(((name, power, rate),)) if power or rate != 0 else UNIT
+        return cls(((name, power, rate),)) if power or rate != 0 else UNIT
 
     def __hash__(self) -> int:
         return self._hash

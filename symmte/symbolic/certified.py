@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import sympy
 from flint import arb
 from mpmath.libmp import from_man_exp
-from sympy.core.evalf import complex_accuracy, evalf_table, scaled_zero
+from sympy.core.evalf import complex_accuracy, evalf_table
 from sympy.multipledispatch import dispatch
 from sympy.printing.printer import Printer
 
@@ -114,9 +114,9 @@ class CertifiedNumber(sympy.AtomicExpr):  # type: ignore[misc]
         is_part = printer._print_level > 1
         return rf"\left({text}\right)" if is_part and (power or digits[0] == "-") else text
 
-    def _code(self, printer: Printer) -> str:
+    def _code(self, printer: Printer, **options: object) -> str:
         """Write the nearest float in a programming language."""
-        return _bracketed(printer._print(sympy.Float(float(self), 17)))
+        return _bracketed(printer._print(sympy.Float(float(self), 17), **options))
 
     _pythoncode = _lambdacode = _numexprcode = _cmathcode = _jaxcode = _numpycode = _cupycode = (
         _code
@@ -189,8 +189,8 @@ def _certified(expr: sympy.Expr, precision: int) -> Evaluated | None:
                     return _to_mpf(value, precision), None, precision, None
             if value.is_finite():
                 mantissa, exponent = value.abs_upper().man_exp()
-                zero, accuracy = scaled_zero(int(exponent + mantissa.bit_length()))
-                return (zero, None, accuracy, None) if mantissa else (None, None, None, None)
+                size = from_man_exp(1, int(exponent + mantissa.bit_length()))
+                return (size, None, -1, None) if mantissa else (None, None, None, None)
     return None
 
 

@@ -24,7 +24,7 @@ from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.engine.distribution import Distribution
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact
 from symmte.numbers.domains import BALLS, EXACT, FLOATS, START_PRECISION, ball, balls
-from symmte.numbers.signs import decimal, endpoints, to_float
+from symmte.numbers.signs import decimal, endpoints, is_zero, to_float
 from symmte.testing.floats import holds
 
 X = "x"
@@ -264,7 +264,7 @@ def _rounded(
                 digits += _digits_of(value * size)
                 break
         # On an unbounded piece, a term that does not decay must have cancelled.
-        if not size.is_finite() and EXACT.is_zero(coefficient):
+        if not size.is_finite() and is_zero(coefficient):
             return UNIT, ZERO
         check_size(domain.precision, _MAX_PRECISION, "bits", "The terms cancel too far.")
         domain = balls(2 * domain.precision)
