@@ -16,7 +16,16 @@ from _exact_core.display import Displayed
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ONE, Value
 from symmte.numbers.domains import EXACT
-from symmte.numbers.sums import MAX_TERMS, UNIT, Monomial, Sum, check_terms, factor_at, raised
+from symmte.numbers.sums import (
+    MAX_TERMS,
+    UNIT,
+    Factor,
+    Monomial,
+    Sum,
+    check_terms,
+    factor_at,
+    raised,
+)
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -26,6 +35,7 @@ __all__ = [
     "ONE_LEAF",
     "UNIT",
     "ZERO_LEAF",
+    "Factor",
     "Leaf",
     "Monomial",
     "as_leaf",
