@@ -104,7 +104,7 @@ class Node(Plotted):
 
         With None, any vertex will do.
         """
-        if self.precise:
+        if self.precise and not (vertices and isinstance(vertices[0], tuple)):
             return replace(self, extensive=False) if self.extensive else self
 
         def vertex(row: Vertices, pick: int | Row | None) -> Row:

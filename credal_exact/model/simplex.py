@@ -44,8 +44,8 @@ class Programme:
         work.table, work.basic, work.free = fmpz_mat(self.table), [*self.basic], {**self.free}
         gain = dict(enumerate(gains))
         objective = fmpz_mat([[*(gain.get(v, 0) for v in self.basic), 0]]) * self.table
-        for column, variable in self.free.items():
-            work.table[last, column] = objective[0, column] - self.scale * gain.get(variable, 0)
+        for column, entry in enumerate(objective.entries()):
+            work.table[last, column] = entry - self.scale * gain.get(self.free.get(column, -1), 0)
         work._raise(last)
         values = {variable: int(work.table[row, 0]) for row, variable in enumerate(work.basic)}
         return tuple(Fraction(values.get(v, 0), int(work.scale)) for v in range(self.size))

@@ -17,10 +17,12 @@ import numpy as np
 
 from _exact_core.aliases import Name
 from _exact_core.budget import check_size, check_time
+from _exact_core.display.text import listed
 from _exact_core.errors import QueryError
 from _exact_core.graphs import connected_scopes
 from _exact_core.names import resolve
 from _exact_core.orders import clique_size, eliminate_greedily
+from credal_exact.answers import decimal
 from credal_exact.bounds import Options, bound_gambles
 from credal_exact.engine.problems import Problem
 from credal_exact.model.arrays import Array, integer_array
@@ -43,6 +45,10 @@ class Explanation(NamedTuple):
     states: dict[Name, Name]
     lower: Fraction
     upper: Fraction
+
+    def __repr__(self) -> str:
+        states = listed((f"{name}={state}" for name, state in self.states.items()), 12)
+        return f"{states}, with joint probability {decimal(self.lower)} to {decimal(self.upper)}"
 
 
 class _Factor(NamedTuple):
