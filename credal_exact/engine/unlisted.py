@@ -70,6 +70,8 @@ def _search(relaxation: _Relaxation, standing: Standing) -> Iterator[None]:
             if value is not None:
                 standing.offer(Solution(value, {v: _picks(n) for v, n in bound.member.items()}))
             if standing.is_better(bound.value, standing.aim):
+                if sets is whole:  # a split may be refused, and this much is known by then
+                    standing.limit(bound.value)
                 for half in _halves(sets, bound.disputes):
                     heapq.heappush(branches, (-objective.sense * bound.value, next(ticket), half))
         left = -objective.sense * branches[0][0] if branches else standing.aim

@@ -99,7 +99,8 @@ class Unlisted(Sequence[Row]):
             return self._list(MAX_LISTED)
         except BudgetExceededError:
             check_time()
-        return self if not self.constraints or self._programme.feasible else ()
+        is_empty = self.constraints and not self._programme.maximize([0] * len(self.ranges))
+        return () if is_empty else self
 
     def statements(self) -> list[Constraint]:
         """Return the constraints, and one more for each end of a range that says something."""
@@ -138,6 +139,7 @@ class Unlisted(Sequence[Row]):
         best_first = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)
         if self.constraints:
             vertex = self._programme.maximize(gains)
+            assert vertex  # an empty set is refused when it is built
         else:
             masses = [low for low, _ in self.ranges]
             spare = 1 - sum(masses)

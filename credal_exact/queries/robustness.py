@@ -53,6 +53,10 @@ class _Doubt:
         try:
             if not survived and not self.survives(Fraction(0)):
                 failed = 0
+            elif self.survives(Fraction(1)):
+                survived = top
+            else:
+                failed = top
             while failed - survived > 1:
                 # Wide sets are slow to settle, so approach a small level from below.
                 step = min((survived + failed) // 2, max(4 * survived, top // 100, 1))

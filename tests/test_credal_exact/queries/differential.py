@@ -12,7 +12,7 @@ import pytest
 
 import credal_exact
 from credal_exact import CredalNetwork, ImpossibleEvidenceError, constraints, intervals
-from credal_exact.model import polytopes
+from credal_exact.model import polytopes, simplex
 from tests.test_credal_exact.networks import (
     distribution,
     is_state,
@@ -217,6 +217,20 @@ def check_large_rows(seed):
     ):
         assert bracket.outer_lower <= low <= bracket.lower and bracket.gap <= Fraction(1, 10)
         assert bracket.upper <= high <= bracket.outer_upper
+
+
+def check_programmes(seed):
+    """Both ways of solving a linear programme find the best of all the vertices."""
+    rng = random.Random(seed)
+    size, base = rng.randint(2, 7), rng.choice([0, 10**20])  # floats cannot tell such gains apart
+    row = random_row(rng, size).polytope(size)
+    described = polytopes.Unlisted((polytopes.ANY,) * size, tuple(row.constraints()))
+    for threshold in (0, math.inf):
+        gains = [base * rng.randint(0, 1) + rng.randint(-3, 3) for _ in range(size)]
+        with mock.patch.object(simplex, "_MANY_COEFFICIENTS", threshold):
+            best = described.maximize(gains)
+        assert best in row.vertices
+        assert np.dot(best, gains) == max(np.dot(vertex, gains) for vertex in row.vertices)
 
 
 def check_learning(seed):
