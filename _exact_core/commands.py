@@ -7,9 +7,15 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from _exact_core.errors import ExactError
+
+Subparsers: TypeAlias = "argparse._SubParsersAction[Subcommand]"
+
+# The keywords of the library that are options of the commands, as they stand in messages.
+_SWITCH = re.compile(r"\b(normalize|weights|fit)=True")
+_KEYWORD = re.compile(r"\b(budget|gap|timeout|discrete|missing|tolerance|pseudocount)=(?=([\"']?))")
 
 
 class Subcommand(argparse.ArgumentParser):
@@ -25,6 +31,13 @@ class Subcommand(argparse.ArgumentParser):
             return self.parse_known_intermixed_args(args, namespace)
         finally:
             self._intermixing = False
+
+
+def add_subcommand(subparsers: Subparsers, name: str, summary: str) -> Subcommand:
+    """Add a subcommand, whose `summary` both lists it and heads its own help."""
+    return subparsers.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+    )
 
 
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
@@ -50,8 +63,11 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int
 
 def one_line(message: str) -> str:
     """Word a library message for the command line."""
-    line = " ".join(message.splitlines())
-    return re.sub(r"\b(normalize|weights)=True", r"--\1", line).replace("budget=", "--budget")
+    line = _SWITCH.sub(r"--\1", " ".join(message.splitlines()))
+    line = _KEYWORD.sub(lambda match: f"--{match[1]}{' ' if match[2] else ''}", line)
+    return line.replace("read_evidence()", "--evidence-file").replace(
+        "with sample=", "with --evidence-sample"
+    )
 
 
 def note(message: object) -> None:

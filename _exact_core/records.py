@@ -17,7 +17,7 @@ from _exact_core.labels import is_pandas
 from _exact_core.names import checked_names, in_order, is_missing, resolve
 from _exact_core.rationals import to_rational
 
-RecordsLike: TypeAlias = Labelled[Iterable[object]] | Sequence[EvidenceLike]
+RecordsLike: TypeAlias = "Labelled[Iterable[object]] | Sequence[EvidenceLike] | Records"
 # For each record, a position in some list of values, or MISSING.
 Codes: TypeAlias = NDArray[np.intp]
 MISSING = -1

@@ -155,6 +155,19 @@ class Field:
             raise self.error(f"must have {count} elements, not {length}.")
         return [self._part(index) for index in range(length)]
 
+    def some_elements(self) -> list[Field]:
+        """Return the elements of a list that must not be empty."""
+        if not (elements := self.elements()):
+            raise self.error("must not be empty.")
+        return elements
+
+    def only_member(self, *keys: str) -> tuple[str, Field]:
+        """Return the key and value of an object that must have exactly one of `keys`."""
+        self.allow_only(*keys)
+        if len(members := self.members()) != 1:
+            raise self.error("must have exactly one key.")
+        return members.popitem()
+
     def text(self) -> str:
         """Return a string."""
         return str(self._as(str, "text"))

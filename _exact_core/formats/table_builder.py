@@ -96,7 +96,8 @@ class _TableBuilder:
                 return [self._deterministic(table, table.outcomes, width, math.prod(sizes))]
             if table.noisy_max:
                 return [self._noisy_max(table, table.noisy_max, width, sizes)]
-            return [self._listed(table, flat, width, sizes) for flat in table.flat or [None]]
+            tables = [self._listed(table, flat, width, sizes) for flat in table.flat]
+            return tables or [self._listed(table, None, width, sizes)]
         except (FormatError, ModelError) as error:
             fault = error
         self.draft.report(fault, table.line)

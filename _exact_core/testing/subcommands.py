@@ -12,24 +12,23 @@ from contextlib import nullcontext
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from _exact_core.commands import one_line
+from _exact_core.commands import Subparsers, one_line
 from _exact_core.errors import QueryError
-from _exact_core.subcommands import Reader
+from _exact_core.subcommands import N, Reader
 from _exact_core.testing.vocabulary import CLAIMS, CORNERS, EXTRAS, METRICS
 
 if TYPE_CHECKING:
-    from _exact_core.testing.cases import AnyCase, AnyNetwork
     from _exact_core.testing.oracle import BaseOracle
     from _exact_core.testing.reports import Report
 
-    AnyOracle = BaseOracle[AnyNetwork, AnyCase]
+    AnyOracle = BaseOracle[Any, Any]  # of either package
 
 _FAILURES_LISTED = 20
 
 
 def add_suite_commands(
-    subparsers: argparse._SubParsersAction[argparse.ArgumentParser],
-    reader: Reader,
+    subparsers: Subparsers,
+    reader: Reader[N],
     oracle: Callable[..., AnyOracle],
     kinds: Sequence[str],
 ) -> None:
@@ -83,7 +82,7 @@ def _given(options: argparse.Namespace, names: str) -> dict[str, Any]:
     return {name: x for name in names.split() if (x := getattr(options, name)) is not None}
 
 
-def _suite(make: Callable[..., AnyOracle], reader: Reader, options: argparse.Namespace) -> None:
+def _suite(make: Callable[..., AnyOracle], reader: Reader[N], options: argparse.Namespace) -> None:
     oracle = make(timeout=options.timeout, digits=options.digits)
     shape = _given(options, "kind max_variables max_states max_parents avoid include")
     if options.jobs < 1 or options.cases < 1:
@@ -94,7 +93,7 @@ def _suite(make: Callable[..., AnyOracle], reader: Reader, options: argparse.Nam
         option = next(iter(shape)).replace("_", "-")
         raise QueryError(f"--{option} is for generated networks, so it cannot go with --network.")
     else:
-        network = reader.read(options.network)
+        network: Any = reader.read(options.network)
         cases = list(oracle.case_type.random_queries(network, options.cases, options.seed))
     jobs = options.jobs
     with concurrent.futures.ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:

@@ -16,6 +16,7 @@ from _exact_core.rows import Adjustment, largest
 from credal_exact.formats.crema_writer import file_order
 from credal_exact.model.arrays import Row, exact
 from credal_exact.model.nodes import MAX_ROWS, Node
+from credal_exact.model.polytopes import Vertices
 from credal_exact.model.rows import RowReader, constraints
 from credal_exact.network import CredalNetwork
 
@@ -104,7 +105,7 @@ class _Reader:
                 found.append(reader.distribution(numbers[start : start + size]))
         return tuple(dict.fromkeys(found))
 
-    def constraints(self, node: Node, readers: list[RowReader]) -> Iterator[tuple[Row, ...]]:
+    def constraints(self, node: Node, readers: list[RowReader]) -> Iterator[Vertices]:
         size, width = len(node.states), len(node.states) * len(readers)
         self.implied_entries += size * width
         if self.implied_entries > MAX_IMPLIED_ENTRIES:
@@ -130,7 +131,7 @@ class _Reader:
             )
             lines.setdefault(row, words.lines[start])
         for row, reader in enumerate(readers):
-            found: tuple[Row, ...] = ()
+            found: Vertices = ()
             with self.problems.at(self.place(lines.get(row, self.stream.line))):
                 found = reader.vertices(constraints(*statements[row]))
             yield found

@@ -62,6 +62,10 @@ def _numbered_nodes(net: CredalNetwork, kind: str) -> list[Node]:
             raise FormatError(
                 f"{kind} has separate rows, and the set of {node.name!r} is extensive. Write JSON."
             )
+        if kind == "V-CREDAL" and not node.listed:
+            raise FormatError(
+                f"V-CREDAL lists vertices, and {node.name!r} has too many. Write JSON or H-CREDAL."
+            )
         unfit += [
             state for position, state in enumerate(node.states) if str(state) != str(position)
         ]

@@ -5,16 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from _exact_core.formats.native import render_document
+from credal_exact.model.polytopes import Unlisted, Vertices
 
 if TYPE_CHECKING:
     from credal_exact.network import CredalNetwork
 
-FORMAT, VERSION = "credal-exact", 1
+FORMAT, VERSION = "credal-exact", 2
 
 
 def write_json(net: CredalNetwork) -> str:
-    """Write a network."""
-    return render_document(FORMAT, VERSION, network_to_json(net))
+    """Write a network, in the earliest version of the format that holds it."""
+    version = 1 if all(node.listed for node in net.nodes.values()) else 2
+    return render_document(FORMAT, version, network_to_json(net))
 
 
 def network_to_json(net: CredalNetwork) -> dict[str, object]:
@@ -27,9 +29,15 @@ def network_to_json(net: CredalNetwork) -> dict[str, object]:
             **(
                 {"tables": list(zip(*node.rows, strict=True))}
                 if node.extensive
-                else {"rows": node.rows}
+                else {"rows": list(map(_row, node.rows))}
             ),
         }
         for node in net.nodes.values()
     ]
     return {"name": net.name, "variables": variables}
+
+
+def _row(row: Vertices) -> object:
+    if not isinstance(row, Unlisted):
+        return row
+    return {"intervals": row.ranges, "constraints": row.constraints, "contamination": row.level}

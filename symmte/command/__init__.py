@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from _exact_core.commands import Subcommand, run
-from _exact_core.subcommands import Reader, add_check, add_convert
+from _exact_core.subcommands import Reader, add_check, add_convert, add_info
 from _exact_core.testing.subcommands import add_suite_commands
 from symmte.command.experiment import add_experiment
-from symmte.command.info import add_info
+from symmte.command.info import describe
 from symmte.command.query import add_query
 from symmte.examples import EXAMPLES, example
-from symmte.formats.reading import READ_FORMATS as FORMATS
-from symmte.formats.reading import read
+from symmte.formats.reading import READ_FORMATS, read
+from symmte.formats.writing import WRITTEN_FORMATS
 from symmte.network import Network
+
+if TYPE_CHECKING:
+    from symmte.testing import Oracle
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,18 +30,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "Try: symmte query pump Bearing -e Vibration=5.5",
     )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=Subcommand)
-    reader = Reader(_read, FORMATS, takes_weights=True, check=Network._refuse_faults)
-    for add in (add_query, add_info, add_convert, add_check, add_experiment):
-        add(subparsers, reader)
+    orders, options = ("standard", "agrum"), ("normalize", "weights")
+    reader = Reader(read, example, EXAMPLES, READ_FORMATS, WRITTEN_FORMATS, orders, options)
+    add_query(subparsers, reader)
+    add_info(subparsers, reader, describe)
+    add_convert(subparsers, reader)
+    add_check(subparsers, reader, Network._refuse_faults)
+    add_experiment(subparsers)
     add_suite_commands(subparsers, reader, _oracle, ("hybrid", "discrete"))
     return run(parser, arguments)
 
 
-def _oracle(**options: Any) -> Any:
+def _oracle(timeout: float | None = None, digits: int = 20) -> Oracle:
     from symmte.testing import Oracle
 
-    return Oracle(**options)
-
-
-def _read(file: Any, **options: Any) -> Network:
-    return example(file) if file in EXAMPLES and not os.path.isfile(file) else read(file, **options)
+    return Oracle(timeout=timeout, digits=digits)

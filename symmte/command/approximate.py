@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from collections.abc import Mapping
+from typing import cast
 
 from _exact_core.commands import note
 from _exact_core.errors import QueryError
+from _exact_core.names import Name
 from symmte.engine.lazy import DEFAULT_BUDGET
+from symmte.model.problem import Findings
 from symmte.network import Network
+from symmte.posteriors import Posterior
 
 _PRUNING = ("setting", "alpha", "eps_join", "eps_dis")
 _SAMPLING = ("samples", "seed", "pieces")
@@ -51,19 +55,21 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(_flag(option), type=kind, metavar=metavar, help=text)
 
 
-def given_options(options: argparse.Namespace) -> dict[str, Any]:
+def given_options(options: argparse.Namespace) -> dict[str, object]:
     """Return the options for the approximate engine. Refuse any that the method would ignore."""
     given = {name: value for name in _OPTIONS if (value := getattr(options, name)) is not None}
     stray = [name for name in given if name not in APPROXIMATE_METHODS.get(options.method, ())]
     if options.method in APPROXIMATE_METHODS:
-        stray += [name for name in ("exact", "plan") if getattr(options, name)]
+        stray += [name for name in ("exact", "plan", "event") if getattr(options, name)]
         stray += ["budget"] * (options.budget != DEFAULT_BUDGET)
     if stray:
         raise QueryError(f"{_flag(stray[0])} does not apply to --method {options.method}.")
     return given
 
 
-def approximate(network: Network, evidence: Any, targets: Any, options: argparse.Namespace) -> Any:
+def approximate(
+    network: Network, evidence: Findings, targets: list[str] | None, options: argparse.Namespace
+) -> Mapping[Name, Posterior]:
     """Run the chosen engine, and say that its answers are approximate."""
     from symmte import approx
 
@@ -75,4 +81,4 @@ def approximate(network: Network, evidence: Any, targets: Any, options: argparse
     sizes = getattr(posteriors, "effective_sample_size", {}).values()
     if (least := min(sizes, default=_TRUSTED_SIZE)) < _TRUSTED_SIZE:
         note(f"The effective sample size is only {least:.0f}. Draw more samples.")
-    return posteriors
+    return cast("Mapping[Name, Posterior]", posteriors)

@@ -6,16 +6,15 @@ import argparse
 import csv
 import sys
 from pathlib import Path
-from typing import Any
 
+from _exact_core.commands import Subparsers, add_subcommand
 from _exact_core.display.plotting import add_plot_option, require_matplotlib
 from _exact_core.errors import QueryError
-from _exact_core.subcommands import Reader
 
 
-def add_experiment(subparsers: argparse._SubParsersAction[Any], reader: Reader) -> None:
+def add_experiment(subparsers: Subparsers) -> None:
     """Add the subcommand that compares the approximate engines."""
-    parser = subparsers.add_parser("experiment", help="redo the paper's comparison of engines")
+    parser = add_subcommand(subparsers, "experiment", "redo the paper's comparison of engines")
     add = parser.add_argument
     add("--seeds", type=int, default=3, metavar="N", help="networks of each size (default: 3)")
     add("--seed", type=int, default=1, metavar="N", help="the first seed (default: 1)")

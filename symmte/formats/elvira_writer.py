@@ -36,16 +36,17 @@ def render_network(network: Network) -> str:
     """Write a network, with a RoundingWarning if decimals cannot hold it exactly."""
     numbers = Numbers()
     _check_distinct(list(network.variables))
+    trees_in_decimals = list(map(_in_decimals, network._conditionals.values()))
     lines = [f"bnet {_quoted(network.name)} {{", "", "version = 1.0;", ""]
     lines += [_node(variable, numbers) for variable in network.variables.values()]
     lines += [
         "",
         *(f"link {label(p)} {label(name)};" for name in network for p in network.parents(name)),
     ]
-    for conditional in network._conditionals.values():
+    for conditional, tree in zip(network._conditionals.values(), trees_in_decimals, strict=True):
         family = " ".join(label(v.name) for v in (conditional.variable, *conditional.parents))
         lines += ["", f"relation {family} {{", "values = continuous-tree ("]
-        lines += [*_tree(_in_decimals(conditional), "", "", numbers), ");", "}"]
+        lines += [*_tree(tree, "", "", numbers), ");", "}"]
     numbers.warn()
     return "\n".join([*lines, "", "}", ""])
 
@@ -101,6 +102,11 @@ def _node(variable: Variable, numbers: Numbers) -> str:
 def _in_decimals(conditional: Conditional) -> Tree:
     """Scale each row to a mass near 1 and to finite decimals. Reading it back undoes the scale."""
     variable = conditional.variable
+    if conditional.is_sloped:
+        raise FormatError(
+            f"Elvira cannot hold {variable.name}, which is deterministic or has sloped cuts. "
+            "Write JSON."
+        )
     if conditional.complexity == SYMBOLIC:
         raise FormatError(f"Elvira cannot hold the symbols of {variable.name}. Write JSON.")
     if conditional.left_out:

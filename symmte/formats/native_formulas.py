@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import sympy
 
@@ -39,12 +38,12 @@ _ASSUMPTIONS = (
 _ARITY = {"add": None, "multiply": None, "power": 2, "exp_moment": 2}
 
 
-def formula_to_json(number: Exact) -> Any:
+def formula_to_json(number: Exact) -> object:
     """Write a number that is not a plain rational."""
     return _encode(number.expr if isinstance(number, Rate) else closed_form(number))
 
 
-def _encode(expr: Any) -> Any:
+def _encode(expr: sympy.Expr) -> object:
     if expr.is_Rational:
         return rational_from_sympy(expr)
     if expr.is_Symbol:
@@ -56,7 +55,7 @@ def _encode(expr: Any) -> Any:
     return {_NAMES[expr.func]: [_encode(argument) for argument in expr.args]}
 
 
-def _encode_symbol(symbol: Any) -> Any:
+def _encode_symbol(symbol: sympy.Symbol) -> object:
     assumed: dict[str, bool] = {}
     for wanted, fact in itertools.product((True, False), _ASSUMPTIONS):
         implied = sympy.Symbol(symbol.name, **assumed).assumptions0
@@ -72,15 +71,12 @@ def formula_from_json(field: Field, is_rate: bool) -> Exact:
     return (rate_from_sympy if is_rate else constant_from_sympy)(_decode(field))
 
 
-def _decode(field: Field) -> Any:
+def _decode(field: Field) -> sympy.Expr:
     if field.kind != "object":
         return rational_to_sympy(field.rational())
     if "symbol" in field:
         return _symbol(field)
-    field.allow_only("constant", *_OPERATIONS)
-    if len(members := field.members()) != 1:
-        raise field.error("must have exactly one key.")
-    [(name, part)] = members.items()
+    name, part = field.only_member("constant", *_OPERATIONS)
     if name == "constant":
         if part.text() not in _CONSTANTS:
             raise part.error(f"must be one of {', '.join(_CONSTANTS)}.")
@@ -93,7 +89,7 @@ def _decode(field: Field) -> Any:
     return _OPERATIONS[name](*arguments)
 
 
-def _symbol(field: Field) -> Any:
+def _symbol(field: Field) -> sympy.Expr:
     field.allow_only("symbol", "assume")
     assumed = field["assume"].members() if "assume" in field else {}
     if assumed:
@@ -104,7 +100,7 @@ def _symbol(field: Field) -> Any:
         raise field["assume"].error("contradicts itself.") from None
 
 
-def _is_too_large(name: str, arguments: list[Any]) -> bool:
+def _is_too_large(name: str, arguments: list[sympy.Expr]) -> bool:
     """Tell whether sympy would make a huge number out of a short formula."""
     if name == "exp" and not arguments[0].has(sympy.log):
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -12,8 +12,10 @@ from symmte.algebra.intervals import AFTER
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.trees import Tree
-from symmte.algebra.variables import Continuous, Discrete
+from symmte.algebra.variables import Continuous, Discrete, Form
+from symmte.formats.native_functions import expression_to_json
 from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.deterministic import Deterministic
 from symmte.numbers.constants import Exact
 from symmte.numbers.reach import separated
 
@@ -21,26 +23,29 @@ if TYPE_CHECKING:
     from symmte.network import Network
 
 FORMAT, VERSION = "symmte", 2
-_NEW_IN_VERSION_2 = {"weights"}  # keys of a node
 
 
 def render_native(network: Network) -> str:
     """Write a network, in the earliest version of the format that holds it."""
-    body = network_to_json(network)
-    is_new = any(_NEW_IN_VERSION_2 & node.keys() for node in body["nodes"])
-    is_new |= any(conditional.left_out for conditional in network._conditionals.values())
-    return render_document(FORMAT, 2 if is_new else 1, body)
+    is_new = any(
+        each.is_sloped or each.left_out or _is_weights(each)
+        for each in network._conditionals.values()
+    )
+    return render_document(FORMAT, 2 if is_new else 1, network_to_json(network))
 
 
-def network_to_json(network: Network) -> dict[str, Any]:
+def network_to_json(network: Network) -> dict[str, object]:
     """Return the body of a network's document."""
-    nodes = [_node(conditional) for conditional in network._conditionals.values()]
-    return {"name": network.name, "nodes": nodes}
+    return {"name": network.name, "nodes": list(map(_node, network._conditionals.values()))}
 
 
-def _node(conditional: Conditional) -> dict[str, Any]:
+def _is_weights(conditional: Conditional) -> bool:
+    return conditional.head is None and not conditional.fault
+
+
+def _node(conditional: Conditional) -> dict[str, object]:
     variable = conditional.variable
-    node: dict[str, Any] = {"name": variable.name}
+    node: dict[str, object] = {"name": variable.name}
     if isinstance(variable, Discrete):
         node["states"] = variable.states
     elif isinstance(variable, Continuous):
@@ -48,22 +53,26 @@ def _node(conditional: Conditional) -> dict[str, Any]:
     node["parents"] = [parent.name for parent in conditional.parents]
     if isinstance(conditional, ConditionalTable):
         return {**node, "table": conditional.rows}
+    if isinstance(conditional, Deterministic):
+        return {**node, "function": expression_to_json(conditional.expression)}
     gap = conditional.adjustment.size if conditional.adjustment else 0
     is_affected = gap or conditional.fault or conditional.complexity == SYMBOLIC
-    if conditional.head is None and not conditional.fault:
+    if _is_weights(conditional):
         node["weights"] = True
     elif (conditional.rules.normalize and is_affected) or gap >= float(TOLERANCE):
         node["normalize"] = True
     return {**node, "tree": tree_to_json(conditional.written)}
 
 
-def tree_to_json(tree: Tree) -> Any:
+def tree_to_json(tree: Tree) -> object:
     """Return a leaf as a number or a list of terms, and a split as an object."""
     if isinstance(tree, Leaf):
         if not tree.names:
             return _number(tree.terms.get(UNIT, fmpq(0)))
         return [_term(monomial, coefficient) for monomial, coefficient in tree.terms.items()]
-    node: dict[str, Any] = {"split": tree.variable.name}
+    node: dict[str, object] = {"split": tree.variable.name}
+    if isinstance(tree.variable, Form):
+        node["split"] = {variable.name: c for variable, c in tree.variable.terms}
     if tree.cuts:
         node["cuts"] = [
             ["<=" if edge.side == AFTER else "<", edge.value] for edge in tree.cuts[1:-1]
@@ -71,7 +80,7 @@ def tree_to_json(tree: Tree) -> Any:
     return {**node, "children": [tree_to_json(child) for child in tree.children]}
 
 
-def _term(monomial: Monomial, coefficient: Exact) -> dict[str, Any]:
+def _term(monomial: Monomial, coefficient: Exact) -> dict[str, object]:
     powers = {name: power for name, power, _ in monomial.factors if power}
     rates = {name: _number(rate) for name, _, rate in monomial.factors if rate != 0}
     parts = {"powers": powers, "rates": rates}
@@ -81,7 +90,7 @@ def _term(monomial: Monomial, coefficient: Exact) -> dict[str, Any]:
     }
 
 
-def _number(number: Exact) -> Any:
+def _number(number: Exact) -> object:
     if isinstance(number, fmpq):
         return number
     if parts := separated(number):

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from sympy import Basic
 
 # What is known of each variable, by name, or else one sympy condition on any number of them.
-Evidence: TypeAlias = "EvidenceLike | Basic | Condition"
+Evidence: TypeAlias = "EvidenceLike | Basic | Condition | Findings"
 
 _MAX_TABLE_AXES = 8  # a condition on more variables is broken into a chain
 
@@ -58,6 +58,8 @@ class Position(int):
 @asking()
 def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Findings:
     """Interpret a mapping from variables to what is known of them, or a sympy condition."""
+    if isinstance(evidence, Findings):  # as the command gathers them from several sources
+        return evidence
     if is_condition(evidence) or isinstance(evidence, CONDITIONS):
         return _read_condition(evidence, variables)
     if is_truth_value(evidence):

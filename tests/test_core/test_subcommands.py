@@ -1,45 +1,22 @@
-import argparse
 import io
 import sys
 import warnings
 
 import pytest
 
-from _exact_core import commands, files, subcommands
+import credal_exact.command
+import symmte.command
 from _exact_core.errors import RoundingWarning
-from _exact_core.formats import discrete
-from _exact_core.formats.detection import format_for
 from tests.test_core.formats.networks import BIF, NODES, UAI, edited, load, parse
 
 
-class Network:
-    """The least that the subcommands ask of a package."""
-
-    def __init__(self, file, format=None, **options):
-        self.model = parse(
-            content := files.read_content(file),
-            format or ("uai" if content[:1] == b";" else None),
-            **options,
-        )
-        self.adjustment = self.model.adjustment
-
-    def write(self, file, format=None):
-        format = format or format_for(file)
-        files.write_text(file, discrete.render_discrete(self.model, format))
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+@pytest.fixture(params=[symmte.command.main, credal_exact.command.main])
+def run(request, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    parser = argparse.ArgumentParser(prog="tool")
-    subparsers = parser.add_subparsers()
-    reader = subcommands.Reader(Network, list(discrete.READERS))
-    subcommands.add_convert(subparsers, reader)
-    subcommands.add_check(subparsers, reader)
 
     def run(line, text=BIF):
         (tmp_path / "in").write_bytes(text.encode("latin-1"))
-        return commands.run(parser, line.split()), *capsys.readouterr()
+        return request.param(line.split()), *capsys.readouterr()
 
     return run
 
@@ -66,7 +43,8 @@ def test_rounding_is_a_note(run, monkeypatch):
     def write(*_, **__):
         warnings.warn("It was rounded.", RoundingWarning, stacklevel=1)
 
-    monkeypatch.setattr(Network, "write", write)
+    for network in (symmte.Network, credal_exact.CredalNetwork):
+        monkeypatch.setattr(network, "write", write)
     assert run("convert in out.bif") == (0, "", "note: It was rounded.\n")
 
 
@@ -75,9 +53,9 @@ def test_check_lists_every_problem_by_line(run):
     status, output, _ = run("check in", text)
     assert status == 1
     assert output.splitlines() == [
-        "f:13: P(A) sums to 1.25. Fix the row, or pass --normalize.",
-        "f:24: P(C | A=a1, B=b2) has the negative probability -1.",
-        "f:26: The variable 'D' has no table.",
+        "in:13: P(A) sums to 1.25. Fix the row, or pass --normalize.",
+        "in:24: P(C | A=a1, B=b2) has the negative probability -1.",
+        "in:26: The variable 'D' has no table.",
         "3 problems found.",
     ]
 
@@ -102,4 +80,41 @@ def test_reading_options(run, option, text):
 
 
 def test_a_missing_file_is_one_line(run):
-    assert run("check absent") == (1, "", "tool: error: absent: No such file or directory.\n")
+    status, output, error = run("check absent")
+    assert (status, output) == (1, "") and error.endswith(
+        "error: absent: No such file or directory.\n"
+    )
+
+
+def test_saved_evidence_is_mentioned_until_it_is_applied(run):
+    text = edited(BIF, "variable C {", 'variable C { property "observed c1";')
+    _, output, error = run("query in A", text)
+    assert "0.25" in output and "saved evidence on C" in error and "--evidence-file" in error
+    assert run("query in A --evidence-file in", text) == run("query in A -e C=c1")
+
+
+def test_a_sample_of_evidence_is_chosen(run, tmp_path):
+    (tmp_path / "e").write_text("EVID 2  1 2 0  1 2 1")
+    assert "with --evidence-sample, from 0" in run("query in 0 --evidence-file e", UAI)[2]
+    assert run("query in 0 --evidence-file e --evidence-sample 1", UAI) == run(
+        "query in 0 -e 2=1", UAI
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("-e B=b1,b2", "3/5"),
+        ("-e B!=b0", "3/5"),
+        ("-e B={b0,b1} -e B!=b2", "3/8"),
+        ("-e B=b0:0,b1:2,b2:1/2", "6/7"),
+    ],
+)
+def test_sets_of_states_and_likelihoods(run, typed, expected):
+    [line] = [line for line in run(f"query in B --exact {typed}")[1].splitlines() if "b1" in line]
+    assert line.endswith(expected)
+
+
+def test_a_plan_is_printed_and_not_run(run):
+    status, output, _ = run("query in A -e C=c1 --plan")
+    assert status == 0 and "entries" in output and "a0" not in output

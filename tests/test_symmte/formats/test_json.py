@@ -4,11 +4,21 @@ import json
 import warnings
 
 import pytest
+import sympy
+from sympy import Piecewise
 
 import symmte
-from symmte import FormatError, ModelError, Network
+from symmte import ExactError, FormatError, ModelError, Network
 from tests.test_symmte import reference
-from tests.test_symmte.formats.samples import ODD_JSON, assert_same, odd_network, read, written
+from tests.test_symmte.formats.samples import (
+    ODD_JSON,
+    assert_same,
+    odd_network,
+    read,
+    written,
+    x,
+    y,
+)
 
 
 def test_json_holds_everything():
@@ -58,3 +68,36 @@ def test_examples_survive_saving_exactly(name, format):
 def test_generated_networks_survive_json(seed):
     net = reference.build(reference.random_case(seed, size=3)[0])
     assert_same(read(written(net, "json")), net)
+
+
+def sloped_network():
+    net = Network()
+    net.add_discrete("Gain", ["low", 2], [0.25, 0.75])
+    net.add_continuous(x, (0, 1), 1)
+    net.add_continuous(y, (0, 2), 0.5)
+    clipped = Piecewise((x, (x < y) & ~(y > 1.5) | (x > 0.9)), (abs(x - 2 * y), True))
+    net.add_deterministic("T", {"low": sympy.Min(x, y) + 1, 2: clipped}, ["Gain"])
+    return net
+
+
+def test_deterministic_variables_are_saved_in_version_2():
+    text = written(net := sloped_network(), "json")
+    assert json.loads(text)["version"] == 2 and written(read(text), "json") == text
+    assert read(text).query("T").mean() == net.query("T").mean()
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        ([["2", "x"]], "holds every value"),
+        ([["1", "z"]], "'z'"),
+        ([["1", {"max": []}]], "must not be empty"),
+        ([["1", {"choice": [[[], {"is": ["x", 1]}]]}]], "x is continuous"),
+        ([[]], "must be a coefficient"),
+    ],
+)
+def test_a_wrong_function_is_refused(function, message):
+    root = {"name": "x", "range": [0, 1], "tree": 1}
+    child = {"name": "y", "range": [0, 1], "parents": ["x"], "function": function}
+    with pytest.raises(ExactError, match=f"net.elv:1: .*{message}"):
+        read(json.dumps({"format": "symmte", "version": 2, "nodes": [root, child]}))

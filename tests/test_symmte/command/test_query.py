@@ -43,6 +43,7 @@ def test_the_table_has_every_unobserved_variable(run):
         (["Heat>=10", "Heat<20"], {"Heat": (10, 20)}),
         (["Heat=(-inf,20]"], {"Heat": (None, 20)}),
         (["Bearing=worn, broken"], {"Bearing": ["worn", "broken"]}),
+        (["Heat=20", "Heat<30"], {"Heat": 20}),
         (["Bearing!=sound"], {"Bearing": ["worn", "broken"]}),
         (["Trip = yes", "Load=1/3"], {"Trip": "yes", "Load": "1/3"}),
     ],
@@ -93,11 +94,14 @@ def test_evidence_file_and_notes(run, tmp_path):
     [
         (["missing.elv"], "missing.elv: No such file"),
         (["garden", "Rian"], "Did you mean 'Rain'"),
-        (["garden", "-e", "Soil"], "Write an observation as"),
-        (["garden", "-e", "Soil=wet"], "evidence on Soil is wrong"),
+        (["garden", "-e", "Soil"], "needs a comparison"),
+        (["garden", "-e", "Soil=wet"], "'wet' is not a number or a variable"),
         (["garden", "-e", "Soil=9"], "outside its range"),
         (["garden", "-e", "Rain>0"], "Rain is discrete"),
-        (["garden", "-e", "Rain=no", "-e", "Rain=yes"], "twice"),
+        (["garden", "-e", "Rain=no", "-e", "Rain=yes"], "leaves Rain no state"),
+        (["garden", "-e", "Soil=[1,1]"], "probability zero"),
+        (["garden", "-e", "Rain=maybe"], "not a state of Rain"),
+        (["garden", "--event", "Soil=1"], "has a density"),
         (["garden", "--digits", "0"], "number of digits"),
         (["garden", "--budget", "1"], "--budget"),
         (["garden", "--timeout", "0"], "timeout"),
@@ -131,7 +135,7 @@ def test_a_decimal_query_loads_no_slow_library():
 
 @pytest.mark.parametrize(
     ("typed", "usual"),
-    [("20<Heat", "Heat>20"), ("30>=Heat>20", "20<Heat<=30"), ("Heat=[20,20]", "Heat=20")],
+    [("20<Heat", "Heat>20"), ("30>=Heat>20", "20<Heat<=30")],
 )
 def test_an_interval_may_be_written_either_way_round(run, typed, usual):
     one, other = (answers(run, "pump", "Bearing", "-e", finding) for finding in (typed, usual))
@@ -141,3 +145,27 @@ def test_an_interval_may_be_written_either_way_round(run, typed, usual):
 def test_swapped_ends_are_not_taken_for_impossible_evidence(run):
     status, _, error = run("query", "pump", "-e", "Heat=[30,20]")
     assert status == 1 and "is empty" in error
+
+
+@pytest.fixture
+def race(tmp_path):
+    a, b = sympy.symbols("a b")
+    net = symmte.Network()
+    net.add_continuous(a, (0, None), sympy.exp(-a))
+    net.add_continuous(b, (0, None), 2 * sympy.exp(-2 * b))
+    net.add_deterministic("Late", sympy.Max(a - b, 0))
+    net.write(path := tmp_path / "race.json")
+    return path
+
+
+def test_events_and_sloped_evidence(run, race):
+    _, output, _ = run("query", race, "--event", "a < b", "--event", "Min(a, b) > 1/3", "--exact")
+    assert [line.split()[-1] for line in output.splitlines()[1:]] == ["1/3", "exp(-1)"]
+    assert answers(run, race, "a", "-e", "a < b", "--exact")["a"]["closed_forms"]["mean"] == "1/3"
+
+
+def test_atoms_and_functions_are_shown(run, race):
+    assert answers(run, race, "Late", "--digits", "3")["Late"]["atoms"] == {"0": "0.333"}
+    assert "atom(0)" in run("query", race, "Late")[1]
+    assert "= Max(" in run("info", race)[1]
+    assert "Elvira cannot hold Late" in run("convert", race, "-", "--to", "elvira")[2]

@@ -5,6 +5,7 @@ import pytest
 
 import credal_exact
 from credal_exact.command import main
+from tests.test_credal_exact.formats.test_agrum import HIGH, LOW
 from tests.test_credal_exact.formats.test_crema_and_json import V_FILE
 
 
@@ -22,7 +23,7 @@ def test_a_table_by_default(run):
         "",
     )
     assert "443/1000  579/1000" in run("query", "slides", "--exact")[1]
-    assert "size met" in run("query", "slides", "C", "--plan")[1]
+    assert "size met" in run("query", "slides", "C", "--buckets")[1]
 
 
 def test_json_with_evidence_from_a_file(run, tmp_path):
@@ -63,7 +64,7 @@ def test_what_is_not_exact_says_so(run):
         (["missing.uai"], "No such file"),
         (["slides", "-e", "C"], "VARIABLE=STATE"),
         (["slides", "-e", "C=d"], "not a state of C"),
-        (["slides", "-e", "C=c", "-e", "C=~c"], "two states"),
+        (["slides", "-e", "C=c", "-e", "C=~c"], "leaves C no state"),
         (["sprinkler", "-e", "Wet=yes", "-e", "Rain=no", "-e", "Sprinkler=no"], "probability zero"),
         (
             [
@@ -100,3 +101,47 @@ def test_info_convert_and_check(run, tmp_path):
         "bad.uai:8",
         "2 problem",
     ]
+
+
+def test_a_gap_gives_brackets_that_are_that_narrow(run):
+    [answer] = json.loads(run("query", "sprinkler", "Rain", "--gap", "0.01", "--json")[1])[
+        "answers"
+    ]
+    for state in answer["states"]:
+        assert 0 <= Fraction(state["outer_upper"]) - Fraction(state["upper"]) <= Fraction(1, 100)
+
+
+def test_an_interrupt_prints_what_is_known(run, monkeypatch):
+    def interrupted(net, evidence, targets, **_):
+        error = credal_exact.Interrupted()
+        error.partial = {"C": net.query("C", gap=0.5)}
+        raise error
+
+    monkeypatch.setattr(credal_exact.CredalNetwork, "marginals", interrupted)
+    status, out, err = run("query", "slides")
+    assert status == 130 and "outer upper" in out and "Not exact" in err
+
+
+def test_an_agrum_pair(run, tmp_path):
+    (tmp_path / "low").write_text(LOW), (tmp_path / "high").write_text(HIGH)
+    assert "0  0.5    0.505" in run("query", "low", "--upper", "high", "A")[1]
+    assert "--upper" in run("query", "low")[2]
+
+
+def test_robustness(run):
+    net = credal_exact.CredalNetwork()
+    net.add("Die", ["a", "b", "c"], [0.6, 0.3, 0.1])
+    net.write("die.json")
+    assert run("robustness", "die.json", "Die")[1].startswith("Die = a, up to a contamination")
+    found = json.loads(run("robustness", "die.json", "Die", "--ranking", "--json")[1])
+    assert Fraction(found["lower"]) < Fraction(3, 13) <= Fraction(found["upper"])
+    assert found["ranking"][0]["upper"] == found["upper"] == "577/2500"
+    assert "Die         0.2307" in run("robustness", "die.json", "Die", "--ranking")[1]
+
+
+def test_rows_too_large_to_list_are_saved_and_described(run):
+    net = credal_exact.CredalNetwork()
+    net.add("X", 40, credal_exact.intervals(*[(0.01, 0.04)] * 40))
+    (net := net.contaminate(0.1)).write("wide.json")
+    assert credal_exact.read("wide.json") == net and "unlisted" in run("info", "wide.json")[1]
+    assert "too many" in run("convert", "wide.json", "wide.uai", "--to", "numbered-uai")[2]

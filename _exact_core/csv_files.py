@@ -1,0 +1,142 @@
+"""Tables of records in CSV files, for `learn` and `query --rows`."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _exact_core.errors import FormatError
+from _exact_core.extras import require
+from _exact_core.files import File, check_decoded, decode, file_name, read_content
+from _exact_core.records import MISSING, Codes
+
+# A leading zero marks a code, such as 007, which is text.
+_NUMBER = re.compile(r"[+-]?(?=\.?\d)(?:0|[1-9]\d{0,400}+)?(?:\.\d*+)?(?:[eE][+-]?\d++)?", re.ASCII)
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class TextColumn(NamedTuple):
+    """The different `texts` of a column, and each record's position among them, or MISSING."""
+
+    texts: list[str]
+    codes: Codes
+
+    def spread(self, values: Sequence[object], missing: object = None) -> NDArray[np.object_]:
+        """Return a value for each record, given the `values` that stand for the `texts`."""
+        return np.fromiter([*values, missing], object)[self.codes]
+
+    def row_of(self, text: str) -> int:
+        """Return the first row that has `text`, counting the header as row 1."""
+        return int(np.argmax(self.codes == self.texts.index(text))) + 2
+
+
+def add_csv_options(parser: argparse.ArgumentParser, ignored: str) -> None:
+    """Add the options that say how a CSV file is written. `ignored` explains --ignore."""
+    add = parser.add_argument_group("reading the table").add_argument
+    add(
+        "--separator",
+        type=_separator,
+        metavar="SIGN",
+        help="between cells, such as ';' or tab (default: a comma)",
+    )
+    add("--decimal", choices=[",", "."], metavar="SIGN", help="in numbers (default: a point)")
+    add("--ignore", action="append", default=[], metavar="COLUMN", help=f"{ignored}; repeatable")
+
+
+def _separator(text: str) -> str:
+    sign = "\t" if text in ("tab", "\\t") else text
+    if len(sign) != 1 or not sign.isascii() or sign in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one sign, or the word tab")
+    return sign
+
+
+def read_columns(file: File, separator: str | None, encoding: str | None) -> dict[str, TextColumn]:
+    """Read a CSV file with a header. Only an empty cell is missing, so "NA" is text like any other.
+
+    A first column with no name holds the labels of the rows, as pandas and R write them. It is
+    returned under the name "".
+    """
+    require("pandas", "pandas", "Reading a CSV file")
+    import pandas
+
+    name, sign = file_name(file), separator or ","
+    text = decode(read_content(file), name, encoding)
+    check_decoded(text.split("\n") if not text.isascii() else (), name)
+    if "\0" in text:
+        raise FormatError("The file has a NUL byte, so it is no CSV. Save the table as CSV.", name)
+    try:
+        frame = pandas.read_csv(
+            io.StringIO(text),
+            sep=sign,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=True,
+        )
+    except (pandas.errors.ParserError, pandas.errors.EmptyDataError) as error:
+        cause = str(error).rpartition("error: ")[2].strip().rstrip(".")
+        raise FormatError(f"{cause}. {_advice(separator)}", name) from None
+    columns: dict[str, TextColumn] = {}
+    for position, (_, cells) in enumerate(frame.items()):
+        title, column = cells.iloc[0].strip(), _stripped(*pandas.factorize(cells.to_numpy()[1:]))
+        if len(frame.columns) == 1 and not separator and re.search(r"[;\t|]", title):
+            raise FormatError(f"The header is the one cell {title!r:.60}. {_advice(None)}", name)
+        if title in columns or (not title and position and column.texts):
+            cause = f"is a second {title!r}" if title else "has no name"
+            raise FormatError(f"Column {position + 1} {cause}. {_advice(separator)}", name)
+        if title or column.texts:
+            columns[title] = column
+    if not columns:
+        raise FormatError(f"The table has no columns. {_advice(separator)}", name)
+    return columns
+
+
+def _advice(separator: str | None) -> str:
+    commas = "" if separator else " If its cells are not parted by commas, use --separator."
+    return f"The first line must name each column once.{commas}"
+
+
+def _stripped(codes: Codes, cells: Iterable[str]) -> TextColumn:
+    positions: dict[str, int] = {}
+    renumbered = [
+        positions.setdefault(text, len(positions)) if (text := cell.strip()) else MISSING
+        for cell in cells
+    ]
+    return TextColumn(list(positions), np.array(renumbered, np.intp)[codes])
+
+
+def number_text(cell: str, decimal: str | None) -> str | None:
+    """Return a cell as a number with a point, or None if it is no number.
+
+    >>> number_text("1,5", ","), number_text("1,5", None), number_text("1.500", ",")
+    ('1.5', None, None)
+    """
+    if decimal == ",":
+        cell = cell.translate(str.maketrans(",.", ".,"))
+    return cell if _NUMBER.fullmatch(cell) else None
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from taking a cell for a formula, by the usual leading apostrophe.
+
+    >>> as_text("=1+1"), as_text("yes")
+    ("'=1+1", 'yes')
+    """
+    return f"'{cell}" if cell.startswith(_FORMULA_SIGNS) else cell
+
+
+def print_csv(
+    header: Sequence[str], columns: Sequence[Iterable[object]], separator: str | None
+) -> None:
+    """Write a table to standard output."""
+    writer = csv.writer(sys.stdout, delimiter=separator or ",", lineterminator="\n")
+    writer.writerow(map(as_text, header))
+    writer.writerows(zip(*columns, strict=True))

@@ -1,0 +1,112 @@
+"""`learn DATA.csv` and `query --rows ROWS.csv`."""
+
+import csv
+import io
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import credal_exact.command
+
+pytest.importorskip("pandas")
+
+DATA = "Flow,Size\n" + "None,1\n" * 3 + "NA,2\n" * 4 + "=1+1,2\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, text=DATA, main=credal_exact.command.main):
+        Path("t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return main(line.split()), *capsys.readouterr()
+
+    assert run("learn t.csv --edge Flow Size -o net.json") == (0, "", "")
+    return run
+
+
+def table(output):
+    return list(csv.DictReader(io.StringIO(output)))
+
+
+def test_only_an_empty_cell_is_missing(run):
+    net = credal_exact.read(io.StringIO(run("learn t.csv --naive Flow", DATA + ",1\n")[1]))
+    assert net["Flow"].states == ("=1+1", "NA", "None") and net.parents["Size"] == ("Flow",)
+    assert tuple(net.query("Flow")["None"]) == (Fraction(3, 11), Fraction(6, 11))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (DATA.replace("\n", "\r\n").encode("utf-8-sig"), ""),
+        (DATA.replace(",", " , ") + ",\n,\n\n", ""),
+        (DATA.replace("\n", ",\n"), ""),
+        (DATA.replace(",1", ",1.0"), ""),
+        ("".join(f"{k or ''},{line}\n" for k, line in enumerate(DATA.split())), ""),
+        (DATA.replace(",", ";").replace(";2", ";2,0"), "--separator ; --decimal ,"),
+        (DATA.replace(",", "\t").encode("utf-16"), "--separator tab --encoding utf-16"),
+    ],
+)
+def test_tables_as_people_save_them(run, text, options):
+    output = run(f"learn t.csv --edge Flow Size {options}", text)[1]
+    assert output == Path("net.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DATA.replace(",", ";"), "--separator"),
+        ("A title\n" + DATA, "The first line must name each column"),
+        ("A title,\n" + DATA, "Column 2 has no name"),
+        (DATA.replace("Size", "Flow"), "is a second 'Flow'"),
+        (DATA + "NA,1,1\n", "line 10"),
+        (DATA.replace(",1", ",1.5").replace("+1,2", "+1,NA"), "row 9 has 'NA'"),
+        (DATA.replace(",2", ',"2,5"'), "decimal comma"),
+        (DATA.replace("None", "é").encode("latin-1"), "--encoding"),
+        ("Flow,Size\n", "no records"),
+        ("", "No columns"),
+    ],
+)
+def test_what_is_ambiguous_is_named(run, text, message):
+    status, output, error = run("learn t.csv --edge Flow Size", text)
+    assert (status, output, error.count("\n")) == (1, "", 1) and message in error
+
+
+def test_each_row_gets_the_answer_of_its_own_query(run):
+    output = run("query net.json --rows t.csv --ignore id", "id,Size\n7,1\n8,2.0\n9,\n")[1]
+    net = credal_exact.read("net.json")
+    for row, size in zip(table(output), (1, 2, None), strict=True):
+        bounds = net.query("Flow", {"Size": size})["NA"]
+        found = [float(row[f"{end} P(Flow=NA)"]) for end in ("lower", "upper")]
+        assert found == pytest.approx(list(map(float, bounds)), rel=1e-11)
+    assert [row["id"] for row in table(output)] == ["7", "8", "9"]
+
+
+def test_text_stays_text_in_a_spreadsheet_and_reads_back(run):
+    output = run("query net.json Size --rows t.csv --ignore @id", "@id,Flow\n-x,=1+1\n-2,'=1+1\n")[
+        1
+    ]
+    header, first, second = csv.reader(io.StringIO(output))
+    assert (header[0], first[:2], second[0]) == ("'@id", ["'-x", "'=1+1"], "-2")
+    assert first[2:] == second[2:]
+
+
+def test_an_impossible_row_costs_no_other(run):
+    run("learn t.csv --edge Flow Size -s 0 -o net.json")
+    status, output, error = run("query net.json Size --rows t.csv", "Flow,Size\nNone,2\nNA,2\n")
+    assert status == 0 and "impossible in 1 row" in error and "--ignore Size" in error
+    assert [row["upper P(Size=2)"] for row in table(output)] == ["", "1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("Sise\n1\n", "", "Did you mean 'Size'? To copy it as it is, pass --ignore Sise"),
+        ("Size\n1\n3\n", "", "Row 3: '3' is not a state of Size"),
+        ("Size\n1\n", "--json", "--json does not apply to --rows"),
+        (DATA, "", "Name a target"),
+    ],
+)
+def test_faults_in_rows(run, text, options, message):
+    assert message in run(f"query net.json --rows t.csv {options}", text)[2]
