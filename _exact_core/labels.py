@@ -109,6 +109,13 @@ def split_table(table: object, axes: Axes, what: str, default: object = None) ->
     return [listed[start : start + size] for start in range(0, len(listed), size)]
 
 
+def entries(table: object, axes: Axes, what: str) -> list[object]:
+    """List all the entries of a table that `split_table` can read, with the last axis fastest."""
+    if not axes:
+        return [table]
+    return [e for part in split_table(table, axes, what) for e in entries(part, axes[1:], what)]
+
+
 def _labelled_parts(
     items: Iterable[tuple[object, object]], axes: Axes, what: str
 ) -> dict[int, object]:

@@ -21,6 +21,7 @@ from credal_exact.engine.methods import METHODS, Job, solve
 from credal_exact.engine.problems import Objective, Problem, Solution
 from credal_exact.engine.salvage import salvage
 from credal_exact.engine.standings import Ledger, Standing, Tolerance
+from credal_exact.engine.unlisted import listed_if_better
 from credal_exact.model.arrays import Array, exact, integer_array
 from credal_exact.model.effort import steps_allowed, work_limit
 
@@ -158,8 +159,8 @@ def make_job(problem: Problem, options: Options) -> Job:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"A query takes no keyword {unknown[0]!r}.")
     method = str(resolve(options.get("method", "auto"), METHODS, "method"))
-    if problem.unlisted and method != "auto":  # the other methods work on vertices
-        problem = problem.listed()
+    if problem.unlisted:  # only "auto" can do without the vertices
+        problem = listed_if_better(problem) if method == "auto" else problem.listed()
     if (epsilon := _number(options, "epsilon")) is not None:
         if not epsilon:
             raise QueryError("epsilon must be positive, not 0. Leave it out for the exact bounds.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -17,7 +16,9 @@ from _exact_core.names import Name
 from credal_exact.engine.factors import Choice, FactorSet, Member, Origin, Scope
 from credal_exact.engine.support import possible_states
 from credal_exact.model.arrays import Array
+from credal_exact.model.conversions import MAX_VERTICES
 from credal_exact.model.nodes import Node
+from credal_exact.model.polytopes import Unlisted
 
 
 class Objective(NamedTuple):
@@ -76,10 +77,12 @@ class Problem:
         """The nodes, by name. A choice of vertices refers to their rows."""
         return {node.name: node for node in self.nodes}
 
-    def listed(self) -> Problem:
-        """Return the same question with every vertex of the large rows listed, if that can be."""
-        nodes = (replace(n, rows=tuple(map(tuple, n.rows))) for n in self.unlisted.values())
-        problem = self.with_nodes({node.name: node for node in nodes})
+    def listed(self, limit: int = MAX_VERTICES) -> Problem:
+        """Return the same question with the large rows listed, in `limit` vertices altogether."""
+        share = limit // sum(
+            isinstance(r, Unlisted) for n in self.unlisted.values() for r in n.rows
+        )
+        problem = self.with_nodes({n.name: n.with_vertices(share) for n in self.unlisted.values()})
         problem.named_evidence = self.named_evidence
         return problem
 

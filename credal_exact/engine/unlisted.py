@@ -13,6 +13,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from _exact_core.budget import check_size
+from _exact_core.errors import BudgetExceededError
 from credal_exact.engine.problems import Objective, Problem, Solution
 from credal_exact.engine.standings import Ledger, Standing
 from credal_exact.model.arrays import Array
@@ -28,6 +30,8 @@ from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Unlisted
 
 MAX_ENTRIES = 2_000_000
+# Where rows may disagree, the other methods do better, if they need only this many vertices.
+_WORTH_LISTING = 20_000
 
 # The set of each relevant variable, in one branch of the search.
 _Sets = Mapping[int, Node]
@@ -43,6 +47,14 @@ class _Pass(NamedTuple):
     value: Fraction | None
     member: dict[int, Node]
     disputes: list[tuple[int, int]]
+
+
+def listed_if_better(problem: Problem) -> Problem:
+    """Return the problem with its large rows listed, if that is cheap and may spare a search."""
+    if not _Relaxation(problem).is_tight:
+        with suppress(BudgetExceededError):
+            return problem.listed(_WORTH_LISTING)
+    return problem
 
 
 def solve_unlisted(problem: Problem, ledger: Ledger) -> None:
@@ -104,6 +116,8 @@ class _Relaxation:
         self.problem = problem
         #: Each variable in the order of elimination, with the variables of its table of values.
         self.steps: list[tuple[int, list[int]]] = []
+        #: Whether the graph rules out that any row is asked for two different vertices.
+        self.is_tight = True
         waiting = Counter(
             parent for v in problem.relevant for parent in problem.scopes[v] if parent != v
         )
@@ -119,6 +133,7 @@ class _Relaxation:
 
         while ready:
             ready.remove(variable := min(ready, key=cost))
+            self.is_tight &= not cost(variable)[1]
             live.update(problem.scopes[variable])
             self.steps.append((variable, sorted(live)))
             live.discard(variable)

@@ -59,7 +59,7 @@ def length_cost(points: Array) -> int:
     return 1 + max(map(int.bit_length, points.flat[:: 1 + points.size // 8])) // 300
 
 
-def quotients(numerators: Array, denominators: Any) -> Array:
+def quotients(numerators: Array, denominators: Array | int) -> Array:
     """Divide into floats. Python rounds each quotient once, however long the integers are."""
     spend(100 + 4 * numerators.size * length_cost(numerators))
     return np.asarray(numerators / denominators, float, order="C")

@@ -133,6 +133,11 @@ class Node(Plotted):
         )
         return replace(self, rows=tuple(rows))
 
+    def with_vertices(self, limit: int) -> Node:
+        """Return the node with its large rows listed. Refuse one with over `limit` vertices."""
+        rows = (row.vertices(limit) if isinstance(row, Unlisted) else row for row in self.rows)
+        return replace(self, rows=tuple(rows))
+
     def fixed(self, state: int) -> Node:
         """Return the node with no parents that is certain to be in the state at this position."""
         certain = tuple(Fraction(i == state) for i in range(len(self.states)))

@@ -9,7 +9,7 @@ from functools import cached_property
 from operator import mul
 from typing import NamedTuple
 
-from _exact_core.budget import check_size, check_time
+from _exact_core.budget import check_time
 from _exact_core.display import Plotted
 from _exact_core.display.text import listed
 from _exact_core.errors import BudgetExceededError
@@ -80,23 +80,25 @@ class Unlisted(Sequence[Row]):
 
     @cached_property
     def _vertices(self) -> tuple[Row, ...]:
-        found = self._list(MAX_VERTICES)
-        if not self.level:
-            return found
-        check_size(len(found) * len(self.ranges), MAX_VERTICES, "vertices", "Use fewer states.")
-        return tuple(contaminate(found, self.level))
+        return self.vertices(MAX_VERTICES)
 
-    def _list(self, limit: int) -> tuple[Row, ...]:
+    def vertices(self, limit: int) -> tuple[Row, ...]:
+        """List the vertices, or raise BudgetExceededError if they are more than about `limit`."""
+        size = len(self.ranges)
+        if self.level:
+            return tuple(
+                contaminate(replace(self, level=Fraction(0)).vertices(limit // size), self.level)
+            )
         if not self.constraints:
             return tuple(vertices_of_intervals(self.ranges, limit))
         halves = (half for each in self.statements() for half in each.half_spaces())
         normals = [_integers(half.bound - c for c in half.coefficients) for half in halves]
-        return tuple(vertices_of_normals(normals, len(self.ranges), limit))
+        return tuple(vertices_of_normals(normals, size, limit))
 
     def listed_if_small(self) -> Vertices:
         """Return the vertices if they are few or there are none, and otherwise this description."""
         try:
-            return self._list(MAX_LISTED)
+            return self.vertices(MAX_LISTED)
         except BudgetExceededError:
             check_time()
         is_empty = self.constraints and not self._programme.maximize([0] * len(self.ranges))

@@ -10,17 +10,19 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
+from _exact_core.aliases import Labelled, Name, NumberLike, StateLike
 from _exact_core.budget import check_size, check_time
 from _exact_core.display import Displayed, Plotted
 from _exact_core.errors import ModelError
-from _exact_core.names import ByName, Name, resolve
+from _exact_core.labels import entries
+from _exact_core.names import ByName, checked_name, checked_names, position, resolve
 from credal_exact.model.arrays import Array, exact, integer_array
+from credal_exact.model.builder import TableLike
 from credal_exact.model.dominance import rounded_down, significant_bits, undominated
-from credal_exact.model.nodes import Node, checked_names
+from credal_exact.model.nodes import Node
 
 MAX_ENTRIES = 1_000_000
 
@@ -32,7 +34,7 @@ def _check_entries(count: int) -> None:
 class Potential(Displayed):
     """A map from the states of some variables to non-negative rational numbers.
 
-    `values` are nested by variable, or flat with the last variable fastest.
+    `values` are nested by variable, flat with the last variable fastest, or labelled by states.
 
     >>> prior = Potential({"A": ["a", "~a"]}, [0.3, 0.7])
     >>> table = Potential({"A": ["a", "~a"], "C": ["c", "~c"]}, [[0.2, 0.8], [0.6, 0.4]])
@@ -40,10 +42,20 @@ class Potential(Displayed):
     Potential(C: 12/25, 13/25)
     """
 
-    def __init__(self, states: Mapping[Any, Sequence[Name]], values: Any) -> None:
-        self.states = ByName({v: checked_names(s, f"states of {v}") for v, s in states.items()})
+    def __init__(
+        self, states: Labelled[Sequence[StateLike]], values: TableLike | NumberLike
+    ) -> None:
+        self.states = ByName(
+            {
+                checked_name(v, "a variable"): checked_names(s, f"states of {v}")
+                for v, s in states.items()
+            }
+        )
         shape = tuple(map(len, self.states.values()))
-        given = np.array(values, object)
+        if hasattr(values, "items"):
+            given = np.array(entries(values, list(self.states.items()), "The potential"), object)
+        else:
+            given = np.array(values, object)
         if given.shape not in (shape, (math.prod(shape),)):
             raise ModelError(f"The values have the shape {given.shape}, and the states {shape}.")
         self.values: Array = np.array(list(map(exact, given.flat)), object).reshape(shape)
@@ -77,21 +89,20 @@ class Potential(Displayed):
         kept = {name: states for name, states in self.states.items() if name not in gone}
         return Potential(kept, self.values.sum(tuple(map(self.variables.index, gone))))
 
-    def restrict(self, observed: Mapping[Any, object]) -> Potential:
+    def restrict(self, observed: Labelled[object]) -> Potential:
         """Instantiate variables at states, as P(c | A) does with P(C | A)."""
-        index: dict[Name, Any] = dict.fromkeys(self.states, slice(None))
+        index: dict[Name, int | slice] = dict.fromkeys(self.states, slice(None))
         kept = dict(self.states)
         for given, state in observed.items():
             name = resolve(given, kept, "variable of this potential")
-            states = kept.pop(name)
-            index[name] = states.index(resolve(state, states, f"state of {name}"))
+            index[name] = position(state, kept.pop(name), name)
         return Potential(kept, self.values[tuple(index.values())])
 
     def dominates(self, other: Potential) -> bool:
         """Whether this is nowhere smaller than `other`, and somewhere larger."""
         return self.almost_dominates(other, 0) and self != other
 
-    def almost_dominates(self, other: Potential, epsilon: Any) -> bool:
+    def almost_dominates(self, other: Potential, epsilon: NumberLike) -> bool:
         """Whether this ε-Pareto dominates `other`: (1 + ε) times it is nowhere smaller."""
         mine, theirs = _stacked([self, other])
         return bool(((1 + exact(epsilon)) * mine >= theirs).all())
@@ -163,7 +174,7 @@ class CredalSet(Plotted):
         """Marginalise `variables` away in every member."""
         return CredalSet(member.sum_out(*variables) for member in self)
 
-    def restrict(self, observed: Mapping[Any, object]) -> CredalSet:
+    def restrict(self, observed: Labelled[object]) -> CredalSet:
         """Instantiate variables at states in every member."""
         return CredalSet(member.restrict(observed) for member in self)
 
@@ -199,7 +210,7 @@ def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSe
 
 
 def epsilon_pareto_set(
-    potentials: Iterable[Potential], epsilon: Any, lower: bool = False
+    potentials: Iterable[Potential], epsilon: NumberLike, lower: bool = False
 ) -> CredalSet:
     """Return a few of the potentials, such that one of them ε-Pareto dominates each of the rest.
 

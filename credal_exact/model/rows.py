@@ -63,8 +63,10 @@ class RowReader:
     def vertices(self, row: object) -> Vertices:
         """Read the credal set of the row, which may be a single distribution."""
         if isinstance(row, Polytope):
-            large = isinstance(row.vertices, Unlisted)
-            row = constraints(*row.constraints()) if large else vertices(*row.vertices)
+            if isinstance(row.vertices, Unlisted):
+                self.numbers([0] * len(row.vertices.ranges))  # checks the number of states
+                return row.vertices
+            row = vertices(*row.vertices)
         found = row.build(self) if isinstance(row, RowSet) else (self.distribution(row),)
         if found == ():
             raise ModelError(f"The set for {self.name} is empty: no distribution fits it.")

@@ -20,7 +20,7 @@ from _exact_core.aliases import Name, NumberLike, PerState
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError, asking
 from _exact_core.evidence import discrete_finding, observed_items
-from _exact_core.labels import Axes, split_table
+from _exact_core.labels import Axes, entries
 from _exact_core.names import in_order, resolve
 from credal_exact.answers import Answer
 from credal_exact.bounds import Bounds, Options, bound_gambles
@@ -193,9 +193,7 @@ def read_gambles(
 def _payoffs(gamble: object, axes: Axes) -> Iterable[object]:
     if callable(gamble):
         return itertools.starmap(gamble, itertools.product(*(states for _, states in axes)))
-    if not axes:
-        return [gamble]
-    return (p for part in split_table(gamble, axes, "The gamble") for p in _payoffs(part, axes[1:]))
+    return entries(gamble, axes, "The gamble")
 
 
 def guesses(problem: Problem, target: Node) -> dict[Name, Array]:

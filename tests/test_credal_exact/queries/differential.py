@@ -171,6 +171,7 @@ def random_row(rng, size):
     return constraints(*statements)
 
 
+@mock.patch("credal_exact.engine.unlisted._WORTH_LISTING", 0)
 def check_large_rows(seed):
     """Keep small rows unlisted, so that enumeration of their vertices can check the answers."""
     rng, base = random.Random(seed), small_network(seed, members=4, states=(2, 3, 3, 4), size=3)
