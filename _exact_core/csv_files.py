@@ -20,6 +20,7 @@ from _exact_core.records import MISSING, Codes
 
 # A leading zero marks a code, such as 007, which is text.
 _NUMBER = re.compile(r"[+-]?(?=\.?\d)(?:0|[1-9]\d{0,400}+)?(?:\.\d*+)?(?:[eE][+-]?\d++)?", re.ASCII)
+_ADVICE = "The first line must name each column once, with no title above it."
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -45,7 +46,7 @@ def add_csv_options(parser: argparse.ArgumentParser, ignored: str) -> None:
         "--separator",
         type=_separator,
         metavar="SIGN",
-        help="between cells, such as ';' or tab (default: a comma)",
+        help="between cells (default: the header's comma, semicolon or tab)",
     )
     add("--decimal", choices=[",", "."], metavar="SIGN", help="in numbers (default: a point)")
     add("--ignore", action="append", default=[], metavar="COLUMN", help=f"{ignored}; repeatable")
@@ -58,20 +59,28 @@ def _separator(text: str) -> str:
     return sign
 
 
-def read_columns(file: File, separator: str | None, encoding: str | None) -> dict[str, TextColumn]:
+class CsvTable(NamedTuple):
+    """The columns of a file by their titles, and the sign that parts its cells."""
+
+    columns: dict[str, TextColumn]
+    separator: str
+
+
+def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTable:
     """Read a CSV file with a header. Only an empty cell is missing, so "NA" is text like any other.
 
     A first column with no name holds the labels of the rows, as pandas and R write them. It is
-    returned under the name "".
+    returned under the title "".
     """
     require("pandas", "pandas", "Reading a CSV file")
     import pandas
 
-    name, sign = file_name(file), separator or ","
-    text = decode(read_content(file), name, encoding)
-    check_decoded(text.split("\n") if not text.isascii() else (), name)
+    name = file_name(file)
+    text = decode(read_content(file), name, encoding).replace("\xa0", " ")
+    check_decoded(() if text.isascii() else text.split("\n"), name)
     if "\0" in text:
         raise FormatError("The file has a NUL byte, so it is no CSV. Save the table as CSV.", name)
+    sign = separator or max(",;\t", key=text.lstrip("\n").partition("\n")[0].count)
     try:
         frame = pandas.read_csv(
             io.StringIO(text),
@@ -83,25 +92,18 @@ def read_columns(file: File, separator: str | None, encoding: str | None) -> dic
         )
     except (pandas.errors.ParserError, pandas.errors.EmptyDataError) as error:
         cause = str(error).rpartition("error: ")[2].strip().rstrip(".")
-        raise FormatError(f"{cause}. {_advice(separator)}", name) from None
+        raise FormatError(f"{cause}. {_ADVICE}", name) from None
     columns: dict[str, TextColumn] = {}
     for position, (_, cells) in enumerate(frame.items()):
         title, column = cells.iloc[0].strip(), _stripped(*pandas.factorize(cells.to_numpy()[1:]))
-        if len(frame.columns) == 1 and not separator and re.search(r"[;\t|]", title):
-            raise FormatError(f"The header is the one cell {title!r:.60}. {_advice(None)}", name)
-        if title in columns or (not title and position and column.texts):
+        if (title and title in columns) or (not title and position and column.texts):
             cause = f"is a second {title!r}" if title else "has no name"
-            raise FormatError(f"Column {position + 1} {cause}. {_advice(separator)}", name)
+            raise FormatError(f"Column {position + 1} {cause}. {_ADVICE}", name)
         if title or column.texts:
             columns[title] = column
     if not columns:
-        raise FormatError(f"The table has no columns. {_advice(separator)}", name)
-    return columns
-
-
-def _advice(separator: str | None) -> str:
-    commas = "" if separator else " If its cells are not parted by commas, use --separator."
-    return f"The first line must name each column once.{commas}"
+        raise FormatError(f"The table has no columns. {_ADVICE}", name)
+    return CsvTable(columns, sign)
 
 
 def _stripped(codes: Codes, cells: Iterable[str]) -> TextColumn:
@@ -133,10 +135,8 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(_FORMULA_SIGNS) else cell
 
 
-def print_csv(
-    header: Sequence[str], columns: Sequence[Iterable[object]], separator: str | None
-) -> None:
+def print_csv(header: Sequence[str], columns: Sequence[Iterable[object]], separator: str) -> None:
     """Write a table to standard output."""
-    writer = csv.writer(sys.stdout, delimiter=separator or ",", lineterminator="\n")
+    writer = csv.writer(sys.stdout, delimiter=separator, lineterminator="\n")
     writer.writerow(map(as_text, header))
     writer.writerows(zip(*columns, strict=True))

@@ -20,7 +20,7 @@ from _exact_core.csv_files import (
     as_text,
     number_text,
     print_csv,
-    read_columns,
+    read_table,
 )
 from _exact_core.errors import FormatError, QueryError
 from _exact_core.learning import MAX_WHOLE_STATES
@@ -68,7 +68,7 @@ def add_learn(
 
 
 def _data(options: argparse.Namespace) -> Records:
-    columns = read_columns(input_file(options.data), options.separator, options.encoding)
+    columns, _ = read_table(input_file(options.data), options.separator, options.encoding)
     ignored = {"", *(resolve(name, columns, "column") for name in options.ignore)}
     discrete = {resolve(name, columns, "column") for name in options.discrete}
     # A spreadsheet may save empty rows below its table.
@@ -103,6 +103,9 @@ def _values(
             f"comma with --decimal. To make each text a state, pass --discrete {name}.",
             options.data,
         )
+    if any(numbers) and not (is_discrete or all(numbers)):
+        odd = column.texts[numbers.index(None)]
+        note(f"The column {name} has numbers and text such as {odd!r:.40}. Each became a state.")
     return column.spread(column.texts)
 
 
@@ -136,7 +139,7 @@ def answer_rows(
     unused = ("evidence", "evidence_file", "exact", "json", "plan", "plot")
     refuse_options(options, unused, "--rows")
     digits = digits_to_print(options, 12)
-    columns = read_columns(input_file(options.rows), options.separator, options.encoding)
+    columns, separator = read_table(input_file(options.rows), options.separator, options.encoding)
     ignored = {"", *(resolve(name, columns, "column") for name in options.ignore)}
     names = {title: _variable(title, variables) for title in columns if title not in ignored}
     if len({*names.values()}) < len(names):
@@ -159,7 +162,7 @@ def answer_rows(
         note(f"The evidence is impossible in {counted(impossible, 'row')}, left without an answer.")
     copies = [_copy(c, names.get(title) in states, options.decimal) for title, c in columns.items()]
     numbers = [_decimals(values, digits, options.decimal or ".") for values in answers.values()]
-    print_csv([*columns, *answers], [*copies, *numbers], options.separator)
+    print_csv([*columns, *answers], [*copies, *numbers], separator)
 
 
 def _variable(title: str, variables: Sequence[Name]) -> Name:

@@ -44,8 +44,9 @@ def test_only_an_empty_cell_is_missing(run):
         (DATA.replace("\n", ",\n"), ""),
         (DATA.replace(",1", ",1.0"), ""),
         ("".join(f"{k or ''},{line}\n" for k, line in enumerate(DATA.split())), ""),
-        (DATA.replace(",", ";").replace(";2", ";2,0"), "--separator ; --decimal ,"),
-        (DATA.replace(",", "\t").encode("utf-16"), "--separator tab --encoding utf-16"),
+        (DATA.replace(",", ";").replace(";2", ";2,0"), "--decimal ,"),
+        (DATA.replace(",", "\t").encode("utf-16"), "--encoding utf-16"),
+        (DATA.replace(",", "|"), "--separator |"),
     ],
 )
 def test_tables_as_people_save_them(run, text, options):
@@ -56,7 +57,6 @@ def test_tables_as_people_save_them(run, text, options):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (DATA.replace(",", ";"), "--separator"),
         ("A title\n" + DATA, "The first line must name each column"),
         ("A title,\n" + DATA, "Column 2 has no name"),
         (DATA.replace("Size", "Flow"), "is a second 'Flow'"),
