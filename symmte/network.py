@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
 from _exact_core.display import Drawn
-from _exact_core.errors import QueryError
+from _exact_core.errors import QueryError, asking
 from symmte.algebra.variables import Discrete, Variable, is_sympy
 from symmte.building import NetworkParts, VariablesLike
 from symmte.engine import queries
@@ -83,12 +84,19 @@ class Network(NetworkParts, Drawn):
         one sympy condition, such as ``(x > 1) | (y < 2)``.
 
         One discrete variable gives a `DiscretePosterior`, one continuous variable a
-        `ContinuousPosterior`, and several a `Posterior`.
+        `ContinuousPosterior`, and several a `Posterior`. The target may also be a piecewise linear
+        expression, such as ``Max(a, b)``.
 
         >>> from symmte import example
         >>> example("garden").query("Rain", {"Soil": (1, 2)})["yes"].evalf(5)
         0.50493
         """
+        if is_sympy(target) and not target.is_Symbol and str(target) not in self.variables:
+            with asking():
+                (network := copy.copy(self)).add_deterministic(str(target), target)
+            return network.query(
+                str(target), evidence, method=method, timeout=timeout, budget=budget
+            )
         if not (variables := list(dict.fromkeys(self._find_all(target)))):
             raise QueryError("A query needs at least one variable.")
         with time_limit(timeout):
@@ -205,7 +213,7 @@ class Network(NetworkParts, Drawn):
         """Return the posterior mean of a `function` of the variables.
 
         The function is a sum of terms ``c * x**k * exp(b*x + ...)``, a Piecewise of such sums, or
-        a MixedTree.
+        a MixedTree. It may have Abs, Min and Max of linear expressions in place of variables.
 
         >>> from sympy import Symbol
         >>> from symmte import example
@@ -213,12 +221,25 @@ class Network(NetworkParts, Drawn):
         1.8333
         """
         with time_limit(timeout):
+            network, function = self._with_parts_of(function)
             return sum(
-                self.query(names, evidence, method=method, budget=budget).expectation(part)
+                network.query(names, evidence, method=method, budget=budget).expectation(part)
                 if names
                 else part
-                for names, part in self._terms(function).items()
+                for names, part in network._terms(function).items()
             )
+
+    def _with_parts_of(self, function: FunctionLike) -> tuple[Network, FunctionLike]:
+        """Make the maxima and long sums in a function variables of a copy of the network."""
+        if not is_sympy(function):
+            return self, function
+        from symmte.symbolic.expressions import with_parts_named
+
+        function, parts = with_parts_named(function, self.variables)
+        network = copy.copy(self) if parts else self
+        for name, part in parts.items():
+            network.add_deterministic(name, part)
+        return network, function
 
     def _terms(self, function: FunctionLike) -> dict[tuple[Name, ...], FunctionLike]:
         """Group the terms of a sum by their variables. Small joint posteriors are far cheaper."""

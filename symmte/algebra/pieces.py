@@ -28,7 +28,7 @@ from symmte.numbers.domains import EXACT, Domain
 
 MAX_PIECES, MAX_PAIRS = 20_000, 2_000_000
 _MAX_PATTERNS = 16
-_ADVICE = (
+ADVICE = (
     "Use fewer distinct cuts (round the ends of ranges to a common step), fewer variables that are "
     "compared with each other, or see symmte.approx."
 )
@@ -72,7 +72,7 @@ class PieceSum:
             if (known := groups.setdefault(key, piece)) is not piece:
                 leaf = packed.collected([*known.leaf.items(), *piece.leaf.items()])
                 groups[key] = Piece(piece.region, leaf, piece.deltas, piece.spikes)
-            check_size(len(groups), MAX_PIECES, "or more pieces in one potential", _ADVICE)
+            check_size(len(groups), MAX_PIECES, "or more pieces in one potential", ADVICE)
         self.names, self.pieces = names, [piece for piece in groups.values() if piece.leaf]
 
     @classmethod
@@ -122,7 +122,10 @@ class PieceSum:
 
     def __mul__(self, other: PieceSum) -> PieceSum:
         names = tuple(sorted({*self.names, *other.names}))
-        return PieceSum(names, _products(self._over(names), other._over(names)))
+        result = PieceSum(names, _products(self._over(names), other._over(names)))
+        if len({piece.spikes for piece in result.pieces}) > _MAX_PATTERNS:
+            return PieceSum(names, _with_few_patterns(result.pieces))
+        return result
 
     def without(self, variable: Variable, domain: Domain = EXACT) -> PieceSum:
         """Sum or integrate a variable out."""
@@ -202,7 +205,7 @@ class PieceSum:
         """
         if len(self.pieces) > 2:
             groups: dict[object, list[Piece]] = {}
-            for piece in _with_few_patterns(self.pieces):
+            for piece in self.pieces:
                 states = [(key, arc) for key, arc in piece.region.items() if type(arc) is int]
                 forms = [key for key, arc in piece.region.items() if type(arc) is not int]
                 is_plain = len(forms) < 2 and not piece.deltas
@@ -309,7 +312,7 @@ def _products(first: list[Piece], second: list[Piece]) -> Iterator[Piece]:
     for piece in second:
         by_states.setdefault(tuple([piece.region[key] for key in shared]), []).append(piece)
     partners = [by_states.get(tuple([one.region[key] for key in shared]), ()) for one in first]
-    check_size(sum(map(len, partners)), MAX_PAIRS, "products of pieces in one step", _ADVICE)
+    check_size(sum(map(len, partners)), MAX_PAIRS, "products of pieces in one step", ADVICE)
     for one, others in zip(first, partners, strict=True):
         for other in others:
             region = regions.intersection(one.region, other.region)

@@ -104,25 +104,29 @@ def is_empty(region: Region) -> bool:
     return _shadows(region) is None
 
 
-def has_volume(region: Region) -> bool:
-    """Decide whether a region has an inside, and so is more than a piece of a plane."""
-    sides: Region = {v: v.span for form in _sides(region) for v, _ in form.terms} | _sides(region)
-    inside: Region = {
-        form: Span(*(end._replace(side=side) if end.is_finite else end for end, side in ends))
-        for form, span in _sides(sides).items()
-        for ends in [zip(span, (1, 0), strict=True)]
-    }
-    return all(not span.is_empty for span in _sides(inside).values()) and not is_empty(inside)
+def is_sloped(region: Region) -> bool:
+    """Tell whether a region has a sloped side."""
+    return any(type(key) is Form for key in region)
+
+
+def extent(region: Region, form: Continuous) -> Span:
+    """Return the values that a variable or a form takes on a region that is not empty."""
+    value = Continuous("(value)", None, None)
+    equation, _ = linear_form({value: -ONE} | {each: fmpq(c) for each, c in form.terms})
+    assert equation is not None
+    shadows = _shadows({**region, equation: Span.closed(ZERO, ZERO)}, keep=value)
+    assert shadows is not None
+    return span_of(shadows[-1][1], value)
 
 
 def inner_point(region: Region) -> dict[str, fmpq]:
     """Return a rational point of a region that is not empty, well inside it if it has an inside."""
     shadows = _shadows(region)
     assert shadows is not None
-    variables = {variable for form in _sides(region) for variable, _ in form.terms}
+    variables = [variable for form in _sides(region) for variable, _ in form.terms]
     last = shadows[-1][1]
     done = {variable for variable, _ in shadows}
-    point = {v.name: span_of(last, v).inner_point() for v in variables - done}
+    point = {v.name: span_of(last, v).inner_point() for v in variables if v not in done}
     for variable, shadow in shadows[-2::-1]:
         assert variable is not None
         span = variable.span
@@ -147,16 +151,18 @@ def _sides(region: Region) -> Sides:
     return {cast(Continuous, key): arc for key, arc in region.items() if isinstance(arc, Span)}
 
 
-def _shadows(region: Region) -> list[tuple[Continuous | None, Region]] | None:
+def _shadows(
+    region: Region, keep: Continuous | None = None
+) -> list[tuple[Continuous | None, Region]] | None:
     """Project variables away until no sloped side is left (Fourier–Motzkin elimination).
 
     Return each variable with the region that it was taken from, and last of all a box. Return None
-    if the region is empty.
+    if the region is empty. The variable `keep` is never projected away.
     """
     steps: list[tuple[Continuous | None, Region]] = []
     while uses := Counter([v for form in region if type(form) is Form for v, _ in form.terms]):
         check_time()
-        variable = min(uses, key=uses.__getitem__)
+        variable = min([each for each in uses if each != keep], key=uses.__getitem__)
         steps.append((variable, region))
         sides, region = _parted(region, variable)
         advice = "Use conditions that share fewer variables."

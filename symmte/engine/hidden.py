@@ -23,6 +23,7 @@ from symmte.algebra.expressions import (
     AllOf,
     AnyOf,
     Choice,
+    Comparison,
     Condition,
     InState,
     Linear,
@@ -33,6 +34,7 @@ from symmte.algebra.expressions import (
     mapped,
     maximum,
     names_in,
+    operands,
     walk,
 )
 from symmte.algebra.trees import Point, Tree
@@ -41,6 +43,7 @@ from symmte.model.deterministic import Deterministic, variable_for
 from symmte.model.problem import Event, Findings, Model
 
 _WIDEST = 3  # the most continuous variables that a new factor has
+_MAX_OPENED = 4
 _FALSE, _TRUE = 0, 1
 
 
@@ -119,11 +122,31 @@ class _Rewriter:
     def define(self, conditional: Deterministic, keep: bool) -> None:
         """Take in a deterministic variable, after its parents."""
         name, value = conditional.variable.name, self._sum(conditional.expression)
+        if name in self._points:
+            value = self._straightened(value, self._part(name).constant)
         if keep:
             self._kept.append(name)
             self._meanings[name] = value
         else:
             self._unfolded[name] = value
+
+    def _straightened(self, value: Linear, observed: fmpq) -> Linear:
+        """Replace a fold that is observed at its tip, as in |x| = 0, by a line of the same weight.
+
+        Both sides of the fold lead to the observed value, although only one of them owns the tip.
+        """
+        if len(value.terms) != 1 or (name := next(iter(value.slopes))) in self._kept:
+            return value
+        scale, [part] = value.terms[name], operands(self._meanings.get(name, value))
+        level = (observed - value.constant) / scale
+        if isinstance(part, Choice):
+            pieces = tuple([(self._straightened(each, level), when) for each, when in part.pieces])
+            return Linear({self._name(Linear.of(Choice(pieces))): scale}, value.constant)
+        if isinstance(part, Maximum) and all(each.terms for each in part.arguments):
+            first, second = (each - level for each in part.arguments)
+            if (ratio := _multiple_in(second, first)) and ratio < 0 and second == first * ratio:
+                return first * (scale / (1 - 1 / ratio)) + observed
+        return value
 
     def simplified(self, condition: Condition) -> Condition:
         """Return a condition that compares only sums of names."""
@@ -169,7 +192,7 @@ class _Rewriter:
 
     def factors(self, conditions: Sequence[Condition]) -> tuple[list[Factor], list[Factor]]:
         """Return the factors of the deterministic and hidden variables, and of the conditions."""
-        events = [part for condition in conditions for part in conjuncts(condition)]
+        events = self._opened([part for condition in conditions for part in conjuncts(condition)])
         used = self._behind([*self._kept, *(name for event in events for name in names_in(event))])
         self._share_sums([*events, *(self._meanings[name] for name in used)])
         events = [self._narrow(event) for event in events]
@@ -178,6 +201,22 @@ class _Rewriter:
         used = self._behind([*self._kept, *(name for event in events for name in names_in(event))])
         own = [self._factor(name) for name in used]
         return own, [Factor(self._of(e), None, truth_tree(e, self._scope)) for e in events]
+
+    def _opened(self, events: list[Condition]) -> list[Condition]:
+        """Write max(a, b) < c as a < c and b < c, while that makes only a few conditions."""
+        done, spare = [], _MAX_OPENED
+        while events:
+            event = events.pop()
+            terms = event.difference.terms if isinstance(event, Comparison) else {}
+            inner = [name for name in terms if name in self._meanings and name not in self._kept]
+            if spare and len(inner) == 1 and isinstance(event, Comparison):
+                [part], scale = operands(self._meanings[inner[0]]), terms[inner[0]]
+                if isinstance(part, Maximum) and event.relation[0] == "><"[scale > 0]:
+                    rest, spare = event.difference - Linear({inner[0]: scale}), spare - 1
+                    events += [Comparison(rest + a * scale, event.relation) for a in part.arguments]
+                    continue
+            done.append(event)
+        return done[::-1]
 
     def _behind(self, names: list[Name]) -> list[Name]:
         """List the defined names that `names` depend on, each after those in its meaning."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import mul
@@ -15,13 +16,13 @@ from operator import mul
 from _exact_core.budget import check_size
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
-from symmte.algebra.leaves import ONE_LEAF
-from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
+from symmte.algebra.leaves import ONE_LEAF, Leaf
+from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, SEVERAL, PieceSum, Spikes
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.executor import execute
-from symmte.engine.hidden import factors_of
+from symmte.engine.hidden import Factor, factors_of
 from symmte.engine.plans import NOTHING, Planner, Source, Step
 from symmte.engine.sloped_distribution import SlopedDistribution, heaviest
 from symmte.engine.tables import Cells, Table
@@ -129,7 +130,29 @@ def planned(model: Model, findings: Findings, targets: Sequence[Target], budget:
         "fewer variables at once, raise budget=, or see symmte.approx."
     )
     check_size(engine.plan.cost, budget, "table entries", advice)
+    _check_sums(engine.factors, model)
     return engine
+
+
+def _check_sums(factors: Sequence[Factor], model: Model) -> None:
+    """Refuse a sum of independent variables that has too many pieces, by adding only their cuts."""
+    uses = Counter([variable.name for factor in factors for variable in factor.variables])
+    cuts: dict[str, set[float]] = {}
+    for factor in factors:
+        *parents, own = factor.variables or [None]
+        if factor.head is None or not isinstance(own, Continuous):
+            continue
+        if not parents and not factor.is_equation:
+            cuts[own.name] = {end.rank for end in model.grids[own.name] if end.is_finite}
+        is_free = all(uses[parent.name] == 2 and parent.name in cuts for parent in parents)
+        if factor.is_equation and isinstance(factor.tree, Leaf) and is_free:
+            sums = {0.0}
+            for monomial, slope in factor.tree.terms.items():
+                for name, _, _ in monomial.factors:
+                    check_size(len(sums) * len(cuts[name]), MAX_PAIRS, "products of pieces", ADVICE)
+                    sums = {round(x + float(slope) * y, 9) for x in sums for y in cuts[name]}
+            check_size(len(sums) - 1, MAX_PIECES, "or more pieces for the density of a sum", ADVICE)
+            cuts[own.name] = sums
 
 
 def distributions(

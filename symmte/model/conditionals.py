@@ -16,6 +16,7 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential, clear_denominators
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Discrete, Variable
+from symmte.model.sloped_checks import split_by_mass
 from symmte.model.validation import Dip, NegativeError, Row, Slack, map_rows
 
 MAX_PARENTS = 31  # numpy iterates over at most 32 axes
@@ -62,6 +63,8 @@ class Conditional(Potential):
                 rows.append(Row(row, [variable], family, region, name, rules.slack))
             return row
 
+        if trees.is_sloped(tree):
+            tree = map_rows(tree, variable, {}, lambda row, at: split_by_mass(row, variable, at))
         self._written = map_rows(tree, variable, {}, collect)
         problems.raise_if_any()
         try:

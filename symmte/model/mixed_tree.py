@@ -161,7 +161,7 @@ class MixedTree(ScopedTree, Drawn):
         return self + -self._operand(other)
 
     def __rsub__(self, other: Any) -> MixedTree:
-        return self._operand(other) - self
+        return -self + other
 
     def __truediv__(self, number: Any) -> MixedTree:
         if is_zero(divisor := to_exact(number)):

@@ -6,6 +6,7 @@ error. "Checks" in docs/symmte.md lists the rules.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
@@ -15,22 +16,21 @@ from flint import fmpq
 from _exact_core.errors import ModelError
 from _exact_core.rationals import rounded_decimal
 from _exact_core.rows import TOLERANCE, Adjustment, wrong_mass
-from symmte.algebra import trees
-from symmte.algebra.enclosures import Box
+from symmte.algebra import regions, trees
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
 from symmte.algebra.positivity import (
     Place,
     UnprovedError,
     is_plainly_positive,
-    negative_place,
     negative_spans,
 )
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Region, Split, Tree
-from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.algebra.variables import Continuous, Discrete, Form, Variable
 from symmte.model import varying_mass
 from symmte.model.proved import ProvedLeaf, is_proved_density
+from symmte.model.sloped_checks import along, box_of, masses, negative_place_in
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
 from symmte.numbers.domains import EXACT, Domain, ball
 from symmte.numbers.signs import decimal, is_surely_zero, sign, to_float
@@ -77,7 +77,7 @@ class Row:
         self._is_density = any(isinstance(variable, Continuous) for variable in own)
         self._verb = "integrates" if self._is_density else "sums"
         try:
-            self._written, self.mass = tree, mass_of(tree, own)
+            self._written, self.mass = tree, mass_of(tree, own, region)
         except ModelError as error:
             raise ModelError(f"{name} has no finite mass. {error}") from None
         self._written_gap = None if isinstance(self.mass, Leaf) else self.mass - 1
@@ -108,7 +108,7 @@ class Row:
         if not self._is_density or isinstance(mass, Leaf) or is_symbolic(mass) or sign(mass) <= 0:
             raise NegativeError(f"{description}. It cannot be negative.")
         clipped = _clipped(self.tree, _ranges(self.variables) | self.region, self.own)
-        whole = mass_of(clipped, self.own)
+        whole = mass_of(clipped, self.own, self.region)
         if isinstance(whole, Leaf) or find_negative(
             clipped, self.variables, self.region, self.name
         ):
@@ -143,8 +143,8 @@ class Row:
         region = _ranges(self.variables) | self.region
         parents = {v: arc for v, arc in region.items() if v not in self.own}
         is_numeric = tree_complexity(self.tree) < SYMBOLIC
-        box = _box(parents, mass)
-        far = varying_mass.place_off_one(mass, box, TOLERANCE) if is_numeric else {}
+        parents = {v: arc for v, arc in parents.items() if not regions.involves(v, self.own[0])}
+        far = varying_mass.place_off_one(mass, parents, TOLERANCE) if is_numeric else {}
         quotient = varying_mass.quotient(self.tree, mass)
         if quotient is not None and (normalize or (far is None and self._is_density)):
             self.tree = quotient
@@ -154,7 +154,7 @@ class Row:
         else:
             amount = str(mass.expr) if not is_numeric else ""
             if is_numeric:
-                place = varying_mass.widest_gap(mass, box)[1] if far is None else far
+                place = varying_mass.widest_gap(mass, parents)[1] if far is None else far
                 amount = f"{decimal(mass.evaluate(place, EXACT), 6)} at {_describe({}, place)}"
             remedy = (
                 "Fix the row, or pass normalize=True to divide by its mass"
@@ -166,16 +166,19 @@ class Row:
                 "pass weights=True."
             )
         if is_numeric:
-            self.adjustment = Adjustment(varying_mass.widest_gap(mass, box)[0], self.name)
+            self.adjustment = Adjustment(varying_mass.widest_gap(mass, parents)[0], self.name)
 
 
 def map_rows(
     tree: Tree, child: Variable, region: Region, function: Callable[[Tree, Region], Tree]
 ) -> Tree:
     """Apply `function` to each row: the tree over `child` alone for one region of the parents."""
-    if isinstance(tree, Leaf) or tree.split_names == {child.name}:
+    if regions.is_sloped(region) and regions.is_empty(region):
+        return ZERO_LEAF
+    splits = (node for node in trees.nodes(tree) if isinstance(node, Split))
+    top = next((node for node in splits if not regions.involves(node.variable, child)), None)
+    if top is None:
         return function(tree, region)
-    top = next(n for n in trees.nodes(tree) if isinstance(n, Split) and n.variable != child)
     parent = top.variable
     return top.with_children(
         map_rows(trees.restrict(tree, parent, arc), child, {**region, parent: arc}, function)
@@ -183,19 +186,21 @@ def map_rows(
     )
 
 
-def mass_of(row: Tree, variables: Sequence[Variable]) -> Exact | Leaf:
-    """Return the mass of a row over `variables`: a leaf if it varies with another variable."""
+def mass_of(row: Tree, variables: Sequence[Variable], region: Region | None = None) -> Exact | Leaf:
+    """Return the mass of a row over `variables`: a leaf if it varies with another variable.
+
+    With sloped cuts, it must have one formula on the `region` of the parents. See `split_by_mass`.
+    """
     if is_proved_density(row, variables):
         return ONE
     own = {variable.name for variable in variables}
     complexity = tree_complexity(row)
-    if 0 < complexity < SYMBOLIC and all(leaf.names <= own for leaf in trees.leaves(row)):
+    is_alone = not trees.is_sloped(row) and all(leaf.names <= own for leaf in trees.leaves(row))
+    if 0 < complexity < SYMBOLIC and is_alone:
         mass = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
         ball(mass)  # a divergent integral is found now
         return mass
-    remainder = operations.marginalize_out(row, variables, EXACT)
-    assert isinstance(remainder, Leaf)
-    remainder = Leaf({m: c for m, c in remainder.terms.items() if not is_surely_zero(c)})
+    remainder = masses(row, variables, region or {})[1][0]
     if remainder.names:
         return remainder
     mass = remainder.terms.get(UNIT, ZERO)
@@ -231,11 +236,11 @@ def find_negative(
     for where, leaf in trees.branches(tree, _ranges(variables) | region):
         if isinstance(leaf, ProvedLeaf):
             continue
-        box = _box(where, leaf)
+        box = box_of(where, leaf)
         if is_plainly_positive(leaf, box) or tree_complexity(leaf) == SYMBOLIC:
             continue
         try:
-            place = negative_place(leaf, box)
+            place = negative_place_in(leaf, where)
         except UnprovedError as error:
             raise NegativeError(
                 f"{name} cannot be proved to be nowhere negative. {error} "
@@ -248,17 +253,19 @@ def find_negative(
 
 
 def _clipped(tree: Tree, region: Region, own: Sequence[Variable]) -> Tree:
-    """Set each leaf in one own variable to 0, on rational pieces that hold its negative parts."""
+    """Set each leaf in one variable or form to 0, on rational pieces around its negative parts."""
     if isinstance(tree, Split):
         arcs = tree.arcs()
         return tree.with_children(_clipped(c, {**region, tree.variable: a}, own) for a, c in arcs)
-    for variable in own:
-        span = region.get(variable)
-        if isinstance(span, Span) and tree.names <= {variable.name}:
-            negative = negative_spans(tree, variable.name, span)
+    for variable, form in itertools.product(own, region):
+        span = region[form]
+        if not (isinstance(span, Span) and regions.involves(form, variable)):
+            continue
+        if (leaf := along(tree, form, variable)).names <= {form.name}:
+            negative = negative_spans(leaf, form.name, span)
             cuts = sorted({*span, *(end for part in negative for end in part)})
             is_kept = [all(s.intersect(part).is_empty for part in negative) for s in spans(cuts)]
-            return trees.split(variable, [tree if kept else ZERO_LEAF for kept in is_kept], cuts)
+            return trees.split(form, [tree if kept else ZERO_LEAF for kept in is_kept], cuts)
     return tree
 
 
@@ -266,15 +273,12 @@ def _ranges(variables: Sequence[Variable]) -> Region:
     return {v: v.span for v in variables if isinstance(v, Continuous)}
 
 
-def _box(region: Region, leaf: Leaf) -> Box:
-    names = leaf.names
-    return {v.name: arc for v, arc in region.items() if v.name in names and isinstance(arc, Span)}
-
-
 def _describe(region: Region, place: Place) -> str:
     """Word a point of `region` that has the coordinates in `place`."""
     place = {
-        v.name: arc.inner_point() for v, arc in region.items() if isinstance(arc, Span)
+        v.name: arc.inner_point()
+        for v, arc in region.items()
+        if isinstance(arc, Span) and not isinstance(v, Form)
     } | place
     states = trees.describe({v: arc for v, arc in region.items() if isinstance(v, Discrete)})
     values = [f"{name}={rounded_decimal(value, 8)}" for name, value in place.items()]

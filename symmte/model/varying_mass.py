@@ -8,13 +8,14 @@ from contextlib import suppress
 
 from flint import fmpq
 
-from symmte.algebra import trees
+from symmte.algebra import regions, trees
 from symmte.algebra.enclosures import Box, halves, landmarks
 from symmte.algebra.intervals import AFTER, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.positivity import Place, UnprovedError, negative_place
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Discrete, Variable
+from symmte.model.sloped_checks import box_of, negative_place_in
 from symmte.numbers.constants import is_symbolic
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_surely_zero, possibly_largest, to_float
@@ -24,18 +25,23 @@ _MAX_DEPTH = 40
 _FLOAT_NOISE = fmpq(1, 10**12)
 
 
-def place_off_one(mass: Leaf, box: Box, gap: fmpq) -> Place | None:
+def place_off_one(mass: Leaf, region: Region, gap: fmpq) -> Place | None:
     """Return a point where `mass` is further than `gap` from 1, or None if there is none."""
-    above = negative_place(mass * -1 + (1 + gap), box)
-    return negative_place(mass + (gap - 1), box) if above is None else above
+    above = negative_place_in(mass * -1 + (1 + gap), region)
+    return negative_place_in(mass + (gap - 1), region) if above is None else above
 
 
-def widest_gap(mass: Leaf, box: Box) -> tuple[float, Place]:
+def widest_gap(mass: Leaf, region: Region) -> tuple[float, Place]:
     """Return about the furthest that `mass` is from 1, and where. This is only for messages."""
+    box = box_of(region, mass)
     pending, names = deque([box]), itertools.cycle(box)
     for name in itertools.islice(names, 5):
         pending = deque({**part, name: half} for part in pending for half in halves(part[name]))
     places = {tuple(place.items()): place for part in pending for place in landmarks(part)}
+    if regions.is_sloped(region):
+        centre = regions.inner_point(region)
+        places = {k: p for k, p in places.items() if regions.contains(region, centre | p)}
+        places[()] = centre
     gaps = [(abs(to_float(mass.evaluate(place, EXACT) - 1)), place) for place in places.values()]
     return max(gaps, key=lambda gap: gap[0])
 

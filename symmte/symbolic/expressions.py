@@ -7,10 +7,11 @@ discrete variable with a state, as in ``Eq(Rain, Symbol("yes"))``. And, Or and N
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import reduce
 
 import sympy
-from sympy.logic.boolalg import BooleanFunction
+from sympy.logic.boolalg import Boolean, BooleanFunction
 
 from _exact_core.aliases import Name
 from _exact_core.errors import ModelError
@@ -33,10 +34,14 @@ from symmte.algebra.expressions import (
     absolute,
     maximum,
     minimum,
+    names_in,
     unknown,
+    walk,
 )
-from symmte.algebra.variables import Discrete, Variable
+from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.symbolic.atoms import exactly, rational_from_sympy, rational_to_sympy
+
+_FEW = 4  # variables, whose joint posterior is cheap
 
 
 class _NotLinearError(ModelError):
@@ -160,6 +165,38 @@ def _comparison(relation: sympy.Rel, scope: Scope) -> Condition:
         return Comparison(_linear(sympy.expand(difference / abs(factor)), scope), relation.rel_op)
     except _NotLinearError as error:
         raise ModelError(f"In the condition {relation}, {error}") from None
+
+
+def with_parts_named(function: sympy.Basic, scope: Scope) -> tuple[sympy.Basic, dict[str, Linear]]:
+    """Replace the maxima, long sums and conditions on several variables in a function by names.
+
+    Return the new function and what each name stands for. The posterior of such a part is far
+    cheaper than the joint posterior of its variables.
+    """
+    parts: dict[str, Linear] = {}
+
+    def named(expr: sympy.Basic, is_term: bool) -> sympy.Basic:
+        count = sum(isinstance(_find(symbol, scope), Continuous) for symbol in expr.free_symbols)
+        is_condition = isinstance(expr, Boolean)
+        if count < 2:
+            return expr
+        is_worth_it = count > _FEW and not is_term if expr.is_Add else not expr.is_Mul
+        if is_worth_it:
+            with suppress(ModelError):
+                piecewise = (
+                    sympy.Piecewise((1, expr), (0, True), evaluate=False) if is_condition else expr
+                )
+                part, symbol = _linear(piecewise, scope), sympy.Symbol(f"(term {len(parts)})")
+                if count > _FEW or any(
+                    isinstance(each, Comparison | Maximum) and len(names_in(each)) > 1
+                    for each in walk(part)
+                ):
+                    parts[symbol.name] = part
+                    return symbol > 0 if is_condition else symbol
+        arguments = [named(argument, is_term and expr.is_Add) for argument in expr.args]
+        return expr if arguments == list(expr.args) else expr.func(*arguments)
+
+    return named(function, True), parts
 
 
 def _state_from_sympy(state: sympy.Basic, variable: Discrete) -> object:
