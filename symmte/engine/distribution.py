@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -12,6 +12,7 @@ from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, derivative, integrate
+from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.potentials import SYMBOLIC, complexity_of, tree_complexity
@@ -26,6 +27,19 @@ from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign,
 from symmte.paper import operations
 
 Measure = Callable[[Tree, Domain], Value]  # linear in the tree
+
+
+class Component(NamedTuple):
+    """A part of a distribution, with its `mass`.
+
+    `tree` is a multiple of its density over the `free` variables. Each of the others is
+    `determined`: it is a linear function of those, and of the determined ones before it.
+    """
+
+    mass: Exact
+    tree: Tree
+    free: Sequence[Variable]
+    determined: Sequence[tuple[str, Linear]] = ()
 
 
 class Distribution(Fingerprinted):
@@ -163,6 +177,10 @@ class Distribution(Fingerprinted):
             return Leaf({m: self._measure(partial(_coefficient, region, m)) for m in node.terms})
 
         return exact(self.in_domain(self.domain)[0], {})
+
+    def components(self) -> list[Component]:
+        """Part the distribution by the planes that its mass lies in. A density is one part."""
+        return [Component(ONE, self.tree, self.free)]
 
     def expectation(self, function: Tree) -> Exact:
         """Return the mean of a function of the variables."""

@@ -11,10 +11,11 @@ from numpy.random import Generator
 from _exact_core.aliases import Name
 from _exact_core.budget import check_size, check_time
 from _exact_core.errors import QueryError
+from symmte.algebra.expressions import evaluate
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.engine.distribution import Distribution
+from symmte.engine.distribution import Component, Distribution
 from symmte.engine.float_densities import FloatDensity
 from symmte.engine.float_trees import Columns, FloatTree
 from symmte.numbers.domains import EXACT
@@ -101,12 +102,33 @@ def sample(distribution: Distribution, size: int, generator: Generator) -> dict[
     """Draw `size` joint values from a posterior. Continuous ones are floats."""
     check_sample_size(size, len(distribution.variables))
     columns = {v.name: constant_column(x, size) for v, x in distribution.observed.items()}
-    free, marginals = distribution.free, [distribution.tree]
+    for variable in distribution.free:
+        columns[variable.name] = np.zeros(
+            size, np.intp if isinstance(variable, Discrete) else float
+        )
+    components = distribution.components()
+    masses = np.array([to_float(component.mass) for component in components])
+    many = len(components) > 1
+    chosen = (
+        generator.choice(len(masses), size, p=masses / masses.sum()) if many else np.zeros(size)
+    )
+    for number, component in enumerate(components):
+        rows = np.flatnonzero(chosen == number)
+        for name, values in _drawn(component, len(rows), generator).items() if len(rows) else ():
+            columns[name][rows] = values
+    return {v.name: as_given(columns[v.name], v) for v in distribution.variables}
+
+
+def _drawn(component: Component, size: int, generator: Generator) -> dict[Name, Array]:
+    """Draw each free variable given the earlier ones, and then compute the determined ones."""
+    _, tree, free, determined = component
+    columns: dict[Name, Array] = {}
+    marginals = [tree]
     for variable in free[:0:-1]:
         marginals.append(marginalize_out(marginals[-1], [variable], EXACT))
     with np.errstate(all="ignore"):
-        for count, variable in enumerate(free, 1):
-            columns[variable.name], _ = draw(
-                marginals.pop(), free[:count], columns, size, generator
-            )
-    return {v.name: as_given(columns[v.name], v) for v in distribution.variables}
+        for count, own in enumerate(free, 1):
+            columns[own.name], _ = draw(marginals.pop(), free[:count], columns, size, generator)
+    for name, expression in determined:
+        columns[name] = np.broadcast_to(evaluate(expression, columns), size)
+    return columns

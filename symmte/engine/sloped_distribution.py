@@ -8,12 +8,13 @@ from functools import cached_property
 
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
-from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
+from symmte.algebra.expressions import Linear
+from symmte.algebra.pieces import SEVERAL, Piece, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.regions import span_of
+from symmte.algebra.regions import Plane, span_of
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Variable
-from symmte.engine.distribution import Distribution
+from symmte.engine.distribution import Component, Distribution
 from symmte.numbers.constants import ONE, ZERO, Exact, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.reach import Tails
@@ -103,6 +104,28 @@ class SlopedDistribution(Distribution):
             mass = self._share(PieceSum(self.measure.names, group))
             atoms += [] if is_zero(mass) else [(span.low.value, self.tails.checked(mass))]
         return atoms
+
+    def components(self) -> list[Component]:
+        groups: dict[object, list[Piece]] = {}
+        for piece in self.measure.pieces:
+            planes = frozenset([(form, piece.region.get(form)) for form in piece.deltas])
+            groups.setdefault((planes, piece.spikes), []).append(piece)
+        parts = [PieceSum(self.measure.names, group) for group in groups.values()]
+        masses = [(part, self._share(part)) for part in parts]
+        return [self._component(part, mass) for part, mass in masses if not is_zero(mass)]
+
+    def _component(self, part: PieceSum, mass: Exact) -> Component:
+        """Solve the equations that all the pieces of a part have, one after another."""
+        free, determined = list(self.free), []
+        while part.pieces[0].deltas:
+            form = next(iter(part.pieces[0].deltas))
+            variable = form.terms[0][0]
+            plane = Plane(form, span_of(part.pieces[0].region, form).low.value)
+            determined.append((variable.name, Linear(*plane.solved(variable))))
+            free.remove(variable)
+            part = part.without(variable)
+        pieces = [piece for piece in part.pieces if piece.spikes == self._spikes]
+        return Component(mass, PieceSum(part.names, pieces).to_tree(), free, determined[::-1])
 
     @cached_property
     def has_density(self) -> bool:
