@@ -106,7 +106,7 @@ def _continuous_form(answer: object) -> object:
     if isinstance(answer, Tabulated):
         return answer
     if hasattr(answer, "pdf"):
-        return Density(answer.pdf)
+        return Density(answer.pdf, atoms=getattr(answer, "atoms", {}))
     if hasattr(answer, "cdf"):
         return Cdf(answer.cdf)
     if callable(answer):

@@ -167,9 +167,12 @@ def compare_samples(
         ]
         report = _tested(exact, totals, "state", size, criteria)
     else:
-        x = finite_floats(answer.values, "draws")
+        x = exact.snapped(finite_floats(answer.values, "draws"))
         stray = x[~exact.supports(x) & (weights > 0)][:1].tolist()
         truths, levels = bin_masses(exact.edges, exact), exact.cdf(x)
+        for atom, mass in exact.atoms.items():  # spread its draws evenly over the cdf's jump
+            if (own := shares[x == atom]).any():
+                levels[x == atom] -= mass * (np.cumsum(own) - own / 2) / own.sum()
         cells = np.searchsorted(exact.edges, x) + (x == exact.edges[0])
         fine = [
             (_totals((levels * n).astype(int).clip(0, n - 1), shares, n), np.full(n, 1 / n))
@@ -204,7 +207,7 @@ def compare_counts(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> 
     if not counts.any():
         return inconclusive(Report(), "The histogram counts no draw.", criteria)
     shares = np.concatenate([[0], counts / counts.sum(), [0]])
-    report = _tested(bin_masses(edges, exact), shares, "bin", counts.sum(), criteria)
+    report = _tested(bin_masses(edges, exact, shares[1:-1]), shares, "bin", counts.sum(), criteria)
     return unless_one_bin(report, edges, exact, criteria)
 
 

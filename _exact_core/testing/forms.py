@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 
 from numpy.typing import ArrayLike
 
@@ -55,11 +55,14 @@ class Histogram:
 class Density:
     """A density as a function of a float or of an array, with any points at which it `jumps`.
 
-    >>> step = Density(lambda x: 2.0 * (x > 0.5), jumps=[0.5])
+    `atoms` maps each value that has a positive probability of its own to that probability.
+
+    >>> clipped = Density(lambda x: 1.0 * (x > 0.5), jumps=[0.5], atoms={0.5: 0.5})
     """
 
     function: Function
     jumps: ArrayLike = ()
+    atoms: Mapping[float, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -117,14 +117,24 @@ def compare_density(answer: Density, exact: ExactCurve, criteria: Criteria) -> R
     """Judge a density over the range of the variable."""
     edges = _with_edges(exact, answer.jumps)
     x, weights, given = quadrature(lambda x: evaluate(answer.function, x, "density"), exact, edges)
-    slack = max(float(criteria.mass_slack(2)), _QUADRATURE_ERROR)
+    truth, slack = exact.pdf(x), max(float(criteria.mass_slack(2)), _QUADRATURE_ERROR)
+    if answer.atoms or exact.atoms:  # each counts as one more node, with the weight 1
+        places = exact.snapped(finite_floats(list(answer.atoms), "atoms"))
+        masses = finite_floats(list(answer.atoms.values()), "probabilities of the atoms")
+        atoms = [
+            (at, 1, exact.atoms.get(at, 0), masses[places == at].sum())
+            for at in {*places.tolist(), *exact.atoms}
+        ]
+        nodes = np.concatenate([[x, weights, truth, given], np.transpose(atoms)], axis=1)
+        x, weights, truth, given = nodes[:, np.argsort(nodes[0], kind="stable")]
     if weights @ np.minimum(given, 0) < -slack:
         raise Defect("negative", f"The density is {given.min():.6g} at {x[given.argmin()]:.9g}.")
     if abs((mass := weights @ given) - 1) > slack:
         span = f"[{edges[0]:.6g}, {edges[-1]:.6g}]"
         message = f"The density integrates to {mass:.9g} over {span}."
-        raise Defect("unnormalised", f"{message} If it is a cdf, return Cdf(...).")
-    metrics = density_distances(weights, truth := exact.pdf(x), given)
+        hint = "Give its atoms= too." if exact.atoms else "If it is a cdf, return Cdf(...)."
+        raise Defect("unnormalised", f"{message} {hint}")
+    metrics = density_distances(weights, truth, given)
     worst, table = _table("density at", x, truth, given)
     return judged(metrics, "total_variation", criteria, worst, table, FLOAT_ERROR)
 
@@ -132,6 +142,9 @@ def compare_density(answer: Density, exact: ExactCurve, criteria: Criteria) -> R
 def compare_cdf(answer: Cdf, exact: ExactCurve, criteria: Criteria) -> Report:
     """Judge a cdf on a fine grid. All metrics but `ks` are between the masses of its cells."""
     x = np.unique([low + (high - low) * _GRID for low, high in pairwise(exact.edges)])
+    for atom in exact.atoms:  # look on both sides, and at the atom itself if no rounding moves it
+        at = [atom] * (Fraction(atom).denominator < 2**20)
+        x = np.union1d(x[x != atom], [atom - exact.blur, *at, atom + exact.blur])
     given, truth = evaluate(answer.function, x, "cdf"), exact.cdf(x)
     slack = float(criteria.mass_slack(2))
     if abs(given[0]) > slack or abs(given[-1] - 1) > slack:
@@ -161,14 +174,19 @@ def compare_tabulated(answer: Tabulated, exact: ExactCurve, criteria: Criteria) 
         variation = float(widths @ gaps) / 2 / max(telling, _THIN)
         metrics = {"max_error": gaps.max(), "total_variation": variation}
         tables["total_variation"] = _table("pdf at", x, truth, given)
+        telling *= not exact.atoms  # only a cdf shows where they are
     if answer.cdf is not None:
         given, truth = finite_floats(answer.cdf, "values of the cdf", len(x)), exact.cdf(x)
-        telling, gap = max(telling, np.minimum(truth, 1 - truth).max()), abs(given - truth).max()
+        telling = max(
+            telling, np.minimum(truth, 1 - truth).max(), np.ptp(truth) * bool(exact.atoms)
+        )
+        gap = abs(given - truth).max()
         metrics |= {"max_error": max(gap, metrics["max_error"]), "ks": gap}
         tables["ks"] = _table("cdf at", x, truth, given)
     usual = max(tables, key=metrics.__getitem__)
     report = judged(metrics, usual, criteria, *tables[usual], FLOAT_ERROR)
     reason = "No point of the table lies among the posterior's mass."
+    reason = "The table needs the cdf on both sides of the atoms." if exact.atoms else reason
     return report if telling > _THIN else inconclusive(report, reason, criteria)
 
 
@@ -184,9 +202,19 @@ def read_bins(answer: Histogram) -> tuple[Floats, Floats]:
     return edges, values * np.diff(edges) if given == ["densities"] else values
 
 
-def bin_masses(edges: Floats, exact: ExactCurve) -> dict[Name, Fraction]:
-    """Return the true mass of each bin by its label, and of what lies outside them."""
-    below = exact.cdf(edges)
+def bin_masses(
+    edges: Floats, exact: ExactCurve, given: Floats | None = None
+) -> dict[Name, Fraction]:
+    """Return the true mass of each bin by its label, and of what lies outside them.
+
+    Programs differ on which bin holds an atom on an edge. It goes to the bin on its left, unless
+    that is outside, or the `given` masses of the bins suggest the one on its right.
+    """
+    below = exact.cdf(snapped := exact.snapped(edges))
+    for i in np.flatnonzero(np.isin(snapped[:-1], list(exact.atoms))):
+        atom = exact.atoms[snapped[i]]
+        if i == 0 or (given is not None and given[i - 1] < below[i] - below[i - 1] - atom / 2):
+            below[i] -= atom
     labels = [f"({low!r}, {high!r}]" for low, high in pairwise(edges.tolist())]
     masses = np.array([below[0], *np.diff(below), 1 - below[-1]])
     masses[abs(masses) < 1e-14] = 0
@@ -197,7 +225,7 @@ def bin_masses(edges: Floats, exact: ExactCurve) -> dict[Name, Fraction]:
 def compare_histogram(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> Report:
     """Judge the mass of each bin. Only `divergence` sees the histogram as a step density."""
     edges, masses = read_bins(answer)
-    truths = bin_masses(edges, exact)
+    truths = bin_masses(edges, exact, masses)
     given = [Fraction(mass) for mass in [0, *masses.tolist(), 0]]
     check_distribution(dict(zip(truths, given, strict=True)), criteria)
     heights = np.concatenate([[0], masses / np.diff(edges), [0]])

@@ -73,14 +73,27 @@ class ExactIntervals(ByName[tuple[Fraction, Fraction]]):
 class ExactCurve(ABC):
     """The posterior of a continuous variable, evaluated to the accuracy of floats."""
 
+    atoms: Mapping[float, float]  # the values that have a probability of their own, in order
+
+    @property
+    def blur(self) -> float:
+        """How far from an atom an engine's rounding may put it."""
+        return float(1e-13 * abs(self.edges).max())
+
+    def snapped(self, x: Floats) -> Floats:
+        """Move each point that only rounding parts from an atom onto that atom."""
+        for atom in self.atoms:
+            x = np.where(abs(x - atom) <= self.blur, atom, x)
+        return x
+
     @property
     @abstractmethod
     def edges(self) -> Floats:
-        """Rising points that enclose the mass. Between two, lies little mass and no jump."""
+        """Rising points that enclose the mass. The density has little mass between two, and no jump."""
 
     @abstractmethod
     def pdf(self, x: ArrayLike) -> Floats:
-        """Return the density at each point."""
+        """Return the density at each point. The atoms are no part of it."""
 
     @abstractmethod
     def cdf(self, x: ArrayLike) -> Floats:
@@ -88,7 +101,7 @@ class ExactCurve(ABC):
 
     @abstractmethod
     def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
-        """Tell for each point whether it touches a piece on which the density is not zero."""
+        """Tell for each point whether it is an atom, or touches a piece with some density."""
 
     @abstractmethod
     def moments(self) -> tuple[Fraction, Fraction]:

@@ -25,4 +25,4 @@ CORNERS = (
     "extensive",
 )
 # These lie outside what most engines claim, so they must be asked for.
-EXTRAS = ("observed-target", "powers", "parent-terms")
+EXTRAS = ("observed-target", "powers", "parent-terms", "sloped", "deterministic")

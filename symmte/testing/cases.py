@@ -25,6 +25,7 @@ from symmte.algebra import trees
 from symmte.algebra.enclosures import Bounds
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
+from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
 from symmte.engine.distribution import Distribution
@@ -32,6 +33,8 @@ from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.formats.native_reader import network_from_json
 from symmte.formats.native_writer import network_to_json, render_native, tree_to_json
 from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.deterministic import Deterministic
+from symmte.model.problem import Event
 from symmte.network import Network
 from symmte.numbers.constants import Constant
 from symmte.numbers.domains import BALLS, EXACT
@@ -86,7 +89,9 @@ class Case(BaseCase[Conditional]):
             return Density(_as_function(answer))
         if isinstance(answer, ContinuousPosterior):
             answer = ExactDensity.of(answer.distribution, 17)
-        return Density(answer.pdf, answer.cuts) if isinstance(answer, ExactDensity) else answer
+        if isinstance(answer, ExactDensity):
+            return Density(answer.pdf, answer.cuts, answer.atoms)
+        return answer
 
     def weight_ratio(self) -> float:
         return self._peak_over_mass(Variable)
@@ -97,11 +102,13 @@ class Case(BaseCase[Conditional]):
     def _peak_over_mass(self, kind: type[Variable]) -> float:
         """Divide the greatest likelihood of the observations of one `kind` by P(evidence)."""
         net, findings = self.network, self.network._findings(self.evidence)
-        if net.unnormalized:
+        factors: list[Potential] = [
+            self.nodes[v.name] for v in findings.observed if isinstance(v, kind)
+        ]
+        if net.unnormalized or any(isinstance(factor, Deterministic) for factor in factors):
             return math.inf
         [(_, mass)] = net._exact_probability(self.evidence, None, "lazy", None, DEFAULT_BUDGET)
-        factors = [net._conditionals[v.name] for v in findings.observed if isinstance(v, kind)]
-        factors += findings.likelihoods
+        factors += [factor for factor in findings.likelihoods if not isinstance(factor, Event)]
         ratio = 1 / accurate_ball(mass, 30)
         for factor in factors:
             ratio *= _peak(trees.observe(factor.tree, findings.observed, EXACT), factor.variables)
@@ -119,7 +126,13 @@ class Case(BaseCase[Conditional]):
             [v.name, tree_to_json(Leaf.constant(x.value)) if isinstance(x, Point) else x]
             for v, x in findings.observed.items()
         ]
-        soft = [[p.variables[-1].name, tree_to_json(p.tree)] for p in findings.likelihoods]
+        soft = [
+            [
+                p.variables[-1].name,
+                repr(p.condition) if isinstance(p, Event) else tree_to_json(p.tree),
+            ]
+            for p in findings.likelihoods
+        ]
         return {
             "target": target,
             "observed": sorted(observed, key=repr),
@@ -157,7 +170,7 @@ class Case(BaseCase[Conditional]):
     @staticmethod
     def truth_from_json(field: Field, digits: int) -> Truth:
         if "density" in field:
-            return ExactDensity.from_json(field["density"])
+            return ExactDensity.from_json(field)
         return BaseCase.truth_from_json(field, digits)
 
     @classmethod
@@ -186,12 +199,16 @@ class Case(BaseCase[Conditional]):
         for node in self.nodes.values():
             if isinstance(node, ConditionalTable):
                 yield from (to_fraction(entry) for row in node.rows for entry in row)
-            else:
+            elif not isinstance(node, Deterministic):
                 for leaf in trees.leaves(node.written):
                     yield max((abs(to_float(c)) for c in leaf.terms.values()), default=0)
 
     def corners(self) -> set[str]:
-        general = [node for node in self.nodes.values() if not isinstance(node, ConditionalTable)]
+        general = [
+            node
+            for node in self.nodes.values()
+            if not isinstance(node, ConditionalTable | Deterministic)
+        ]
         terms = [
             (node.variable.name, monomial.factors, coefficient)
             for node in general
@@ -204,6 +221,8 @@ class Case(BaseCase[Conditional]):
             "negative-coefficients": any(to_float(c) < 0 for _, _, c in terms),
             "powers": any(power for _, factors, _ in terms for _, power, _ in factors),
             "parent-terms": any(z != own for own, factors, _ in terms for z, _, _ in factors),
+            "sloped": any(trees.is_sloped(node.written) for node in general),
+            "deterministic": any(isinstance(node, Deterministic) for node in self.nodes.values()),
             "on-cut": any(c.is_finite and c.value == x for z, x in points for c in grids[z]),
         }
         return super().corners() | {corner for corner, reached in found.items() if reached}
@@ -253,7 +272,7 @@ def _truth(distribution: Distribution | None, digits: int) -> Truth:
 
 def _rescaled(conditional: Conditional, digits: int) -> Conditional:
     """Return the conditional written with its rows at mass 1, to at least `digits` digits."""
-    if isinstance(conditional, ConditionalTable) or not conditional.adjustment:
+    if isinstance(conditional, ConditionalTable) or not (conditional.adjustment or conditional.dip):
         return conditional
 
     def rounded(leaf: Leaf) -> Leaf:

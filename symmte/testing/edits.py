@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from _exact_core.aliases import Name, NumberLike
+from _exact_core.errors import ModelError
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.shrinking import in_tenths
 from symmte.algebra import trees
+from symmte.algebra.expressions import InState, Linear, walk
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.model.builder import make_conditional
 from symmte.model.conditionals import Conditional
+from symmte.model.deterministic import Deterministic
 from symmte.model.validation import map_rows
 from symmte.model.values import to_value
 from symmte.numbers.constants import ONE
@@ -33,9 +36,25 @@ def _remade(
 def fix_parent(node: Conditional, parent: Name, value: NumberLike) -> Conditional:
     """Remove a parent, and keep what the conditional is at one value of it."""
     [gone] = [other for other in node.parents if other.name == parent]
-    tree = trees.observe(node.written, {gone: to_value(gone, value)}, EXACT)
     rest = [other for other in node.parents if other is not gone]
+    if isinstance(node, Deterministic):
+        return Deterministic(node.variable, rest, _fixed(node, gone, value))
+    tree = trees.observe(node.written, {gone: to_value(gone, value)}, EXACT)
     return _remade(node, node.variable, rest, tree)
+
+
+def _fixed(node: Deterministic, parent: Variable, value: NumberLike) -> Linear:
+    import sympy
+
+    from symmte.symbolic.expressions import expression_from_sympy, expression_to_sympy
+
+    scope = {variable.name: variable for variable in node.parents}
+    if isinstance(parent, Discrete):
+        tests = {s: expression_to_sympy(InState(parent.name, s), scope) for s in parent.states}
+        known = {test: sympy.true if s == value else sympy.false for s, test in tests.items()}
+    else:
+        known = {parent.symbol: sympy.Rational(str(value))}
+    return expression_from_sympy(expression_to_sympy(node.expression, scope).xreplace(known), scope)
 
 
 def drop_state(node: Conditional, name: Name, position: int, heir: int) -> Conditional:
@@ -45,16 +64,24 @@ def drop_state(node: Conditional, name: Name, position: int, heir: int) -> Condi
     assert isinstance(old, Discrete)
     kept = [state for state in range(len(old.states)) if state != position]
     new = Discrete(name, [old.states[state] for state in kept])
+    *parents, variable = (new if member is old else member for member in family)
+    if isinstance(node, Deterministic):
+        return Deterministic(variable, parents, node.expression)
     parts = [trees.restrict(node.written, old, state) for state in kept]
     if old is family[-1]:
         parts[heir] = operations.add(parts[heir], trees.restrict(node.written, old, position))
-    *parents, variable = (new if member is old else member for member in family)
     return _remade(node, variable, parents, trees.split(new, parts))
 
 
 def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
     """Yield ways to simplify all rows at once, or one of them."""
     variable, rows = node.variable, list[Tree]()
+    if isinstance(node, Deterministic):
+        yield partial(_remade, node, variable, node.parents, ONE_LEAF)
+        for part in walk(node.expression):
+            if isinstance(part, Linear) and part.terms and part != node.expression:
+                yield partial(_within_range, node, part)
+        return
 
     def collect(row: Tree, region: object) -> Tree:
         rows.append(row)
@@ -75,6 +102,14 @@ def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
         simpler = (_plainer_masses if is_discrete else _plainer_densities)(rows[number])
         for row in (uniform, *simpler):
             yield partial(rebuilt, [*rows[:number], row, *rows[number + 1 :]])
+
+
+def _within_range(node: Deterministic, expression: Linear) -> Conditional:
+    """Give a variable another expression, if the range that its children rely on still holds it."""
+    span = Deterministic(node.variable.name, node.parents, expression).variable.span
+    if span.intersect(node.variable.span) != span:
+        raise ModelError(f"{expression} leaves the range of {node.variable.name}.")
+    return Deterministic(node.variable, node.parents, expression)
 
 
 def _is_uniform(row: Tree, is_discrete: bool) -> bool:

@@ -16,12 +16,13 @@ from _exact_core.names import ByName
 from _exact_core.rationals import to_rational
 from _exact_core.testing.peers import float_rows
 from _exact_core.testing.truths import Floats
-from symmte.algebra import trees
+from symmte.algebra import expressions, trees
 from symmte.algebra.intervals import AFTER, BEFORE, Span, piece_of
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Arc, Region
-from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.algebra.variables import Continuous, Discrete, Form, Variable
 from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.deterministic import Deterministic
 from symmte.network import Network
 from symmte.numbers.domains import FLOATS
 from symmte.numbers.signs import to_float
@@ -54,6 +55,7 @@ class FloatPiece(NamedTuple):
     """A sum of terms, which holds `where` variables have a state or lie in a `FloatSpan`.
 
     Every continuous member of the family has a span. A discrete one that is absent may be anything.
+    A sloped side is a span for a linear form, such as "x - y", which the node's `forms` explains.
     """
 
     where: dict[Name, Name | FloatSpan]
@@ -84,6 +86,24 @@ class FloatNode:
             return np.reshape(float_rows(self._conditional.rows), list(map(len, states)))
         return self.density(dict(zip((*self.parents, self.name), np.ix_(*states), strict=True)))
 
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether the variable is a function of its parents. It then has a `value` and no density."""
+        return isinstance(self._conditional, Deterministic)
+
+    def value(self, values: Mapping[Name, ArrayLike]) -> Floats:
+        """Compute a deterministic variable from a state or a number for each parent."""
+        if not isinstance(self._conditional, Deterministic):
+            raise QueryError(f"{self.name} is not deterministic, so use table, pieces or density.")
+        at = {name: np.asarray(values[name]) for name in self.parents}
+        return expressions.evaluate(self._conditional.expression, at).astype(float)[()]
+
+    @cached_property
+    def forms(self) -> dict[str, dict[str, int]]:
+        """The coefficient of each variable, for each linear form that the pieces name."""
+        found = (v for region, _ in self._leaves for v in region if isinstance(v, Form))
+        return {form.name: {v.name: c for v, c in form.terms} for form in found}
+
     @cached_property
     def _leaves(self) -> list[tuple[Region, Leaf]]:
         family = (*self._conditional.parents, self._conditional.variable)
@@ -109,11 +129,12 @@ class FloatNode:
         for region, leaf in self._leaves:
             inside = np.ones(total.shape, dtype=bool)
             for v, arc in region.items():
-                inside &= (
-                    holds(arc, at[v.name])
-                    if isinstance(arc, Span)
-                    else at[v.name] == _label(v, arc)
-                )
+                if isinstance(v, Form) and isinstance(arc, Span):
+                    inside &= _form_holds(v, arc, at)
+                elif isinstance(arc, Span):
+                    inside &= holds(arc, at[v.name])
+                else:
+                    inside &= at[v.name] == _label(v, arc)
             with np.errstate(over="ignore", invalid="ignore"):  # outside the piece, anything goes
                 point = {name: at[name].astype(float) for name in leaf.names}
                 total += np.where(inside, leaf.evaluate(point, FLOATS), 0)
@@ -128,6 +149,23 @@ def holds(span: Span, values: ArrayLike) -> NDArray[np.bool_]:
     for value in set(values[((x == low) | (x == high)) & np.isfinite(x)].tolist()):
         if piece_of(span, to_rational(value)) is not None:
             inside = inside | (values == value)
+    return inside
+
+
+def _form_holds(
+    form: Form, span: Span, at: Mapping[Name, NDArray[np.generic]]
+) -> NDArray[np.bool_]:
+    """Do as `holds` for a linear form. Near an end of the span, its sum is taken exactly."""
+    columns = np.broadcast_arrays(*(at[v.name] for v, _ in form.terms))
+    terms = [c * column.astype(float) for (_, c), column in zip(form.terms, columns, strict=True)]
+    total, error = sum(terms), 1e-14 * sum(map(abs, terms))
+    inside = np.array(holds(span, total))
+    near = (abs(total - span.low.rank) <= error) | (abs(total - span.high.rank) <= error)
+    for index in map(tuple, np.argwhere(near)):
+        pairs = zip(form.terms, columns, strict=True)
+        inside[index] = (
+            piece_of(span, sum(c * to_rational(x[index]) for (_, c), x in pairs)) is not None
+        )
     return inside
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from flint import fmpq
 
@@ -12,13 +12,27 @@ from _exact_core.names import Name
 from _exact_core.rationals import to_rational
 from _exact_core.testing.recipes import Limits, Recipe, Sketch, sketches
 from symmte.algebra import trees
+from symmte.algebra.conditions import truth_tree
+from symmte.algebra.expressions import (
+    AllOf,
+    Choice,
+    Comparison,
+    InState,
+    Linear,
+    Not,
+    absolute,
+    maximum,
+    minimum,
+)
 from symmte.algebra.intervals import AFTER, Cut, Span, cut, piece_of, spans
-from symmte.algebra.leaves import UNIT, Leaf, Monomial
+from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional, ConditionalTable, Rules
+from symmte.model.deterministic import Deterministic
 from symmte.network import Network
 from symmte.numbers.constants import ONE
+from symmte.paper import operations
 
 _RANGES = ((0, 1), (0, 2), (-1, 1), (1, 3))
 _RATES = tuple(fmpq(n, 2) for n in (2, -2, 1, -1, 4, -4))
@@ -35,26 +49,63 @@ class _Axis(NamedTuple):
     at: int
 
 
-def build(recipe: Recipe, hybrid: bool, limits: Limits) -> tuple[Network, Name, dict[Name, Any]]:
+def build(
+    recipe: Recipe, hybrid: bool, limits: Limits
+) -> tuple[Network, Name, dict[Name, Name | float]]:
     """Return the network, the target and the evidence."""
     found, target = sketches(recipe, limits)
-    variables = {sketch.name: _variable(sketch, hybrid) for sketch in found}
-    conditionals, evidence = [], dict[Name, Any]()
+    variables, conditionals, evidence = (
+        dict[str, Variable](),
+        dict[str, Conditional](),
+        dict[Name, Name | float](),
+    )
     for sketch in found:
-        axes = [_axis(s, variables[s.name], sketch, limits) for s in (*sketch.parents, sketch)]
-        conditionals.append(_conditional(sketch, axes, limits))
-        if isinstance(variable := variables[sketch.name], Continuous):
-            if sketch.observed and sketch is not target:
+        variable, parents = _variable(sketch, hybrid), [variables[p.name] for p in sketch.parents]
+        node: Conditional | None = _deterministic(sketch, variable, parents, limits)
+        if node is None:
+            if any(isinstance(conditionals[p.name], Deterministic) for p in parents):
+                # Nothing says that such a parent takes the value at which zeros are kept away.
+                sketch.theme = (
+                    sketch.theme if limits.allows("impossible") or sketch.theme != "zeros" else None
+                )
+            family = zip((*sketch.parents, sketch), (*parents, variable), strict=True)
+            node = _conditional(sketch, [_axis(s, v, sketch, limits) for s, v in family], limits)
+            if sketch.observed and isinstance(variable, Discrete):
+                evidence[sketch.name] = sketch.states[sketch.state]
+            elif sketch.observed and sketch is not target:
                 evidence[sketch.name] = float(_point(sketch, variable, limits))
-        elif sketch.observed:
-            evidence[sketch.name] = sketch.states[sketch.state]
-    return Network._from_conditionals(conditionals), target.name, evidence
+        variables[sketch.name], conditionals[sketch.name] = node.variable, node
+    return Network._from_conditionals(conditionals.values()), target.name, evidence
 
 
 def _variable(sketch: Sketch, hybrid: bool) -> Variable:
     if hybrid and sketch.gene.continuous:
         return Continuous(sketch.name, *_RANGES[sketch.gene.seed % len(_RANGES)])
     return Discrete(sketch.name, sketch.states)
+
+
+def _deterministic(
+    sketch: Sketch, variable: Variable, parents: Sequence[Variable], limits: Limits
+) -> Deterministic | None:
+    """Sometimes make a continuous variable a sum, a maximum or a clipped value of its parents."""
+    movers = [parent for parent in parents if isinstance(parent, Continuous)]
+    is_wanted = limits.allows("deterministic") and movers and isinstance(variable, Continuous)
+    if not is_wanted or (draw := sketch.random).random() < 0.3:
+        return None
+
+    def function() -> Linear:
+        first, second = draw.choice(movers), draw.choice(movers)
+        a, b, knee = (
+            Linear.of(first.name),
+            Linear.of(second.name),
+            Linear.of(first.span.inner_point()),
+        )
+        clipped = [maximum(a - knee, Linear.of(0)), minimum(a, knee)]
+        return draw.choice([*clipped, a + b, 2 * a - b, absolute(a - knee), maximum(a, b)])
+
+    switches = [parent for parent in parents if isinstance(parent, Discrete)][:1]
+    pieces = tuple((function(), InState(v.name, state)) for v in switches for state in v.states)
+    return Deterministic(sketch.name, parents, Linear.of(Choice(pieces)) if pieces else function())
 
 
 def _along(span: Span, share: fmpq) -> fmpq:
@@ -78,16 +129,45 @@ def _axis(member: Sketch, variable: Variable, child: Sketch, limits: Limits) -> 
 
 def _conditional(sketch: Sketch, axes: Sequence[_Axis], limits: Limits) -> Conditional:
     *given, own = axes
-    drawn = sketch.rows(
-        own.size, own.at, [axis.size for axis in given], [axis.at for axis in given]
-    )
-    rows = [tuple(map(to_rational, row)) for row in drawn]
-    parents: list[Any] = [axis.variable for axis in given]
-    if isinstance(own.variable, Discrete) and not any(axis.cuts for axis in given):
-        return ConditionalTable(own.variable, parents, rows)
-    movers = [p for p in parents if isinstance(p, Continuous) and limits.allows("parent-terms")]
-    row_trees = (_row(sketch, own, row, movers, limits) for row in rows)
-    return Conditional(own.variable, parents, _nested(given, row_trees), Rules(normalize=True))
+    parents = [axis.variable for axis in given]
+    continuous = [parent for parent in parents if isinstance(parent, Continuous)]
+    movers = continuous * limits.allows("parent-terms")
+
+    def rows() -> list[tuple[fmpq, ...]]:
+        drawn = sketch.rows(own.size, own.at, [a.size for a in given], [a.at for a in given])
+        return [tuple(map(to_rational, row)) for row in drawn]
+
+    def draw_tree() -> Tree:
+        return _nested(given, (_row(sketch, own, row, movers, limits) for row in rows()))
+
+    if isinstance(own.variable, Discrete) and not continuous:
+        return ConditionalTable(own.variable, cast(list[Discrete], parents), rows())
+    tree = draw_tree()
+    if limits.allows("sloped") and len(continuous) > 1:
+        u, v = continuous[:2]
+        slope = fmpq(sketch.random.choice([-2, -1, 1]))
+        middle = u.span.inner_point() + slope * v.span.inner_point()
+        tree = _where({u: ONE, v: slope}, None, middle, tree, draw_tree())
+    elif limits.allows("sloped") and continuous and isinstance(x := own.variable, Continuous):
+        # Add a window half as wide as the range, which slides across it as the parent rises.
+        (low, high), (start, end) = ((e.value for e in z.span) for z in (x, continuous[0]))
+        half = (high - low) / 2
+        slope = half / (end - start)
+        low -= slope * start
+        window = _where({x: ONE, continuous[0]: -slope}, low, low + half, ONE_LEAF, ZERO_LEAF)
+        tree = operations.add(tree, window)
+    return Conditional(own.variable, parents, tree, Rules(normalize=True))
+
+
+def _where(
+    slopes: dict[Continuous, fmpq], low: fmpq | None, high: fmpq, inside: Tree, outside: Tree
+) -> Tree:
+    """Return the tree that is `inside` where a linear form is above `low` and at most `high`."""
+    form = Linear({variable.name: slope for variable, slope in slopes.items()})
+    tests = [Comparison(form - high, "<="), *([] if low is None else [Comparison(form - low, ">")])]
+    condition, scope = AllOf(tuple(tests)), {variable.name: variable for variable in slopes}
+    parts = [(truth_tree(condition, scope), inside), (truth_tree(Not(condition), scope), outside)]
+    return operations.add(*(operations.combine(*part) for part in parts))
 
 
 def _nested(axes: Sequence[_Axis], rows: Iterator[Tree]) -> Tree:
@@ -100,7 +180,7 @@ def _nested(axes: Sequence[_Axis], rows: Iterator[Tree]) -> Tree:
 def _row(
     sketch: Sketch,
     own: _Axis,
-    weights: Sequence[fmpq],
+    masses: Sequence[fmpq],
     movers: Sequence[Continuous],
     limits: Limits,
 ) -> Tree:
@@ -109,12 +189,12 @@ def _row(
     if own.cuts:
         name, pieces = own.variable.name, spans(own.cuts)
         shapes = [_shape(sketch, name, span, share, limits) for span in pieces]
-        leaves = [shape * weight for shape, weight in zip(shapes, weights, strict=True)]
+        leaves = [shape * mass for shape, mass in zip(shapes, masses, strict=True)]
     else:
-        leaves = list(map(Leaf.constant, weights))
-        if share and len(positive := [i for i, weight in enumerate(weights) if weight > 0]) > 1:
+        leaves = list(map(Leaf.constant, masses))
+        if share and len(positive := [i for i, mass in enumerate(masses) if mass > 0]) > 1:
             giver, taker = sketch.random.sample(positive, 2)
-            moved = share * min(weights[giver], weights[taker])
+            moved = share * min(masses[giver], masses[taker])
             leaves[giver], leaves[taker] = leaves[giver] + moved * -1, leaves[taker] + moved
     return trees.split(own.variable, leaves, own.cuts)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import keyword
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from flint import fmpq
 
@@ -17,17 +18,19 @@ from _exact_core.testing.pasting import (
     with_imports,
 )
 from symmte.algebra import trees
+from symmte.algebra.expressions import CONDITIONS, Linear
 from symmte.algebra.intervals import AFTER
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.deterministic import Deterministic
 from symmte.network import Network
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT
 from symmte.posteriors import present
 
-_FROM_SYMPY = ("Piecewise", "Rational", "Symbol", "exp")
+_FROM_SYMPY = ("Abs", "Eq", "Max", "Min", "Ne", "Piecewise", "Rational", "Symbol", "exp")
 _TAKEN = {*_FROM_SYMPY, "Fraction", "evidence", "net", "symmte", "sympy", "target"}
 
 
@@ -42,12 +45,14 @@ def case_code(net: Network, target: Name, evidence: EvidenceLike) -> str:
     text, imports = "\n".join(lines), ["import symmte"]
     if "sympy." in text:
         imports.append("import sympy")
-    if used := [name for name in _FROM_SYMPY if f"{name}(" in text]:
+    if used := [name for name in _FROM_SYMPY if re.search(rf"(?<![\w.]){name}\(", text)]:
         imports.append(f"from sympy import {', '.join(used)}")
     return with_imports(imports, lines)
 
 
 def _evidence(net: Network, evidence: EvidenceLike, symbols: Mapping[str, str]) -> str:
+    if not isinstance(evidence, dict):
+        return _expression(evidence, net._model.variables, symbols)
     findings, parts = net._findings(evidence), dict[Name, str]()
     for variable, value in findings.observed.items():
         if isinstance(value, Point):
@@ -77,7 +82,10 @@ def _is_free(name: str) -> bool:
 
 
 def _call(conditional: Conditional, symbols: Mapping[str, str]) -> str:
-    variable = conditional.variable
+    variable, names = conditional.variable, [parent.name for parent in conditional.parents]
+    if isinstance(conditional, Deterministic):
+        function = _expression(conditional.expression, conditional.parents, symbols)
+        return f"net.add_deterministic({variable.name!r}, {function}, parents={names!r})"
     given = [parent for parent in conditional.parents if isinstance(parent, Discrete)]
     if isinstance(conditional, ConditionalTable):
         rows = list(map(row_code, conditional.rows))
@@ -95,7 +103,7 @@ def _call(conditional: Conditional, symbols: Mapping[str, str]) -> str:
         call = f"net.add_discrete({variable.name!r}, {list(variable.states)!r}"
     arguments = [call, table_code(rows, [parent.states for parent in given])]
     if conditional.parents:
-        arguments.append(f"parents={[parent.name for parent in conditional.parents]!r}")
+        arguments.append(f"parents={names!r}")
     if conditional.head is None:
         arguments.append("weights=True")
     elif conditional.adjustment and not isinstance(conditional, ConditionalTable):
@@ -113,7 +121,8 @@ def _row(tree: Tree, variable: Variable, symbols: Mapping[str, str]) -> str:
 def _formula(tree: Tree, symbols: Mapping[str, str]) -> str:
     if isinstance(tree, Leaf):
         return _leaf(tree, symbols)
-    symbol = symbols[tree.variable.name]
+    assert isinstance(tree.variable, Continuous)
+    symbol = _sum(_times(str(c), [symbols[v.name]]) for v, c in tree.variable.terms)
     tests = [
         f"{symbol} {'<=' if edge.side == AFTER else '<'} {_number(edge.value)}"
         for edge in tree.cuts[1:-1]
@@ -129,12 +138,31 @@ def _leaf(leaf: Leaf, symbols: Mapping[str, str]) -> str:
         if rates := [_times(_number(b), [symbols[z]]) for z, _, b in monomial.factors if b != 0]:
             factors.append(f"exp({' + '.join(rates)})")
         terms.append(_times(_number(coefficient), factors) if factors else _number(coefficient))
+    return _sum(terms)
+
+
+def _sum(terms: Iterable[str]) -> str:
     return " + ".join(terms).replace("+ -", "- ") or "0"
 
 
 def _times(number: str, factors: list[str]) -> str:
     product = "*".join(factors)
     return {"1": product, "-1": f"-{product}"}.get(number, f"{number}*{product}")
+
+
+def _expression(written: object, variables: Sequence[Variable], symbols: Mapping[str, str]) -> str:
+    """Write a piecewise linear function or a condition."""
+    from sympy.printing.str import StrPrinter
+
+    from symmte.symbolic.expressions import expression_to_sympy
+
+    if isinstance(written, (Linear, *CONDITIONS)):
+        written = expression_to_sympy(written, {variable.name: variable for variable in variables})
+    printer = StrPrinter()
+    printer._print_Symbol = lambda symbol: symbols.get(symbol.name, f"Symbol({symbol.name!r})")
+    printer._print_Rational = lambda q: f"Rational({q.p}, {q.q})"
+    printer._print_Float = lambda x: repr(float(x))
+    return str(printer.doprint(written))
 
 
 def _number(number: Exact) -> str:
