@@ -89,7 +89,7 @@ class ExactCurve(ABC):
     @property
     @abstractmethod
     def edges(self) -> Floats:
-        """Rising points that enclose the mass. The density has little mass between two, and no jump."""
+        """Rising points that enclose the mass. Between two lie little density and no jump."""
 
     @abstractmethod
     def pdf(self, x: ArrayLike) -> Floats:

@@ -88,7 +88,7 @@ class FloatNode:
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether the variable is a function of its parents. It then has a `value` and no density."""
+        """Whether the variable is a function of its parents, with a `value` and no density."""
         return isinstance(self._conditional, Deterministic)
 
     def value(self, values: Mapping[Name, ArrayLike]) -> Floats:

@@ -103,6 +103,42 @@ def inverse_cdf_sampler(net, target, evidence, size=2000, seed=0, skew=1.0):
     return np.interp(uniform, below / below[-1], edges)
 
 
+def simulation(net, target, evidence, size=3000, seed=0, change=lambda x: x):
+    """Weight forward draws of any network, with continuous variables drawn by rejection.
+
+    `change` spoils the values of deterministic variables.
+    """
+    generator, drawn, weights = np.random.default_rng(seed), {}, np.ones(size)
+    for name, node in as_floats(net).items():
+        if node.is_deterministic:
+            drawn[name] = change(np.broadcast_to(node.value(drawn), size))
+        elif name in evidence:
+            drawn[name] = np.full(size, evidence[name])
+            weights = weights * node.density(drawn)
+        elif node.states:
+            below = np.cumsum(
+                [node.density({**drawn, name: np.full(size, s)}) for s in node.states], 0
+            )
+            drawn[name] = np.array(node.states)[(generator.random(size) >= below[:-1]).sum(axis=0)]
+        else:
+            drawn[name] = by_rejection(node, drawn, size, generator)
+    return Samples(drawn[target], weights)
+
+
+def by_rejection(node, drawn, size, generator):
+    x, waiting, peak = np.zeros(size), np.arange(size), 0
+    while len(waiting):
+        tries = generator.uniform(*node.range, (8, len(waiting)))
+        heights = node.density({**{p: drawn[p][waiting] for p in node.parents}, node.name: tries})
+        if heights.max() > peak:  # start again under a higher roof
+            waiting, peak = np.arange(size), 1.2 * heights.max()
+            continue
+        kept = generator.random(tries.shape) * peak < heights
+        x[waiting] = tries[kept.argmax(axis=0), np.arange(len(waiting))]
+        waiting = waiting[~kept.any(axis=0)]
+    return x
+
+
 def altered(change):
     """Make an engine that is right about a network whose densities `change` has spoilt."""
 
