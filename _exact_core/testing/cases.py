@@ -197,6 +197,11 @@ class BaseCase(ABC, Generic[Node]):
     def query_json(self) -> Json:
         """Check the target and the evidence, and return them as JSON in a standard order."""
 
+    @property
+    def suite_version(self) -> int:
+        """The earliest version of the format of suites that holds the network."""
+        return 1
+
     @abstractmethod
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         """Return the network, the query and the exact answer, as a suite holds them."""

@@ -16,7 +16,7 @@ from _exact_core.testing.cases import AnyCase, AnyNetwork
 from _exact_core.testing.truths import Json, Truth
 from _exact_core.testing.workers import each
 
-FORMAT, VERSION = "exact-suite", 1
+FORMAT, VERSION = "exact-suite", 2
 
 
 class IncompleteSuiteError(ExactError):
@@ -40,13 +40,14 @@ def write_suite(
 ) -> None:
     """Solve the cases, and write them. Cases on one network share it."""
     networks: dict[str, tuple[int, Json]] = {}
-    entries, errors = [], []
+    entries, errors, version = [], [], 1
     solved = each(partial(_solved, digits, timeout), cases, executor)
     for number, (case, parts) in enumerate(zip(cases, solved, strict=True), 1):
         if isinstance(parts, Exception):
             errors.append(f" The first without an answer is case {number}, {case.query}: {parts}")
             continue
         network, query, answer = parts
+        version = max(version, case.suite_version)
         position, _ = networks.setdefault(case.network_key, (len(networks), network))
         # The hash keeps answers to another suite from being taken for answers to this one.
         name = f"{number}-{case.key[:8]}"
@@ -56,7 +57,7 @@ def write_suite(
         raise IncompleteSuiteError(f"No suite was written for any of {total}.{''.join(errors[:1])}")
     listed = [network for _, network in networks.values()]
     body = {"package": cases[0].package, "digits": digits, "networks": listed, "cases": entries}
-    write_text(file, render_document(FORMAT, VERSION, body))
+    write_text(file, render_document(FORMAT, version, body))
     if errors:
         raise IncompleteSuiteError(f"The suite has only {len(entries)} of {total}.{errors[0]}")
 

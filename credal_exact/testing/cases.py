@@ -76,6 +76,10 @@ class Case(BaseCase[Node]):
             "evidence": [{"variable": v, "state": state} for v, state in self._stated.items()],
         }
 
+    @property
+    def suite_version(self) -> int:
+        return 1 if all(node.listed for node in self.nodes.values()) else 2
+
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         if any(isinstance(value, list | dict) for value in self._stated.values()):
             raise FormatError("A suite holds only evidence that is a state.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -138,6 +139,12 @@ class Case(BaseCase[Conditional]):
             "observed": sorted(observed, key=repr),
             "likelihoods": sorted(soft, key=repr),
         }
+
+    @property
+    def suite_version(self) -> int:
+        return self.remembered(
+            "version", lambda: int(json.loads(render_native(self.network))["version"])
+        )
 
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         with time_limit(timeout):

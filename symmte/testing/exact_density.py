@@ -36,8 +36,9 @@ _CELL_MASS, _TAIL_MASS, _MAX_EDGES = 1 / 16, 1e-17, 2000
 class ExactDensity(ExactCurve):
     """The exact posterior of a continuous variable. `pdf` and `cdf` take and give floats.
 
-    Its `pieces` pair each interval with a leaf in x. Irrational coefficients are rounded, so
-    finely that no probability moves by 10^-digits.
+    Its `pieces` pair each interval with a leaf in x, and its `atoms` map each value that has a
+    probability of its own to that probability. Irrational numbers are rounded, so finely that no
+    probability moves by 10^-digits.
 
     >>> import symmte.testing
     >>> net = symmte.Network()
@@ -46,8 +47,11 @@ class ExactDensity(ExactCurve):
     array([0.25, 0.5 ])
     """
 
-    def __init__(self, pieces: Sequence[tuple[Span, Leaf]]) -> None:
-        self.pieces = pieces
+    def __init__(
+        self, pieces: Sequence[tuple[Span, Leaf]], atoms: Sequence[tuple[fmpq, fmpq]]
+    ) -> None:
+        self.pieces, self._atoms = pieces, atoms
+        self.atoms = {to_float(value): to_float(mass) for value, mass in atoms}
 
     @classmethod
     def of(cls, distribution: Distribution, digits: int) -> ExactDensity:
@@ -58,13 +62,17 @@ class ExactDensity(ExactCurve):
         for span, leaf in distribution.pieces():
             terms = (_rounded(c, m, name, span, digits + 4) for m, c in leaf.terms.items())
             pieces.append((span, Leaf.collect(terms)))
-        return cls(pieces)
+        atoms = [
+            (value, to_digits(mass, digits + 4) if isinstance(mass, Constant) else mass)
+            for value, mass in distribution.atoms
+        ]
+        return cls(pieces, atoms)
 
     @classmethod
     def from_json(cls, field: Field) -> ExactDensity:
-        """Read what `to_json` wrote under "density"."""
+        """Read what `to_json` wrote."""
         pieces: list[tuple[Span, Leaf]] = []
-        for piece in field.elements():
+        for piece in field["density"].elements():
             low, high = (
                 None if (f := piece[k]).kind == "null" else f.rational() for k in ("low", "high")
             )
@@ -76,9 +84,11 @@ class ExactDensity(ExactCurve):
                 raise piece.error("must start where the piece before it ends, and end later.")
             terms = (_read_term(term, span) for term in piece["terms"].elements())
             pieces.append((span, Leaf.collect(terms)))
-        if not any(leaf.terms for _, leaf in pieces):
+        listed = field["atoms"].elements() if "atoms" in field else []
+        atoms = [(atom["value"].rational(), atom["probability"].rational()) for atom in listed]
+        if not (pieces and (atoms or any(leaf.terms for _, leaf in pieces))):
             raise field.error("must have some mass.")
-        return cls(pieces)
+        return cls(pieces, atoms)
 
     def to_json(self, digits: int) -> Json:
         def piece(span: Span, leaf: Leaf) -> Json:
@@ -87,17 +97,20 @@ class ExactDensity(ExactCurve):
             is_open = {"open": True} if high is not None and span.high.side == BEFORE else {}
             return {"low": low, "high": high, **is_open, "terms": terms}
 
-        return {"density": [piece(*each) for each in self.pieces]}
+        body: Json = {"density": [piece(*each) for each in self.pieces]}
+        atoms = [{"value": value, "probability": mass} for value, mass in self._atoms]
+        return {**body, "atoms": atoms} if atoms else body
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ExactDensity, (self.pieces,)
+        return ExactDensity, (self.pieces, self._atoms)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ExactDensity) and self.to_json(0) == other.to_json(0)
 
     def __repr__(self) -> str:
         span = Span(self.pieces[0][0].low, self.pieces[-1][0].high)
-        return f"<ExactDensity on {span}, in {counted(len(self.pieces), 'piece')}>"
+        atoms = f" and {counted(len(self.atoms), 'atom')}" if self.atoms else ""
+        return f"<ExactDensity on {span}, in {counted(len(self.pieces), 'piece')}{atoms}>"
 
     @cached_property
     def _formulas(self) -> list[_Formula]:
@@ -116,6 +129,10 @@ class ExactDensity(ExactCurve):
         return values[()]
 
     def cdf(self, x: ArrayLike) -> Floats:
+        steps = (mass * (np.asarray(x, dtype=float) >= at) for at, mass in self.atoms.items())
+        return sum(steps, self._area_below(x))
+
+    def _area_below(self, x: ArrayLike) -> Floats:
         points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
         for formula in self._formulas:
             low, high = (end.rank for end in formula.span)
@@ -126,34 +143,30 @@ class ExactDensity(ExactCurve):
 
     def moments(self) -> tuple[Fraction, Fraction]:
         domain = balls(2 * max(formula.domain.precision for formula in self._formulas))
+
+        def integral(power: int) -> arb:
+            total = sum((arb(mass * value**power) for value, mass in self._atoms), arb(0))
+            for (low, high), leaf in self.pieces:
+                weighted = leaf.map(arb) * Leaf({Monomial.of(X, power): 1})
+                area = integrate(weighted, X, low.limit(domain), high.limit(domain), domain)
+                total += trees.scalar(area, domain)
+            return total
+
         with domain:
-            mass, first, second = (
-                sum(
-                    trees.scalar(
-                        integrate(
-                            leaf.map(arb) * Leaf({Monomial.of(X, k): 1}),
-                            X,
-                            *(end.limit(domain) for end in span),
-                            domain,
-                        ),
-                        domain,
-                    )
-                    for span, leaf in self.pieces
-                )
-                for k in range(3)
-            )
-            mean, variance = first / mass, second / mass - (first / mass) ** 2
-        return to_fraction(endpoints(mean)[0]), to_fraction(endpoints(variance)[1])
+            mass, first, second = map(integral, range(3))
+            mean, variance = first / mass, (second - first * first / mass) / mass
+        spread = ZERO if variance.contains(0) else endpoints(variance)[0]
+        return to_fraction(endpoints(mean)[0]), to_fraction(spread)
 
     def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
         x = np.asarray(x, dtype=float)
         spans = [span for span, leaf in self.pieces if leaf.terms]
         inside = [(span.low.rank <= x) & (x <= span.high.rank) for span in spans]
-        return np.asarray(np.any(inside, axis=0))
+        return np.asarray(np.any([np.isin(x, list(self.atoms)), *inside], axis=0))
 
     @cached_property
     def edges(self) -> Floats:
-        edges = self.cuts[np.isfinite(self.cuts)]
+        edges = np.union1d(self.cuts[np.isfinite(self.cuts)], list(self.atoms))
         edges = edges if len(edges) else np.zeros(1)
         for end, mass, outwards in ((0, 0, -1), (-1, 1, 1)):
             step = 1.0
@@ -163,7 +176,7 @@ class ExactDensity(ExactCurve):
                     break
         while len(edges) < _MAX_EDGES:
             middles = (edges[:-1] + edges[1:]) / 2
-            heavy = abs(np.diff(self.cdf(edges))) > _CELL_MASS
+            heavy = abs(np.diff(self._area_below(edges))) > _CELL_MASS
             if len(finer := np.union1d(edges, middles[heavy])) == len(edges):
                 break
             edges = finer
@@ -171,7 +184,10 @@ class ExactDensity(ExactCurve):
 
 
 class _Formula:
-    """One piece. It is evaluated in floats where they are safe, and otherwise in balls."""
+    """One piece, evaluated in floats where they are safe and otherwise in balls.
+
+    An engine is held to the last digits of a float, so the samplers' evaluation is too rough here.
+    """
 
     def __init__(self, span: Span, leaf: Leaf) -> None:
         self.span, self.leaf = span, leaf

@@ -31,7 +31,9 @@ def check_repairs(seed):
     root = Fraction(rng.choice([1, 5, 11, 20, 30]), 100) * (kind == "dip")
     density = 2 * (t - root) / (1 - 2 * root) / width * (1 + defect * (kind == "mass"))
     small = Fraction(rng.randint(0, 4), 10) * t ** rng.randint(1, 3)
-    row = [small, 1 - small + defect * t * (kind == "varying")][:: (order := rng.choice([1, -1]))]
+    row = [small, 1 - small + defect * t * int(kind == "varying")][
+        :: (order := rng.choice([1, -1]))
+    ]
 
     def build():
         net = symmte.Network()

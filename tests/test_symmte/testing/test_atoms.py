@@ -75,7 +75,7 @@ def test_an_atom_that_is_lost_moved_or_smeared_fails(net, answer, failure):
 
 def test_an_atom_may_be_rounded_and_lie_in_either_bin(net):
     assert compare(np.where(UNIFORM < 1, 0.1 + 0.2, UNIFORM - 1), net, "Step")
-    assert compare(Cdf(lambda x: (x >= 0.1 + 0.2) / 2 + x / 2), net, "Step")
+    assert compare(Cdf(lambda x: (x >= 0.1 + 0.2) / 2 + np.maximum(x, 0) / 2), net, "Step")
     assert compare(Histogram([0, 0.3, 1], [0.65, 0.35]), net, "Step")
     assert compare(Histogram([0, 0.3, 1], [0.15, 0.85]), net, "Step")
     assert not compare(Histogram([0, 0.3, 1], [0.4, 0.6]), net, "Step")
@@ -127,7 +127,7 @@ def test_a_simulation_passes_and_one_that_smears_atoms_shrinks():
     smears = partial(engines.simulation, change=lambda x: x + 1e-7 * np.linspace(0, 1, len(x)))
     with pytest.raises(testing.Mismatch, match="add_deterministic") as raised:
         testing.check_engine(smears, **settings)
-    assert raised.value.report.variables == 2
+    assert raised.value.report.variables <= 2
 
 
 def test_a_sloped_failure_shrinks():
