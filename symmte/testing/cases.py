@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,9 +37,11 @@ from symmte.formats.native_writer import network_to_json, render_native, tree_to
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Event
+from symmte.model.validation import map_rows, mass_of
 from symmte.network import Network
-from symmte.numbers.constants import Constant
+from symmte.numbers.constants import ONE, Constant
 from symmte.numbers.domains import BALLS, EXACT
+from symmte.numbers.reach import ReachError
 from symmte.numbers.signs import accurate_ball, decimal, to_float
 from symmte.posteriors import ContinuousPosterior
 from symmte.testing import edits
@@ -199,6 +202,9 @@ class Case(BaseCase[Conditional]):
     def values(self, name: Name) -> Sequence[Name | float | Fraction]:
         if states := self.states(name):
             return states
+        if self.network._model.tails.left_out:  # most cells of a fit lie far out in its tails
+            draws = self.remembered(("draws", name), lambda: self.network.query(name).sample(9, 0))
+            return draws.tolist()
         points = [cell.inner_point() for cell in spans(self.network._model.grids[name])]
         return [float(x) if short_decimal(x) else to_fraction(x) for x in points]
 
@@ -281,23 +287,32 @@ def _rescaled(conditional: Conditional, digits: int) -> Conditional:
     """Return the conditional written with its rows at mass 1, to at least `digits` digits."""
     if isinstance(conditional, ConditionalTable) or not (conditional.adjustment or conditional.dip):
         return conditional
+    variable, masses = conditional.variable, list[object]()
 
-    def rounded(leaf: Leaf) -> Leaf:
-        return leaf.map(lambda c: to_digits(c, digits + 5))
+    def scaled(row: Tree, region: object) -> Tree:
+        # One factor for the whole row keeps its mass the same for all values of the parents.
+        masses.append(mass := mass_of(row, [variable]))
+        return (
+            row if isinstance(mass, Leaf) else trees.scale(row, to_digits(ONE / mass, digits + 5))
+        )
 
-    tree = trees.map_leaves(conditional.tree, rounded)
-    return Conditional(conditional.variable, conditional.parents, tree)
+    tree = map_rows(conditional.written, variable, {}, scaled)
+    if conditional.dip or any(isinstance(mass, Leaf) for mass in masses):
+        tree = conditional.tree  # no factor repairs it, so it is written exactly
+    return Conditional(variable, conditional.parents, tree)
 
 
 def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> Json:
     """Return the pdf and the cdf at a point inside each of the curve's cells."""
-    middles = np.unique((curve.edges[:-1] + curve.edges[1:]) / 2).tolist()
-    points = [Point(x, x) for x in map(to_rational, middles)]
-    return {
-        "points": [point.value for point in points],
-        "pdf": [decimal(distribution.density({distribution.variable: x}), digits) for x in points],
-        "cdf": [decimal(distribution.cdf(x), digits) for x in points],
-    }
+    rows = []
+    for x in map(to_rational, np.unique((curve.edges[:-1] + curve.edges[1:]) / 2).tolist()):
+        with contextlib.suppress(ReachError):  # the point lies in a tail that a fit left out
+            pdf, cdf = (
+                distribution.density({distribution.variable: Point(x, x)}),
+                distribution.cdf(Point(x, x)),
+            )
+            rows.append((x, decimal(pdf, digits), decimal(cdf, digits)))
+    return dict(zip(("points", "pdf", "cdf"), zip(*rows, strict=True), strict=True))
 
 
 def _peak(tree: Tree, variables: Sequence[Variable]) -> arb:
