@@ -15,8 +15,12 @@ FORMAT, VERSION = "credal-exact", 2
 
 def write_json(net: CredalNetwork) -> str:
     """Write a network, in the earliest version of the format that holds it."""
-    version = 1 if all(node.listed for node in net.nodes.values()) else 2
-    return render_document(FORMAT, version, network_to_json(net))
+    return render_document(FORMAT, earliest_version(net), network_to_json(net))
+
+
+def earliest_version(net: CredalNetwork) -> int:
+    """Return the earliest version of the format that holds a network."""
+    return 1 if all(node.listed for node in net.nodes.values()) else 2
 
 
 def network_to_json(net: CredalNetwork) -> dict[str, object]:

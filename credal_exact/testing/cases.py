@@ -14,7 +14,7 @@ from _exact_core.testing.pasting import row_code, table_code, with_imports
 from _exact_core.testing.recipes import Limits, Recipe, Shape
 from _exact_core.testing.truths import ExactIntervals, Impossible, Json, Truth
 from credal_exact.formats.native_reader import network_from_json
-from credal_exact.formats.native_writer import network_to_json
+from credal_exact.formats.native_writer import earliest_version, network_to_json
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 from credal_exact.queries.questions import read_findings
@@ -78,7 +78,7 @@ class Case(BaseCase[Node]):
 
     @property
     def suite_version(self) -> int:
-        return 1 if all(node.listed for node in self.nodes.values()) else 2
+        return earliest_version(self.network)
 
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         if any(isinstance(value, list | dict) for value in self._stated.values()):

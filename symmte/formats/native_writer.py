@@ -27,11 +27,16 @@ FORMAT, VERSION = "symmte", 2
 
 def render_native(network: Network) -> str:
     """Write a network, in the earliest version of the format that holds it."""
+    return render_document(FORMAT, earliest_version(network), network_to_json(network))
+
+
+def earliest_version(network: Network) -> int:
+    """Return the earliest version of the format that holds a network."""
     is_new = any(
         each.is_sloped or each.left_out or _is_weights(each)
         for each in network._conditionals.values()
     )
-    return render_document(FORMAT, 2 if is_new else 1, network_to_json(network))
+    return 2 if is_new else 1
 
 
 def network_to_json(network: Network) -> dict[str, object]:

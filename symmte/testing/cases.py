@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -33,7 +32,12 @@ from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.formats.native_reader import network_from_json
-from symmte.formats.native_writer import network_to_json, render_native, tree_to_json
+from symmte.formats.native_writer import (
+    earliest_version,
+    network_to_json,
+    render_native,
+    tree_to_json,
+)
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Event
@@ -145,9 +149,7 @@ class Case(BaseCase[Conditional]):
 
     @property
     def suite_version(self) -> int:
-        return self.remembered(
-            "version", lambda: int(json.loads(render_native(self.network))["version"])
-        )
+        return earliest_version(self.network)
 
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         with time_limit(timeout):

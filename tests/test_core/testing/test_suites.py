@@ -66,7 +66,7 @@ def test_suites_and_answers_fit_their_schemas_and_pass(suites, grade, capsys, ki
         schema = json.loads(capsys.readouterr().out)
         jsonschema.validate(content, schema)
         with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(content | {"version": 2}, schema)
+            jsonschema.validate(content | {"version": 3}, schema)
     assert grade(kind, answers) == (0, "40 cases: 40 passed.\n")
     status, output = grade(kind, answers[1:])
     assert status == 1
