@@ -18,6 +18,10 @@ from symmte.numbers.signs import is_zero_in, sign
 
 def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, domain: Domain) -> Leaf:
     """Integrate over one variable between two values of `domain`. None is an infinite end."""
+    if low is not None and high is not None and leaf.long_polynomials() and name in leaf.names:
+        primitive = antiderivative(leaf, name, domain)
+        above, below = (primitive.evaluate({name: end}, domain) for end in (high, low))
+        return Leaf.constant(above - below)
     terms = []
     for monomial, coefficient in leaf.terms.items():
         check_time()
@@ -71,14 +75,22 @@ def _by_parts(power: int, slope: Value) -> Iterator[tuple[int, Value]]:
 
 def antiderivative(leaf: Leaf, name: str, domain: Domain) -> Leaf:
     """Return a leaf whose derivative is `leaf`. Its rates must be numbers, not symbols."""
-    terms = []
+    groups: dict[Monomial, dict[int, Value]] = {}
     for monomial, coefficient in leaf.terms.items():
-        power, rate, rest = monomial.separate(name)
-        if rate == 0:
-            parts = [(power + 1, domain.rational(fmpq(1, power + 1)))]
-        else:
-            parts = list(_by_parts(power, domain.convert(rate)))
-        terms += [(rest * Monomial.of(name, k, rate), coefficient * c) for k, c in parts]
+        power = monomial.separate(name)[0]
+        groups.setdefault(monomial * Monomial.of(name, -power), {})[power] = coefficient
+    terms = []
+    for shared, coefficients in groups.items():
+        if (rate := shared.separate(name)[1]) == 0:
+            terms += [
+                (shared * Monomial.of(name, k + 1), c / (k + 1)) for k, c in coefficients.items()
+            ]
+            continue
+        # (Q · exp(b z))' = P · exp(b z) says that b·q[k] + (k + 1)·q[k + 1] = p[k].
+        slope, found = domain.convert(rate), domain.rational(fmpq(0))
+        for k in range(max(coefficients), -1, -1):
+            found = (coefficients.get(k, 0) - found * (k + 1)) / slope
+            terms.append((shared * Monomial.of(name, k), found))
     return Leaf.collect(terms)
 
 

@@ -1,26 +1,26 @@
-"""Rigorous bounds on a leaf over a box, and the search for its lowest point.
+"""Rigorous bounds on a leaf over a box.
 
 Leaves here have ball coefficients, and the functions run inside ``with domain:``.
 """
 
 from __future__ import annotations
 
-import heapq
+import functools
 import itertools
 import math
 
-from flint import arb, fmpq
+from flint import arb, arb_poly, fmpq
 
-from _exact_core.budget import check_time
 from symmte.algebra.calculus import derivative
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import Leaf, factor_at
 from symmte.numbers.constants import Exact
-from symmte.numbers.domains import Balls
+from symmte.numbers.domains import BALLS, Balls, balls
 
 Box = dict[str, Span]
 
-MAX_BOXES = 2000
+MAX_PRECISION = 2**13
+_PROBES = (fmpq(97, 10007), fmpq(9901, 10007))  # near both ends, and too odd to be roots
 _ANYTHING = arb("nan")
 
 
@@ -45,6 +45,8 @@ class Bounds:
     def over(self, box: Box, names: tuple[str, ...] = (), level: arb | int = 0) -> arb:
         """Enclose a derivative over `box`, trying harder while the ball still meets `level`."""
         value = self._term_by_term(box, names)
+        if (found := self.derivative(names).long_polynomials()) and len(found[1]) == 1:
+            return value  # there are no exponentials that could cancel each other
         if all(span.low.is_finite and span.high.is_finite for span in box.values()):
             for order in (2, 8) if len(box) == 1 else (2, 4) if len(box) == 2 else (2,):
                 if value.overlaps(arb(level)):
@@ -53,6 +55,12 @@ class Bounds:
 
     def _term_by_term(self, box: Box, names: tuple[str, ...]) -> arb:
         total = arb(0)
+        found = self.derivative(names).long_polynomials()
+        if found and (span := box[found[0]]).low.is_finite and span.high.is_finite:
+            parts = (
+                _polynomial_over(p, span) * self._factor(0, b, span) for b, p in found[1].items()
+            )
+            return sum(parts, total)
         for monomial, value in self.derivative(names).terms.items():
             for name, power, rate in monomial.factors:
                 value *= self._factor(power, rate, box[name])
@@ -94,6 +102,35 @@ class Bounds:
         return total
 
 
+def adequate_bounds(leaf: Leaf, box: Box) -> Bounds:
+    """Prepare to enclose an exact leaf, at a precision that outlasts cancellation."""
+    probes = [{z: _within(span, share) for z, span in box.items()} for share in _PROBES]
+    domain = BALLS
+    while True:
+        with domain:
+            bounds = Bounds(leaf.map(domain.convert), domain)
+            is_accurate = all(bounds.at(probe).rel_accuracy_bits() >= 80 for probe in probes)
+        if is_accurate or domain.precision >= MAX_PRECISION:
+            return bounds
+        domain = balls(4 * domain.precision)
+
+
+def _within(span: Span, share: fmpq) -> fmpq:
+    low, high = (end.value if end.is_finite else span.inner_point() for end in span)
+    return low + share * (high - low or 1)
+
+
+def _polynomial_over(coefficients: list[arb], span: Span) -> arb:
+    """Enclose a polynomial over an interval: it lies between its Bernstein coefficients."""
+    low, width, degree = span.low.value, span.high.value - span.low.value, len(coefficients) - 1
+    on_unit = arb_poly(coefficients)(arb_poly([low, width])).coeffs()
+    on_unit += [0] * (degree + 1 - len(on_unit))
+    scaled = arb_poly(on_unit[::-1])(arb_poly([1, 1]))
+    return functools.reduce(
+        arb.union, (scaled[k] / math.comb(degree, k) for k in range(degree + 1))
+    )
+
+
 def halves(span: Span) -> tuple[Span, Span]:
     """Split an interval at its inner point, which both halves keep."""
     middle = span.inner_point()
@@ -106,35 +143,3 @@ def landmarks(box: Box) -> list[dict[str, fmpq]]:
     corners = itertools.islice(itertools.product(*ends), 32)
     centre = [span.inner_point() for span in box.values()]
     return [dict(zip(box, point, strict=True)) for point in (centre, *corners)]
-
-
-def lowest_below_zero(
-    leaf: Leaf, box: Box, tolerance: arb, domain: Balls
-) -> tuple[arb, dict[str, fmpq]] | None:
-    """Find by branch and bound the lowest value, to `tolerance`, and its point, if it is negative.
-
-    The search ends after `MAX_BOXES` boxes, so a returned value is certainly negative, while None
-    is a proof only if the search ended sooner.
-    """
-    bounds = Bounds(leaf, domain)
-    best, lowest = None, arb(0)
-    tie_breaker = itertools.count()
-    pending = [(0.0, 0, 0, box)]
-    for _ in range(MAX_BOXES):
-        if not pending:
-            break
-        check_time()
-        _, _, depth, box = heapq.heappop(pending)
-        for point in landmarks(box):
-            if (value := bounds.at(point)) < lowest:
-                best, lowest = (value, point), value
-        level = lowest - tolerance
-        values = bounds.over(box, level=level)
-        if box and not values >= level:
-            name = list(box)[depth % len(box)]
-            priority = float(values.lower()) if values.is_finite() else 0.0
-            for half in halves(box[name]):
-                heapq.heappush(
-                    pending, (priority, next(tie_breaker), depth + 1, {**box, name: half})
-                )
-    return best

@@ -18,12 +18,12 @@ from flint import fmpq, fmpq_mpoly_ctx
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, ModelError
 from symmte.algebra.calculus import derivative
-from symmte.algebra.enclosures import Bounds, Box, halves, landmarks
+from symmte.algebra.enclosures import Bounds, Box, adequate_bounds, halves, landmarks
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.roots import roots
 from symmte.numbers.constants import ZERO, Constant, Exact, is_symbolic
-from symmte.numbers.domains import BALLS, EXACT, balls
+from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import (
     accurate_ball,
     as_rational,
@@ -36,7 +36,6 @@ from symmte.numbers.signs import (
 Place: TypeAlias = dict[str, fmpq]  # a rational value for each of some variables
 
 MAX_BOXES = 4000
-_MAX_PRECISION = 2**13
 _MAX_DEGREE = 200  # of a polynomial that is worth factoring
 _MARGIN = fmpq(1, 10**9)  # by which an interval may pass an irrational root, relative to its width
 _ORIGIN = cut(ZERO, BEFORE)
@@ -217,7 +216,7 @@ def _parts(span: Span) -> tuple[Span, Span]:
 
 
 def _bounds(leaf: Leaf, box: Box) -> Bounds:
-    """Prepare to enclose a positive multiple of a leaf, at a precision that outlasts cancellation.
+    """Prepare to enclose a positive multiple of a leaf.
 
     The leaf is divided by the term that dominates towards infinity, so that its tail is bounded.
     """
@@ -229,14 +228,7 @@ def _bounds(leaf: Leaf, box: Box) -> Bounds:
         power *= is_tail and (span.low.rank > 0 or span.high.rank < 0)
         if is_tail or all(other == rate for _, other in shapes):
             leaf *= Leaf({Monomial.of(name, -power, -rate): fmpq(outwards) ** power})
-    probe = {z: halves(s)[0].inner_point() * fmpq(1021, 1019) + _MARGIN for z, s in box.items()}
-    domain = BALLS
-    while True:
-        with domain:
-            bounds = Bounds(leaf.map(domain.convert), domain)
-            if bounds.at(probe).rel_accuracy_bits() > 60 or domain.precision >= _MAX_PRECISION:
-                return bounds
-        domain = balls(4 * domain.precision)
+    return adequate_bounds(leaf, box)
 
 
 def _odd_factors(leaf: Leaf) -> list[Leaf]:

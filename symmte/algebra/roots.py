@@ -11,7 +11,7 @@ from flint import arb, fmpq, fmpq_poly
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError
 from symmte.algebra.calculus import derivative
-from symmte.algebra.enclosures import Bounds, halves
+from symmte.algebra.enclosures import MAX_PRECISION, Bounds, adequate_bounds, halves
 from symmte.algebra.intervals import HIGHEST, LOWEST, Span, piece_of
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.numbers.constants import ONE, Atom, Exact
@@ -19,8 +19,8 @@ from symmte.numbers.domains import EXACT, START_PRECISION, Balls, Domain, ball, 
 from symmte.numbers.signs import endpoints, is_zero, rational_candidate, sign, simplest_between
 
 _MAX_BOXES = 20_000
-_MAX_PRECISION = 2**13
 _MAX_MULTIPLICITY = 64
+_MAX_FACTORED_DEGREE = 24
 _NEAR = 64  # an end within this many steps is not worth bringing in
 
 
@@ -76,14 +76,19 @@ def roots(leaf: Leaf, name: str, span: Span) -> Iterator[Exact]:
 
 
 def _polynomial_roots(leaf: Leaf, name: str, span: Span) -> list[Exact]:
-    """The fast path for rational polynomials, which FLINT factors and isolates at any degree."""
+    """The fast path for rational polynomials, whose multiple roots FLINT can find."""
     terms = (fmpq_poly([c]).left_shift(m.separate(name)[0]) for m, c in leaf.terms.items())
     found: list[Exact] = []
-    for factor, _ in sum(terms, fmpq_poly()).factor()[1]:
+    polynomial = sum(terms, fmpq_poly())
+    is_long = polynomial.degree() > _MAX_FACTORED_DEGREE
+    for factor, _ in (polynomial.factor_squarefree() if is_long else polynomial.factor())[1]:
         check_time()
         part = Leaf.collect((Monomial.of(name, k), c) for k, c in enumerate(factor.coeffs()))
         if factor.degree() == 1:
             found.append(-factor[0] / factor[1])
+            continue
+        if factor.degree() > _MAX_FACTORED_DEGREE:  # finding all its complex roots would take long
+            found += dict.fromkeys(_isolate(part, name, _bounded(part, name, span)))
             continue
         with balls(START_PRECISION + 8 * factor.degree()):
             real = [root.real for root, _ in factor.complex_roots() if root.imag == 0]
@@ -111,8 +116,7 @@ def _bounded(leaf: Leaf, name: str, span: Span) -> Span:
             if (sign(rate) * outwards, power) > (0, 0):
                 leader = monomial
         relative = leaf * Leaf({leader.reciprocal(): ONE / leaf.terms[leader]})
-        with (domain := _adequate_domain(relative, name, span)):
-            bounds = Bounds(relative.map(domain.convert), domain)
+        with (bounds := adequate_bounds(relative, {name: span})).domain:
             while limit is None or reach < limit:
                 check_time()
                 edge = Span.closed(reach * outwards, reach * outwards)
@@ -124,24 +128,10 @@ def _bounded(leaf: Leaf, name: str, span: Span) -> Span:
     return Span.closed(*ends)
 
 
-def _adequate_domain(leaf: Leaf, name: str, span: Span) -> Balls:
-    """Find a precision at which cancellation leaves the values with plenty of digits."""
-    left, right = halves(span)
-    probes = [half.inner_point() * fmpq(1021, 1019) + fmpq(1, 10007) for half in (left, right)]
-    numbers = [*leaf.terms.values(), *(leaf.evaluate({name: x}, EXACT) for x in probes)]
-    precision = START_PRECISION
-    while precision < _MAX_PRECISION and any(
-        ball(number, balls(precision)).rel_accuracy_bits() < 80 for number in numbers
-    ):
-        precision *= 4
-    return balls(precision)
-
-
 def _isolate(leaf: Leaf, name: str, span: Span) -> Iterator[Exact]:
     """Halve intervals until each has no root, a simple one, or a multiple rational one."""
-    with (domain := _adequate_domain(leaf, name, span)):
-        bounds = Bounds(leaf.map(domain.convert), domain)
-    pending = [span]
+    bounds = adequate_bounds(leaf, {name: span})
+    domain, pending = bounds.domain, [span]
     for _ in range(_MAX_BOXES):
         if not pending:
             return
@@ -158,7 +148,7 @@ def _isolate(leaf: Leaf, name: str, span: Span) -> Iterator[Exact]:
             yield from _simple_root(leaf, name, span)
         elif multiple is not None:
             yield multiple
-        elif blurred and domain.precision >= _MAX_PRECISION // 4:
+        elif blurred and domain.precision >= MAX_PRECISION // 4:
             break
         else:
             if blurred:  # rounding hides the sign, and halving alone would never end

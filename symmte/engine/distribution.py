@@ -16,6 +16,7 @@ from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.potentials import SYMBOLIC, complexity_of, tree_complexity
+from symmte.algebra.roots import roots
 from symmte.algebra.trees import Point, Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.mixed_tree import MixedTree
@@ -295,8 +296,6 @@ class Distribution(Fingerprinted):
         return found
 
     def _quantile(self, probability: Exact) -> Exact | None:
-        from symmte.algebra.roots import roots
-
         if sign(probability) < 0 or sign(probability - 1) > 0:
             raise QueryError("The probability of a quantile must be from 0 to 1.")
         if self.point_mass:
@@ -315,7 +314,10 @@ class Distribution(Fingerprinted):
             if span.low.is_finite:
                 below -= primitive.evaluate({name: span.low.value}, EXACT)
             excess = primitive + (below - probability)  # this is cdf(x) − probability
-            if (root := next(roots(excess, name, span), None)) is not None:
+            falls_short = (
+                span.high.is_finite and sign(excess.evaluate({name: span.high.value}, EXACT)) < 0
+            )
+            if not falls_short and (root := next(roots(excess, name, span), None)) is not None:
                 return root
             below += primitive.evaluate({name: span.high.value}, EXACT)
         raise AssertionError("a cdf passes every value between 0 and 1")
@@ -335,8 +337,6 @@ class Distribution(Fingerprinted):
 
         At a jump, the limits of the density on both sides count.
         """
-        from symmte.algebra.roots import roots
-
         if self.atoms:
             return self.atoms[first_largest([mass for _, mass in self.atoms])][0]
         name = self.variable.name

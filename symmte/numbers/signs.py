@@ -54,7 +54,9 @@ def _enclosures(number: Exact, bits: int) -> Iterator[arb]:
     while precision <= 8 * bits + _MAX_SPARE_BITS:
         value = ball(number, balls(precision))
         is_open = value.contains(0) and not value.is_exact()
-        if is_open and not tried and precision >= _EXPAND_FROM_PRECISION:
+        # A ball that is not even finite more often lacks precision than hides a zero.
+        enough = _EXPAND_FROM_PRECISION * (1 if value.is_finite() else 16)
+        if is_open and not tried and precision >= enough:
             # No precision outlasts the cancellation in (1 − exp(−10⁹)) − 1, but algebra does.
             tried, number = True, _expanded_within(number, MAX_WORK)
             value = ball(number, balls(precision))
@@ -110,13 +112,16 @@ def is_surely_zero(number: Exact) -> bool:
 
 
 def possibly_largest(numbers: Sequence[Exact]) -> list[int]:
-    """Return the positions of the numbers that their first 500 bits do not show to be beaten."""
+    """Return the positions of the numbers that 400 correct bits do not show to be beaten."""
     positions = list(range(len(numbers)))
-    for domain in (balls(START_PRECISION), balls(4 * START_PRECISION)):
-        if len(positions) > 1:
-            values = {position: ball(numbers[position], domain) for position in positions}
-            leader = max(values.values(), key=lambda value: value.mid())
-            positions = [position for position in positions if not values[position] < leader]
+    for domain in (balls(START_PRECISION * 4**k) for k in range(4)):
+        if len(positions) < 2:
+            break
+        values = {position: ball(numbers[position], domain) for position in positions}
+        leader = max(values.values(), key=lambda value: value.mid())
+        positions = [position for position in positions if not values[position] < leader]
+        if all(values[position].rel_accuracy_bits() >= 400 for position in positions):
+            break
     return positions
 
 

@@ -10,13 +10,14 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Self
 
-from flint import fmpq
+from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from _exact_core.budget import check_size, check_time
 from symmte.numbers.constants import ONE, ZERO, Exact, Value
 from symmte.numbers.domains import Domain
 
 MAX_TERMS = 500_000
+_LONG = 12  # the fewest terms for which it pays to treat a sum as polynomials
 
 Factor = tuple[str, int, Exact]  # z, k and the exact b in z^k · exp(b z)
 
@@ -148,7 +149,49 @@ class Sum:
         if len(other.terms) == 1 and UNIT in other.terms:
             return self * other.terms[UNIT]
         check_terms(len(self.terms) * len(other.terms))
-        return self.collect(self._products(other))
+        return self.collect(self._polynomial_product(other) or self._products(other))
+
+    def long_polynomials(self) -> tuple[str, dict[Exact, list[Value]]] | None:
+        """Write a long sum in one variable z as Σ P(z) · exp(b z), or else return None.
+
+        The result is the name of z, and for each rate b the coefficients of P in rising order.
+        Many observed children make such sums, and the fast paths work on whole polynomials.
+        """
+        found = self._polynomials() if len(self.terms) >= _LONG else None
+        return found if found and 4 * len(found[1]) <= len(self.terms) else None
+
+    def _polynomials(self) -> tuple[str, dict[Exact, list[Value]]] | None:
+        if len(names := self.names) != 1:
+            return None
+        [name] = names
+        groups: dict[Exact, list[Value]] = {}
+        last, row = None, list[Value]()
+        for monomial, value in self.terms.items():
+            power, rate, _ = monomial.separate(name)
+            if power < 0 or type(rate) is not fmpq:
+                return None
+            if last is None or rate != last:  # hashing a rational is slow
+                last, row = rate, groups.setdefault(rate, [])
+            row += [0] * (power + 1 - len(row))
+            row[power] = value
+        return name, groups
+
+    def _polynomial_product(self, other: Sum) -> list[tuple[Monomial, Value]] | None:
+        """The fast path for two long polynomials without gaps, each times one exponential."""
+        if len(self.terms) * len(other.terms) < _LONG**2 // 4:
+            return None
+        first, second = self._polynomials(), other._polynomials()
+        if not (
+            first and second and first[0] == second[0] and len(first[1]) == len(second[1]) == 1
+        ):
+            return None
+        [(rate, left)], [(other_rate, right)] = first[1].items(), second[1].items()
+        kinds = set(map(type, left + right))
+        if kinds not in ({arb}, {fmpq}):
+            return None
+        polynomial = arb_poly if kinds == {arb} else fmpq_poly
+        product, rate = polynomial(left) * polynomial(right), rate + other_rate
+        return [(Monomial.of(first[0], k, rate), c) for k, c in enumerate(product.coeffs())]
 
     def _products(self, other: Sum) -> Iterator[tuple[Monomial, Value]]:
         for monomial, coefficient in self.terms.items():
@@ -166,6 +209,12 @@ class Sum:
     def evaluate(self, point: Mapping[str, Value], domain: Domain) -> Value:
         """Return the value at `point`, which gives a value of `domain` to every variable."""
         total = domain.rational(ZERO)
+        if found := self.long_polynomials():
+            at = point[found[0]]
+            for rate, coefficients in found[1].items():
+                value = functools.reduce(lambda done, c: done * at + c, reversed(coefficients))
+                total = total + value * factor_at(0, rate, at, domain)
+            return total
         for monomial, value in self.terms.items():
             for name, power, rate in monomial.factors:
                 value = value * factor_at(power, rate, point[name], domain)
