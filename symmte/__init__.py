@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from _exact_core.errors import (
     BudgetExceededError,
@@ -33,6 +33,9 @@ from symmte.network import Explanation, Network
 from symmte.numbers import computer_algebra as _algebra
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 
+if TYPE_CHECKING:
+    from symmte.learning import NoDataWarning, learn
+
 __all__ = [
     "EXAMPLES",
     "BudgetExceededError",
@@ -48,6 +51,7 @@ __all__ = [
     "MixedTree",
     "ModelError",
     "Network",
+    "NoDataWarning",
     "PortabilityWarning",
     "Posterior",
     "QueryError",
@@ -56,6 +60,7 @@ __all__ = [
     "Variable",
     "equal",
     "example",
+    "learn",
     "read",
     "read_evidence",
     "write_evidence",
@@ -75,6 +80,8 @@ def __getattr__(name: str) -> Any:
     # These import sympy, scipy or Hypothesis, so they load when they are first used.
     if name in ("approx", "densities", "testing"):
         return importlib.import_module(f"symmte.{name}")
+    if name in ("NoDataWarning", "learn"):
+        return getattr(importlib.import_module("symmte.learning"), name)
     if name == "ExactNumber":
         return importlib.import_module("symmte.symbolic.numbers").ExactNumber
     raise AttributeError(f"module 'symmte' has no attribute {name!r}")

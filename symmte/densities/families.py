@@ -18,11 +18,11 @@ from symmte.densities import shapes
 from symmte.densities.fit import Fit, density_fit, probability_fit
 from symmte.densities.linear import density_around, linear_form, probability_in
 from symmte.densities.partition import Options, density_pieces, partition
-from symmte.densities.pieces import Piece, clipped
 from symmte.densities.scan import scan_probability
 from symmte.densities.shapes import Shape
 from symmte.densities.targets import FunctionLike, read_target
 from symmte.model.mixed_tree import MixedTree
+from symmte.model.pieces import Piece, clipped
 from symmte.model.values import RangeLike
 from symmte.numbers.constants import ONE, ZERO, is_symbolic
 from symmte.numbers.signs import to_float

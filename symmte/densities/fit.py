@@ -9,25 +9,24 @@ from itertools import groupby
 
 import numpy as np
 import sympy
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 from scipy.special import logsumexp
 
 from _exact_core.errors import ModelError
 from _exact_core.rationals import parse_rational, to_rational
 from symmte.algebra import trees
-from symmte.algebra.intervals import AFTER, BEFORE, Cut, cut
-from symmte.algebra.leaves import Leaf, Monomial
+from symmte.algebra.intervals import AFTER, BEFORE, cut
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Variable
+from symmte.densities.least_squares import BETWEEN_NODES, NODES, WEIGHTS, nodes
 from symmte.densities.partition import TOLERANCE, Options
-from symmte.densities.pieces import BETWEEN_NODES, NODES, WEIGHTS, Kind, Piece, nodes
-from symmte.densities.targets import Floats, Target
+from symmte.densities.targets import Target
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.proved import ProvedLeaf, is_proved_density, proved_density
-from symmte.numbers.constants import ONE, ZERO, Exact
-from symmte.numbers.domains import BALLS, EXACT
+from symmte.model.pieces import Floats, Kind, Masses, Piece
+from symmte.model.proved import ProvedLeaf, is_proved_density
+from symmte.numbers.constants import ONE, ZERO
 from symmte.numbers.reach import LeftOut
-from symmte.numbers.signs import accurate_ball
 
 
 class Fit(MixedTree):
@@ -99,38 +98,19 @@ def density_fit(
 
     The pieces and their target are functions of z, where x = shift + scale · z.
     """
-    masses = [_mass(piece) for piece in pieces]
-    log_masses = np.array([_logarithm(mass) for mass in masses])
-    kept = np.array([piece.kind is not Kind.LEFT_OUT for piece in pieces])
-    if (log_mass := logsumexp(log_masses[kept])) == -np.inf:
-        raise ModelError(f"The density has no mass within {x.span}.")
-    fit = Fit.__new__(Fit)
-    fit.left_out = float(np.exp(log_masses[~kept] - log_mass).sum())
-    if options.reach is None and fit.left_out > options.goal:
+    masses = Masses(moved := [piece.moved(shift, scale) for piece in pieces])
+    log_shares = masses.logs - masses.log_total
+    left_out, mark = float(np.exp(log_shares[~masses.is_kept]).sum()), ZERO
+    if options.reach is None and left_out > options.goal:
         raise target.too_heavy()
-    _measure(fit, pieces, target, options, log_masses - log_mass, log_mass)
+    if not masses.is_kept.all():
+        allowance = ((options.tolerance or TOLERANCE) - left_out) / 2
+        mark = LeftOut(x.name, to_rational(reach), parse_rational(f"{allowance:.2e}"))
+    fit = _joined(x, masses.density(x.name, mark), moved, _sides(pieces, target))
+    _measure(fit, pieces, target, options, log_shares, masses.log_total - math.log(float(scale)))
+    fit.left_out = left_out
+    fit.relative_error += left_out
     fit.max_error /= float(scale)
-    sides = _sides(pieces, target)
-    pieces = [piece.moved(shift, scale) for piece in pieces]
-    fit.accurate_on = _accurate_on(pieces)
-
-    # Rounded factors keep the numbers short. The heaviest piece then makes the mass exactly 1.
-    heaviest = int(np.argmax(np.where(kept, log_masses, -np.inf)))
-    others = [m for i, m in enumerate(masses) if kept[i] and i != heaviest]
-    whole = round(log_mass) if abs(log_mass) > 600 else 0
-    factor = parse_rational(f"{math.exp(whole - log_mass):.13e}")
-    rest = EXACT.exp(fmpq(-whole)) * factor * sum(others, ZERO)
-    nothing: Exact = ZERO
-    if not kept.all():
-        allowance = ((options.tolerance or TOLERANCE) - fit.left_out) / 2
-        nothing = LeftOut(x.name, to_rational(reach), parse_rational(f"{allowance:.2e}"))
-    leaves = [
-        _leaf(piece, x.name, -whole, factor / scale, ONE if is_kept else nothing)
-        for piece, is_kept in zip(pieces, kept, strict=True)
-    ]
-    leaves[heaviest] = _leaf(pieces[heaviest], x.name, 0, 1 / scale, (1 - rest) / masses[heaviest])
-    leaves = proved_density(leaves, (kept & (log_masses > -np.inf)).tolist(), x.name)
-    MixedTree.__init__(fit, trees.split(x, leaves, _cuts(x, pieces, sides)), [x])
     return fit
 
 
@@ -138,44 +118,20 @@ def probability_fit(
     x: Continuous, pieces: Sequence[Piece], target: Target, options: Options
 ) -> Fit:
     """Join pieces that cover the range of `x`, and measure their error."""
-    leaves = [_leaf(piece, x.name) for piece in pieces]
-    leaves = [q * -1 + ONE if p.complement else q for q, p in zip(leaves, pieces, strict=True)]
+    leaves = [piece.leaf(x.name) for piece in pieces]
     if not options.is_sized:
         leaves = [ProvedLeaf(leaf.terms) for leaf in leaves]
-    fit = Fit(trees.split(x, leaves, _cuts(x, pieces, _sides(pieces, target))), [x])
-    fit.left_out, fit.accurate_on = 0.0, _accurate_on(pieces)
+    fit = _joined(x, leaves, pieces, _sides(pieces, target))
     _measure(fit, pieces, target, options, None, 0)
     return fit
 
 
-def _leaf(piece: Piece, name: str, shift: int = 0, factor: fmpq = ONE, scale: Exact = ONE) -> Leaf:
-    """Return a piece times exp(shift) · factor · scale, as a leaf."""
-    terms = {}
-    for level, rate, polynomial in piece.terms():
-        common = EXACT.exp(level + shift) * scale
-        for power, coefficient in enumerate((polynomial * factor).coeffs()):
-            if coefficient:
-                terms[Monomial.of(name, power, rate)] = common * coefficient
-    return Leaf(terms)
-
-
-def _mass(piece: Piece) -> Exact:
-    """Integrate a piece. This keeps one exponential for each end, where a leaf has one a term."""
-    mass: Exact = ZERO
-    for level, rate, polynomial in piece.terms():
-        primitive = fmpq_poly() if rate else polynomial.integral()
-        while rate and polynomial:  # by parts
-            primitive, polynomial = primitive + polynomial / rate, -polynomial.derivative() / rate
-        for end, side in ((piece.high, 1), (piece.low, -1)):
-            if end is not None:
-                mass += EXACT.exp(level + rate * end) * (side * primitive(end))
-    return mass
-
-
-def _logarithm(mass: Exact) -> float:
-    value = accurate_ball(mass, 50)
-    with BALLS:
-        return float(value.log()) if value > 0 else -math.inf
+def _joined(x: Continuous, leaves: list[Leaf], pieces: Sequence[Piece], sides: list[int]) -> Fit:
+    cuts = [x.span.low, *map(cut, (piece.high for piece in pieces[:-1]), sides), x.span.high]
+    fit = Fit(trees.split(x, leaves, cuts), [x])
+    runs = [list(run) for close, run in groupby(pieces, lambda p: p.kind is Kind.CLOSE) if close]
+    fit.accurate_on, fit.left_out = [(run[0].ends[0], run[-1].ends[1]) for run in runs], 0.0
+    return fit
 
 
 def _sides(pieces: Sequence[Piece], target: Target) -> list[int]:
@@ -184,10 +140,6 @@ def _sides(pieces: Sequence[Piece], target: Target) -> list[int]:
     before, at, after = (target.log(np.nextafter(inner, to)) for to in (-np.inf, inner, np.inf))
     is_right = (abs(at - before) > 1e-6) & ((abs(at - after) < 1e-9) | (at == after))
     return [BEFORE if right else AFTER for right in is_right]
-
-
-def _cuts(x: Continuous, pieces: Sequence[Piece], sides: Sequence[int]) -> list[Cut]:
-    return [x.span.low, *map(cut, (piece.high for piece in pieces[:-1]), sides), x.span.high]
 
 
 def _measure(
@@ -236,14 +188,9 @@ def _measure(
             f"The fit for {target.name} has a relative error of {error:.2g}, and the tolerance is "
             f"{options.binding_tolerance:g}. {advice}, or raise tolerance=."
         )
-    fit.relative_error = float(error) + fit.left_out
+    fit.relative_error = float(error)
     fit.max_error, fit.integrated_error = float(gaps.max(initial=0)), float((gaps * widths).sum())
     fit.original_mass = float(np.exp(log_original))
-
-
-def _accurate_on(pieces: Sequence[Piece]) -> list[tuple[float, float]]:
-    runs = [list(run) for close, run in groupby(pieces, lambda p: p.kind is Kind.CLOSE) if close]
-    return [(run[0].ends[0], run[-1].ends[1]) for run in runs]
 
 
 def _finite_part(piece: Piece) -> tuple[float, float]:

@@ -14,9 +14,10 @@ from scipy.special import logsumexp
 
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
-from symmte.densities.pieces import Kind, Piece, fit_piece, nodes, short_decimal
+from symmte.densities.least_squares import fit_piece, nodes
 from symmte.densities.scan import Scan, parts, scan_density
 from symmte.densities.targets import Target
+from symmte.model.pieces import Kind, Piece, short_decimal
 
 TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
 MAX_PIECES, MAX_TERMS = 1000, 11

@@ -10,8 +10,8 @@ import numpy as np
 from flint import fmpq
 
 from _exact_core.errors import ModelError
-from symmte.densities.pieces import Kind, Piece, short_decimal
-from symmte.densities.targets import Floats, Target
+from symmte.densities.targets import Target
+from symmte.model.pieces import Floats, Kind, Piece, short_decimal
 
 # A target is within r deviations where it is above exp(−r²/2) of its usual height, as a normal is.
 USUAL_REACH, WHOLE_REACH = 20, 100

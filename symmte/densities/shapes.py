@@ -15,10 +15,11 @@ from scipy.special import betaln, gammaln, log_expit, xlog1py, xlogy
 
 from _exact_core.errors import ModelError
 from _exact_core.rationals import to_rational
+from symmte.densities.least_squares import fit_piece
 from symmte.densities.partition import Options, density_pieces, partition
-from symmte.densities.pieces import Kind, Piece, clipped, fit_piece
 from symmte.densities.scan import USUAL_REACH, WHOLE_REACH, Scan
-from symmte.densities.targets import Floats, Target
+from symmte.densities.targets import Target
+from symmte.model.pieces import Floats, Kind, Piece, clipped
 from symmte.numbers.constants import ONE, ZERO
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2

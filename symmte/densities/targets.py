@@ -10,11 +10,10 @@ from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 import mpmath
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 from _exact_core.errors import ModelError
+from symmte.model.pieces import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
 Curve: TypeAlias = Callable[[Floats], Floats]
 
 _UNDERFLOW = 1e-300  # below this a float has too few digits

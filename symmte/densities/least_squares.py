@@ -1,132 +1,26 @@
-"""One piece of a fit: an exponential times a short polynomial, and how it is fitted."""
+"""Fitting one piece: an exponential times a short polynomial, with a small relative error."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from enum import Enum, auto
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from flint import fmpq, fmpq_poly
-from numpy.polynomial import legendre, polynomial
+from numpy.polynomial import legendre
 
-from _exact_core.rationals import to_rational
-from symmte.densities.targets import Floats, Target
+from symmte.densities.targets import Target
+from symmte.model.pieces import STEP, Floats, Kind, Piece, log_of_zeros, short_decimal
 from symmte.numbers.constants import ONE, ZERO
 
 MAX_DEGREE = 8
-STEP = fmpq(1, 2)  # between the rates of a piece made of plain exponentials, in the variable t
 
 _GAUSS = legendre.leggauss(64)
 NODES, WEIGHTS = np.r_[-1, _GAUSS[0], 1], np.r_[0, _GAUSS[1], 0]
 BETWEEN_NODES = 1.03  # the most by which a polynomial of these degrees exceeds its values there
 _POLYNOMIAL_FROM = -50  # the logarithm of the least probability that is fitted without a rate
 _LN_10 = math.log(10)
-
-
-class Kind(Enum):
-    """What a piece promises."""
-
-    CLOSE = auto()  # the bound on the relative error holds
-    ROUGH = auto()  # it does not: the target is zero at an end, or is known to too few digits
-    SLIVER = auto()  # a tiny interval next to a zero, a pole or a jump, with the right mass
-    LEFT_OUT = auto()  # the fit is 0, and the piece is an envelope of the target
-
-
-@dataclass(frozen=True)
-class Piece:
-    """The function exp(level + rate·t) · (1 + t)^j · (1 − t)^k · P(t) from `low` to `high`.
-
-    Here t = (z − centre) / half, `orders` is (j, k), and P is `polynomial`. An end of None is
-    infinite. If the piece is `exponential`, P takes exp(STEP · t) in place of t. If it is a
-    `complement`, the piece is 1 minus that function.
-    """
-
-    low: fmpq | None
-    high: fmpq | None
-    centre: fmpq = ZERO
-    half: fmpq = ONE
-    polynomial: tuple[fmpq, ...] = (ONE,)
-    level: fmpq = ZERO
-    rate: fmpq = ZERO
-    orders: tuple[int, int] = (0, 0)
-    exponential: bool = False
-    complement: bool = False
-    kind: Kind = Kind.CLOSE
-    error: float = 0
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        """The ends as floats."""
-        return (
-            -math.inf if self.low is None else float(self.low),
-            math.inf if self.high is None else float(self.high),
-        )
-
-    @cached_property
-    def _floats(self) -> Floats:
-        return np.array([*map(float, self.polynomial)] or [0.0])
-
-    def log(self, points: Floats) -> Floats:
-        """Return the logarithm of the function, before any complement is taken."""
-        t = np.clip((points - float(self.centre)) / float(self.half), *self._t_range)
-        found = polynomial.polyval(np.exp(float(STEP) * t) if self.exponential else t, self._floats)
-        logs = float(self.level) + float(self.rate) * t + np.log(found)
-        return logs + _log_of_zeros(self.orders, t)
-
-    @property
-    def _t_range(self) -> list[float]:
-        return [(end - float(self.centre)) / float(self.half) for end in self.ends]
-
-    def terms(self) -> Iterator[tuple[fmpq, fmpq, fmpq_poly]]:
-        """Yield each a, b and P in Σ exp(a + b·z) · P(z), which is the same function exactly."""
-        start, slope = -self.centre / self.half, 1 / self.half  # t = start + slope · z
-        if self.exponential:
-            for k, coefficient in enumerate(self.polynomial):
-                rate = self.rate + k * STEP
-                yield self.level + rate * start, rate * slope, fmpq_poly([coefficient])
-        elif self.polynomial:
-            t = fmpq_poly([start, slope])
-            zeros = (1 + t) ** self.orders[0] * (1 - t) ** self.orders[1]
-            shape = zeros * fmpq_poly(list(self.polynomial))(t)
-            yield self.level + self.rate * start, self.rate * slope, shape
-
-    def moved(self, shift: fmpq, scale: fmpq) -> Piece:
-        """Return the same piece in the variable shift + scale · z."""
-        ends = [None if end is None else shift + scale * end for end in (self.low, self.high)]
-        low, high = ends if scale > 0 else reversed(ends)
-        centre, half = shift + scale * self.centre, scale * self.half
-        return replace(self, low=low, high=high, centre=centre, half=half)
-
-
-def clipped(pieces: list[Piece], low: fmpq | None, high: fmpq | None) -> list[Piece]:
-    """Return the parts of the pieces that lie between `low` and `high`."""
-    kept = []
-    for piece in pieces:
-        if low is not None and (piece.low is None or piece.low < low):
-            piece = replace(piece, low=low)
-        if high is not None and (piece.high is None or piece.high > high):
-            piece = replace(piece, high=high)
-        if piece.low is None or piece.high is None or piece.low < piece.high:
-            kept.append(piece)
-    return kept
-
-
-def short_decimal(low: float | fmpq, high: float | fmpq) -> fmpq:
-    """Return the decimal in [low, high] with the fewest digits, or the most central of several.
-
-    >>> short_decimal(0.26, 0.38), short_decimal(120, 470)
-    (3/10, 300)
-    """
-    low, high = to_rational(low), to_rational(high)
-    if low <= 0 <= high or low == high:
-        return min(max(low, ZERO), high)
-    step = fmpq(10) ** math.ceil(math.log10(float(high - low)) + 0.01)
-    while not low <= (found := ((low + high) / (2 * step)).round() * step) <= high:
-        step /= 10
-    return found
 
 
 def nodes(low: float, high: float) -> Floats:
@@ -178,10 +72,6 @@ def _order(at_end: float, first: float, second: float) -> int:
     return round(order) if is_zero else 0
 
 
-def _log_of_zeros(orders: tuple[int, int], t: Floats) -> Floats | float:
-    return sum(k * np.log1p(side * t) for k, side in zip(orders, (1, -1), strict=True) if k)
-
-
 def _fitted(
     blank: Piece,
     t: Floats,
@@ -192,7 +82,7 @@ def _fitted(
     is_probability: bool,
 ) -> Piece:
     """Choose the exponential, and then the polynomial for what is left of the target."""
-    zeros = _log_of_zeros(blank.orders, t)
+    zeros = log_of_zeros(blank.orders, t)
     sizes = (np.logaddexp(logs, math.log(noise)) if noise else logs) - zeros
     if not np.isfinite(sizes).all():  # the piece holds a pole, or a stretch of zeros
         finite = sizes[np.isfinite(sizes)] if np.isfinite(sizes).any() else np.zeros(1)

@@ -1,0 +1,131 @@
+"""A continuous column of a table, and the MTE densities of groups of its values."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from _exact_core.errors import ModelError
+from symmte.algebra import trees
+from symmte.algebra.intervals import AFTER, cut
+from symmte.algebra.trees import Tree
+from symmte.algebra.variables import Continuous
+from symmte.densities.least_squares import fit_piece
+from symmte.densities.targets import Target
+from symmte.learning.splines import Spline, fit_spline
+from symmte.model.pieces import Floats, Masses, Piece, short_decimal
+
+Rows = NDArray[np.intp]  # the positions of some records
+
+MAX_BINS = 32
+_CURVE_ERROR = 0.003  # of a piece against its part of a normal curve: far below the sampling error
+_CURVE_WIDTH = 3  # of such a piece, in deviations
+_LARGEST = 1e100
+
+
+class ContinuousColumn:
+    """The `values` of one continuous variable, whose range is the whole line."""
+
+    def __init__(self, name: str, values: Floats) -> None:
+        if len(wrong := values[~(abs(values) < _LARGEST)]):
+            raise ModelError(f"The column {name} holds {wrong[0]}, which is too large to fit.")
+        self.variable, self.values = Continuous(name, None, None), values
+        self._distinct, self._codes, self._counts = np.unique(
+            values, return_inverse=True, return_counts=True
+        )
+        self.is_constant = len(self._distinct) == 1
+        size = float(abs(values).max()) or 1.0
+        # A value stands for an interval this wide, so that ties make no infinite peak.
+        gap = size / 1000 if self.is_constant else float(np.median(np.diff(self._distinct)))
+        self._spread = float(np.subtract(*np.percentile(self._distinct, [85, 15]))) / 2 or gap
+        self._resolution = max(gap, self._spread / 1000, size * 1e-12)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The values moved to a normal distribution by their ranks, which tames outliers."""
+        ranks = np.cumsum(self._counts) - self._counts / 2
+        return np.asarray(ndtri(ranks / len(self.values))[self._codes])
+
+    @cached_property
+    def cuts(self) -> list[fmpq]:
+        """Short decimals that part the values into groups of about equal size."""
+        levels = np.arange(1, MAX_BINS) / MAX_BINS * len(self.values)
+        below = np.cumsum(self._counts).searchsorted(levels)
+        below = np.unique(np.clip(np.r_[below, below[self._counts[below] > 1] - 1], 0, None))
+        reach = len(self._distinct) // (8 * MAX_BINS)
+        last = len(self._distinct) - 1
+        around = [
+            self._distinct[[max(i - reach, 0), min(i + 1 + reach, last)]] for i in below if i < last
+        ]
+        return sorted({short_decimal(a + (b - a) / 10, b - (b - a) / 10) for a, b in around})
+
+    @cached_property
+    def bins(self) -> Rows:
+        """For each record, how many of the `cuts` lie below its value."""
+        return np.searchsorted([float(each) for each in self.cuts], self.values)
+
+    def density(self, rows: Rows) -> Tree:
+        """Fit a density to some records. It is positive everywhere, and has mass exactly 1."""
+        distinct, counts = np.unique(self.values[rows], return_counts=True)
+        places = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - (counts + 1) / 2, counts)
+        untied = np.repeat(distinct, counts) + self._resolution * places / np.repeat(counts, counts)
+        # A small group says little about its own spread, so it borrows that of the column.
+        pieces = _pieces(fit_spline(np.sort(untied), self._spread / len(rows)))
+        low, high = self.variable.span
+        cuts = [low, *(cut(piece.high, AFTER) for piece in pieces[:-1]), high]
+        return trees.split(self.variable, Masses(pieces).density(self.variable.name), cuts)
+
+
+def _pieces(spline: Spline) -> list[Piece]:
+    """Write the exponential of a spline as pieces with short decimals for their cuts and rates."""
+    joints = np.unique(np.r_[spline.knots, spline.ends if spline.curvature else []].round(12))
+    bend = math.sqrt(2 * abs(spline.curvature))
+    parts = [
+        np.linspace(a, b, 1 + max(1, math.ceil((b - a) * bend / _CURVE_WIDTH)))[1:]
+        for a, b in pairwise(joints)
+    ]
+    places = np.concatenate([joints[:1], *parts])
+    # A cut may move as far as changes the density next to it by a few percent.
+    steps = np.diff(np.r_[places[0] - 1, places, places[-1] + 1])
+    slopes = abs(np.diff(spline(np.r_[places[0] - 1, places, places[-1] + 1]))) / steps
+    room = np.minimum(steps / 4, 0.05 / (slopes + bend + 1e-9))
+    slack = spline.spread * np.minimum(room[:-1], room[1:])
+    points = spline.centre + spline.spread * places
+    cuts = [None, *map(short_decimal, points - slack, points + slack), None]
+    stretches = pairwise([places[0] - 1, *places, places[-1] + 1])
+    return [
+        _piece(spline, low, high, *stretch)
+        for (low, high), stretch in zip(pairwise(cuts), stretches, strict=True)
+        if low != high
+    ]
+
+
+def _piece(spline: Spline, low: fmpq | None, high: fmpq | None, a: float, b: float) -> Piece:
+    """Return the piece for the formula that the spline has from z = a to z = b."""
+    left, right = spline(np.array([a, b]))
+    slope = (right - left) / (b - a)
+    curvature = 0 if low is None or high is None else spline.curvature
+
+    def log(x: Floats) -> Floats:
+        z = (x - spline.centre) / spline.spread
+        return np.asarray(left + (z - a) * (slope + curvature * (z - b)))
+
+    if curvature and low is not None and high is not None:
+        return fit_piece(Target("x", log), low, high, _CURVE_ERROR, None, np.zeros(0))
+    # The line is pinned at its higher end, where its mass is.
+    anchor = high if low is None or (high is not None and slope > 0) else low
+    level, rate = float(log(np.array(float(anchor)))), slope / spline.spread
+    slack = min(abs(slope), 1 / (b - a)) / spline.spread / 500
+    return Piece(
+        low,
+        high,
+        anchor,
+        level=short_decimal(level - 0.002, level + 0.002),
+        rate=short_decimal(rate - slack, rate + slack),
+    )
