@@ -10,12 +10,17 @@ from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
 from _exact_core.display import Drawn
 from _exact_core.errors import QueryError, asking
+from _exact_core.extras import require
+from _exact_core.records import RecordsLike, read_records
 from symmte.algebra.variables import Discrete, Variable, is_sympy
 from symmte.building import NetworkParts, VariablesLike
 from symmte.engine import queries
-from symmte.engine.lazy import DEFAULT_BUDGET, Lazy, most_probable_states
+from symmte.engine.explanations import most_probable_states
+from symmte.engine.forward import sample_network
+from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
 from symmte.engine.messages import Propagation, explain
 from symmte.engine.reports import PlanReport
+from symmte.engine.sampling import Seed, seeded
 from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
 from symmte.model.evidence import Evidence, jointly, read_findings
 from symmte.model.mixed_tree import MixedTree
@@ -26,9 +31,10 @@ from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_zero
 from symmte.paper.join_tree import JoinTree
 from symmte.paper.lookahead import lookahead_join_tree
-from symmte.posteriors import Posteriors, posterior, present
+from symmte.posteriors import Posteriors, RowPosteriors, posterior, present
 
 if TYPE_CHECKING:
+    import pandas
     from sympy import Basic, Expr
 
     from _exact_core.files import File
@@ -127,6 +133,33 @@ class Network(NetworkParts, Drawn):
             answers = queries.posterior_cases(self._model, findings, asked, method, budget)
         pairs, names = zip(asked, answers, strict=True), self._model.position
         return Posteriors({v.name: posterior(answer, names) for (v,), answer in pairs})
+
+    def query_many(
+        self,
+        target: VariablesLike,
+        rows: RecordsLike,
+        *,
+        timeout: float | None = None,
+        budget: int = DEFAULT_BUDGET,
+        progress: bool | None = None,
+    ) -> RowPosteriors:
+        """Return the posterior of `target` given each of many `rows` of evidence.
+
+        `rows` is a DataFrame, a mapping of columns or a list of dicts. A missing cell is not
+        observed. Index the result for one exact posterior, or call its `to_frame` for floats.
+        `timeout` covers each such call. `progress` says whether a long one shows a bar, which by
+        default it does on a terminal or in a notebook.
+
+        >>> from symmte import example
+        >>> rows = {"Soil": [0.5, 1.5, None], "Slugs": ["many", None, None]}
+        >>> example("garden").query_many("Rain", rows).to_frame()["yes"].round(3).tolist()
+        [0.139, 0.512, 0.3]
+        """
+        if not (variables := tuple(dict.fromkeys(self._find_all(target)))):
+            raise QueryError("A query needs at least one variable.")
+        with asking():
+            records = read_records(rows).for_variables(self._model.position)
+        return RowPosteriors(self._model, variables, records, timeout, budget, progress)
 
     def _targets(self, targets: VariablesLike | None, findings: Findings) -> list[tuple[Variable]]:
         """Put `targets`, or else all unobserved variables, in the form that engines take."""
@@ -257,24 +290,48 @@ class Network(NetworkParts, Drawn):
         self,
         evidence: Evidence = None,
         *,
+        targets: VariablesLike | None = None,
         timeout: float | None = None,
         budget: int = DEFAULT_BUDGET,
     ) -> Explanation:
-        """Return a most probable joint state of a discrete network with rational tables."""
+        """Return a most probable joint state of `targets`, with all other variables summed out.
+
+        The targets must be discrete. By default they are all the unobserved discrete variables.
+
+        >>> from symmte import example
+        >>> example("garden").most_probable_explanation({"Soil": 1.5}, targets="Rain").states
+        {'Rain': 'yes'}
+        """
         with time_limit(timeout):
             findings = self._findings(evidence)
-            self._model.refuse_sloped(findings, "the search for an explanation")
-            complexities = [p.complexity for p in (*self._model.potentials, *findings.likelihoods)]
-            if self._model.grids or any(complexities):
-                raise QueryError("An explanation needs discrete variables and rational numbers.")
-            found = most_probable_states(self._model, findings, budget)
-            states = {
-                name: variable.states[found[position]]
-                for name, variable in self.variables.items()
-                if (position := self._model.position[name]) in found
-                and isinstance(variable, Discrete)
-            }
+            asked = [variable for (variable,) in self._targets(targets, findings)]
+            discrete = [variable for variable in asked if isinstance(variable, Discrete)]
+            if targets is not None and (others := [v for v in asked if v not in discrete]):
+                raise QueryError(
+                    f"{others[0].name} is continuous, so it has no most probable state. "
+                    "Ask its posterior for its mode."
+                )
+            found = most_probable_states(self._model, findings, discrete, budget)
+            states = {v.name: v.states[state] for v, state in zip(discrete, found, strict=True)}
             return Explanation(states, self.probability(states, evidence, budget=budget))
+
+    def sample(
+        self, size: int, seed: Seed = None, *, timeout: float | None = None
+    ) -> pandas.DataFrame:
+        """Draw `size` independent records, as a pandas DataFrame with a column for each variable.
+
+        The same `seed` repeats them. A network with symbols or `weights` raises `QueryError`.
+
+        >>> from symmte import example
+        >>> example("garden").sample(100, seed=1).shape
+        (100, 4)
+        """
+        require("pandas", "pandas", "A table of records")
+        import pandas
+
+        with time_limit(timeout):
+            columns = sample_network(self._model, size, seeded(seed))
+        return pandas.DataFrame({name: columns.pop(name) for name in self}).infer_objects()
 
     def plan(self, targets: VariablesLike | None = None, evidence: Evidence = None) -> PlanReport:
         """Return the steps and the cost of `marginals`, without computing anything.

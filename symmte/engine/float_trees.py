@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -18,9 +18,10 @@ from flint import arb, fmpq
 from _exact_core.aliases import Name
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError
+from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.expressions import Linear
-from symmte.algebra.intervals import AFTER, Cut, Span
+from symmte.algebra.intervals import BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region, Split, Tree
@@ -190,10 +191,20 @@ class Origins(dict[str, Lines]):
         }
 
 
-def piece_numbers(cuts: Sequence[Cut], points: Array) -> Array:
-    """Return the position of the piece between `cuts` that holds each float of their range."""
-    starts = [math.nextafter(c.rank, math.inf) if c.side == AFTER else c.rank for c in cuts[1:-1]]
-    return np.searchsorted(np.maximum.accumulate(starts), points, side="right")
+def piece_numbers(cuts: tuple[Cut, ...], points: Array) -> Array:
+    """Return the position of the piece between `cuts` that holds each float, read as a decimal.
+
+    A float below the first cut gets -1, and one above the last the number of pieces.
+    """
+    return np.searchsorted(_first_floats(cuts), points, side="right") - 1
+
+
+@lru_cache(maxsize=4096)
+def _first_floats(cuts: tuple[Cut, ...]) -> Array:
+    """Return the least float beyond each cut. Only the float nearest to it needs a test."""
+    ranks = np.array([each.rank for each in cuts])
+    short = [each.is_finite and cut(to_rational(each.rank), BEFORE) < each for each in cuts]
+    return np.where(short, np.nextafter(ranks, np.inf), ranks)
 
 
 class Parts:
@@ -230,7 +241,7 @@ class Parts:
                 node, below = top
                 if isinstance(node.variable, Continuous):
                     points = sum(c * columns[v.name][rows] for v, c in node.variable.terms)
-                    arcs = piece_numbers(node.cuts, np.asarray(points))
+                    arcs = piece_numbers(node.cuts[1:-1], np.asarray(points)) + 1
                 else:
                     arcs = columns[node.variable.name][rows]
                 pending += [(child, rows[arcs == arc]) for arc, child in enumerate(below)]

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
-from _exact_core.budget import check_size, check_time
+from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from symmte.algebra.potentials import deferred
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
+from symmte.engine.executor import execute
 from symmte.engine.plans import NOTHING, Plan, Planner, Scope, Source, Step, needed
 from symmte.engine.tables import Cells, Table
 from symmte.model.conditionals import ConditionalTable
@@ -39,7 +38,6 @@ class Lazy(Fingerprinted):
         findings: Findings,
         targets: Sequence[Target],
         budget: int = DEFAULT_BUDGET,
-        drop_barren: bool = True,
     ) -> None:
         self.model, self.findings, self.targets, self.budget = model, findings, targets, budget
         self.potentials = (*model.potentials, *findings.likelihoods)
@@ -59,14 +57,9 @@ class Lazy(Fingerprinted):
             model.positions(v for v in model.variables if isinstance(v, Continuous))
         )
         self.integrated = continuous.difference(live, self.observed)
-        scopes = tuple([frozenset(model.positions(target)) for target in targets])
-        self.plan = self._plan(scopes, drop_barren)
-        self._results = {
-            t: self.plan.results[scope] for t, scope in zip(targets, scopes, strict=True)
-        }
         self._tables: dict[Domain, dict[Step, Table]] = {}
 
-    def _fixed(self, number: int) -> dict[int, Any]:
+    def fixed(self, number: int) -> dict[int, Any]:
         """Return the values that a potential takes as known. A table knows its certain parents."""
         is_child_table = (
             isinstance(self.potentials[number], ConditionalTable)
@@ -74,22 +67,33 @@ class Lazy(Fingerprinted):
         )
         return self._known if is_child_table else self.observed
 
-    def _plan(self, targets: tuple[Scope, ...], drop_barren: bool) -> Plan:
+    @cached_property
+    def problem(self) -> tuple[tuple[Source, ...], tuple[int, ...], Scope, Scope]:
+        """The arguments of a `Planner` for this evidence."""
         sources = []
         for number, (potential, family) in enumerate(
             zip(self.potentials, self.families, strict=True)
         ):
-            normalized = drop_barren and potential.head is not None and number not in self.observed
+            normalized = potential.head is not None and number not in self.observed
             heads = frozenset([number]) if normalized else NOTHING
-            scope = frozenset(family).difference(self._fixed(number))
+            scope = frozenset(family).difference(self.fixed(number))
             sources.append(Source(scope, heads, self.findings.complexity(potential)))
-        key = (tuple(sources), tuple(self.cells.sizes), self.integrated, self.cells.live, targets)
-        if (plan := self.model.plans.get(key)) is None:
+        return tuple(sources), tuple(self.cells.sizes), self.integrated, self.cells.live
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The plan for the targets. The model keeps it for other evidence of the same pattern."""
+        scopes = tuple([frozenset(self.model.positions(target)) for target in self.targets])
+        if (plan := self.model.plans.get(key := (self.problem, scopes))) is None:
             if len(self.model.plans) >= _MAX_PLANS:
                 self.model.plans.clear()
-            plan = self.model.plans[key] = Planner(*key[:-1]).plan(targets)
+            plan = self.model.plans[key] = Planner(*self.problem).plan(scopes)
         assert isinstance(plan, Plan)
         return plan
+
+    def result(self, target: Target) -> Step:
+        """Return the step that gives the marginal of a target."""
+        return self.plan.results[frozenset(self.model.positions(target))]
 
     def check_budget(self) -> None:
         """Refuse a plan that computes too many entries, or stores too many digits."""
@@ -123,49 +127,31 @@ class Lazy(Fingerprinted):
         check_size(memory, limit, "bytes for its tables", advice)
 
     def table(self, wanted: Step, domain: Domain) -> Table:
-        """Run the steps behind `wanted`. Rational ones run on integers, whatever the domain."""
+        """Run the steps behind `wanted` in `domain`, unless they have been run."""
         tables = self._tables.setdefault(domain, {})
-        steps = needed([wanted], tables)
-        if domain is EXACT and wanted.complexity:
-            size = sum(step.entries for step in steps if step.complexity)
-            advice = "Ask for digits instead, use a smaller network, or raise budget=."
-            check_size(size, self.budget // _EXACT_COST, "table entries in closed form", advice)
-        for step in steps:
-            check_time()
-            own_domain = domain if step.complexity else EXACT
-            if step.inputs:
-                inputs = [tables[each] for each in step.inputs]
-                tables[step] = self.cells.contract(inputs, step.eliminated, own_domain)
-            else:
-                tables[step] = self.tabulate(step, own_domain)
+        if wanted not in tables:
+            if domain is EXACT and wanted.complexity:
+                self.check_closed_form(needed([wanted], tables))
+            execute([wanted], ExactTables(self, domain), tables)
         return tables[wanted]
 
-    def tabulate(self, step: Step, domain: Domain) -> Table:
-        """Make the table of a source."""
-        potential, axes = self.potentials[step.source], tuple(sorted(step.scope))
-        if isinstance(potential, ConditionalTable):
-            family, values = self.families[step.source], potential.numerators
-            if len(family) > len(axes):
-                fixed = self._fixed(step.source)
-                values = values[*[fixed.get(axis, slice(None)) for axis in family], ...]
-                family = tuple([axis for axis in family if axis not in fixed])
-            if family != axes:
-                values = values.transpose(list(map(family.index, axes)))
-            return Table(axes, values, potential.denominator)
-        integrated = step.source if step.source in self.integrated and not step.density else None
-        return self.cells.tabulate(potential, axes, self.findings.observed, integrated, domain)
+    def check_closed_form(self, steps: Iterable[Step]) -> None:
+        """Refuse to run steps whose exact irrational entries would take too much memory."""
+        size = sum(step.entries for step in steps if step.complexity)
+        advice = "Ask for digits instead, use a smaller network, or raise budget=."
+        check_size(size, self.budget // _EXACT_COST, "table entries in closed form", advice)
 
     def marginal(self, target: Target, domain: Domain) -> Tree:
-        return self.cells.to_tree(self.table(self._results[target], domain), domain)
+        return self.cells.to_tree(self.table(self.result(target), domain), domain)
 
     def masses(self, target: Target) -> list[Any] | None:
-        step = self._results[target]
+        step = self.result(target)
         if step.complexity or len(target) > 1 or isinstance(target[0], Continuous):
             return None
         return list(self.table(step, EXACT).values)
 
     def complexity(self, target: Target) -> float:
-        return self._results[target].complexity
+        return self.result(target).complexity
 
     def _constant(self, number: int, domain: Domain) -> Value:
         table = self.table(self.plan.constants[number], domain)
@@ -181,34 +167,31 @@ class Lazy(Fingerprinted):
         return Lazy, (self.model, self.findings, self.targets, self.budget)
 
 
-def most_probable_states(model: Model, findings: Findings, budget: int) -> dict[int, int]:
-    """Return a most probable state for each unobserved variable of a rational discrete network.
+class ExactTables:
+    """The executor's representation for exact answers: tables in `domain`.
 
-    This is the plan for P(e) with maxima for sums, which no barren variable can leave. Each step,
-    last first, then picks its eliminated variables given the later picks.
+    Rational steps run on whole numbers, whatever the domain.
     """
-    engine = Lazy(model, findings, [], budget, drop_barren=False)
-    engine.check_budget()
-    tables: dict[Step, Table] = {}
-    for step in engine.plan.steps:
-        if step.inputs:
-            inputs = [tables[each] for each in step.inputs]
-            tables[step] = engine.cells.contract(inputs, step.eliminated, EXACT, np.maximum)
-        else:
-            tables[step] = engine.tabulate(step, EXACT)
-    states: dict[int, int] = {}
-    for step in reversed(engine.plan.steps):
-        if step.eliminated:
-            choices = engine.cells.contract(
-                [_given(tables[s], states) for s in step.inputs], NOTHING, EXACT
-            )
-            best = np.unravel_index(choices.values.argmax(), choices.values.shape)
-            states.update(zip(choices.axes, map(int, best), strict=True))
-    return states
 
+    def __init__(self, engine: Lazy, domain: Domain) -> None:
+        self.engine, self.cells, self.domain = engine, engine.cells, domain
 
-def _given(table: Table, states: dict[int, int]) -> Table:
-    index: Any = tuple(states.get(axis, slice(None)) for axis in table.axes)
-    return Table(
-        tuple(axis for axis in table.axes if axis not in states), table.values[*index, ...]
-    )
+    def source(self, step: Step) -> Table:
+        engine, number, axes = self.engine, step.source, tuple(sorted(step.scope))
+        potential = engine.potentials[number]
+        if isinstance(potential, ConditionalTable):
+            family, values = engine.families[number], potential.numerators
+            if len(family) > len(axes):
+                fixed = engine.fixed(number)
+                values = values[*[fixed.get(axis, slice(None)) for axis in family], ...]
+                family = tuple([axis for axis in family if axis not in fixed])
+            if family != axes:
+                values = values.transpose(list(map(family.index, axes)))
+            return Table(axes, values, potential.denominator)
+        integrated = number if number in engine.integrated and not step.density else None
+        domain = self.domain if step.complexity else EXACT
+        return self.cells.tabulate(potential, axes, engine.findings.observed, integrated, domain)
+
+    def contract(self, step: Step, inputs: list[Table]) -> Table:
+        domain = self.domain if step.complexity else EXACT
+        return self.cells.contract(inputs, step.eliminated, domain)

@@ -123,6 +123,13 @@ class Planner:
             results |= found
         return Plan(results, constants)
 
+    def plan_maximum(self, targets: Scope) -> tuple[Plan, dict[int, list[Step]]]:
+        """Plan to eliminate `targets` after all else. Return their buckets too, in that order."""
+        variables = self.relevant | ancestral_set(self._parents, targets)
+        _, summed = self.eliminate(self.sources_for(variables), variables - targets)
+        buckets, constants = self.eliminate(summed, targets)
+        return Plan({}, constants), buckets
+
     def _by_kind(self, targets: Sequence[Scope]) -> list[Sequence[Scope]]:
         """Part the targets by whether they are symbolic, irrational or rational.
 

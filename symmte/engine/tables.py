@@ -10,7 +10,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpz
@@ -29,6 +29,8 @@ from symmte.numbers.domains import EXACT, Domain
 _CHUNK = 2**16  # the most entries that one array operation makes
 _SMALL, _FEW = 200, 16  # operations, and the axes or tables that numpy's einsum surely takes
 _MAX_CACHED = 100_000
+
+Index: TypeAlias = tuple[slice, ...]  # a block of a table
 
 
 class Table(NamedTuple):
@@ -89,16 +91,14 @@ class Cells:
             result = _prepared(leaf, potential.variables[-1].name, span, potential.cache, domain)
             for name, at in points:
                 result = result.substitute(name, at, domain)
-            return _simplest(result)
+            return simplest(result)
 
         for index, leaf in self.blocks(potential.tree, axes, observed):
             if integrated is None:
                 values[index] = entry(leaf, None)
-                continue
-            place, cuts = axes.index(integrated), self.cuts[integrated]
-            for cell in range(index[place].start, index[place].stop):
-                own = (*index[:place], cell, *index[place + 1 :])
-                values[own] = entry(leaf, Span(cuts[cell], cuts[cell + 1]))
+            else:
+                for own, cell in self.by_cell(index, axes, integrated):
+                    values[own] = entry(leaf, cell)
         has_leaves = bool(potential.mentioned) and _any_leaf(values)
         if domain is EXACT and all(type(value) is type(ZERO) for value in values.flat):
             return Table(axes, *clear_denominators(values))
@@ -106,7 +106,7 @@ class Cells:
 
     def blocks(
         self, tree: Tree, axes: Sequence[int], observed: Mapping[Variable, int | Point] = {}
-    ) -> Iterator[tuple[tuple[slice, ...], Leaf]]:
+    ) -> Iterator[tuple[Index, Leaf]]:
         """Yield each leaf that agrees with `observed`, with its block of a table over `axes`."""
         places = {self.variables[axis].name: place for place, axis in enumerate(axes)}
         pending = [(tuple([slice(0, self.sizes[axis]) for axis in axes]), tree)]
@@ -124,6 +124,13 @@ class Cells:
                 for branch, child in enumerate(node.children):
                     cells = slice(*edges[branch : branch + 2] or (branch, branch + 1))
                     pending.append(((*before, cells, *after), child))
+
+    def by_cell(self, index: Index, axes: Sequence[int], axis: int) -> Iterator[tuple[Index, Span]]:
+        """Part a block by the cells of one variable, and yield each part with its cell."""
+        place, cuts = axes.index(axis), self.cuts[axis]
+        for cell in range(index[place].start, index[place].stop):
+            own = (*index[:place], slice(cell, cell + 1), *index[place + 1 :])
+            yield own, Span(cuts[cell], cuts[cell + 1])
 
     def contract(
         self,
@@ -167,21 +174,21 @@ class Cells:
     ) -> Array:
         product = arrays[0]
         for array in arrays[1:]:
-            check_terms(int((_count_terms(product) * _count_terms(array)).sum()) // 4)
+            check_terms(int((count_terms(product) * count_terms(array)).sum()) // 4)
             product = product * array
         for position in summed:
             if (axis := axes[position]) in self.live:
                 name, cells = self.variables[axis].name, spans(self.cuts[axis])
                 integrals = np.empty(product.shape, dtype=object)
                 for index, entry in np.ndenumerate(product):
-                    integrals[index] = _integral(
+                    integrals[index] = integral(
                         as_leaf(entry), name, cells[index[position]], domain
                     )
                 product = integrals
         kept = [position for position in range(product.ndim) if position not in summed]
         groups = product.transpose([*kept, *summed]).reshape(-1, _volume(product, summed))
         result = np.empty(len(groups), dtype=object)
-        result[:] = [_simplest(Leaf.sum(group)) for group in groups]
+        result[:] = [simplest(Leaf.sum(group)) for group in groups]
         return result
 
     def to_tree(self, table: Table, domain: Domain) -> Tree:
@@ -206,19 +213,20 @@ def _prepared(
         if span is None:
             result = leaf.map(domain.convert)
         else:
-            result = _integral(_prepared(leaf, name, None, cache, domain), name, span, domain)
+            result = integral(_prepared(leaf, name, None, cache, domain), name, span, domain)
         cache[key] = result
     return result
 
 
-def _integral(leaf: Leaf, name: str, span: Span, domain: Domain) -> Leaf:
+def integral(leaf: Leaf, name: str, span: Span, domain: Domain) -> Leaf:
+    """Integrate a leaf over one cell of the variable called `name`."""
     check_time()
     if span.is_point:
         return Leaf({})
     return integrate(leaf, name, span.low.limit(domain), span.high.limit(domain), domain)
 
 
-def _simplest(leaf: Leaf) -> Leaf | Value:
+def simplest(leaf: Leaf) -> Leaf | Value:
     """Return a leaf that mentions no variable as a plain number."""
     if not leaf.terms:
         return ZERO
@@ -229,7 +237,7 @@ def _any_leaf(values: Array) -> bool:
     return Leaf in set(map(type, values.flat))
 
 
-_count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Leaf else 1, 1, 1)
+count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Leaf else 1, 1, 1)
 
 
 def _volume(array: Array, positions: Sequence[int]) -> int:

@@ -51,10 +51,10 @@ class _WithTails(Balls):
     """Balls in which the envelopes stand in for the tails that were left out."""
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _with_tails, (self.precision,)
+        return with_tails, (self.precision,)
 
 
-_with_tails = functools.cache(_WithTails)
+with_tails = functools.cache(_WithTails)
 
 
 def atoms_in(numbers: Iterable[Exact], kind: type[A]) -> list[A]:
@@ -114,7 +114,7 @@ class Tails(NamedTuple):
         for precision in _PRECISIONS:
             without = ball(number, balls(precision))
             try:
-                change = abs(ball(number, _with_tails(precision)) - without)
+                change = abs(ball(number, with_tails(precision)) - without)
             except ModelError:  # an integral over an envelope diverges
                 return True
             if allowance <= 0 or change > abs(without) * allowance:
@@ -128,7 +128,7 @@ class Tails(NamedTuple):
         if not self.could_change(probability):
             return None
         with BALLS:
-            bound = ball(probability, _with_tails(_PRECISIONS[1])).upper()
+            bound = ball(probability, with_tails(_PRECISIONS[1])).upper()
             return f"< 1e{math.ceil(float(bound.log_base(10)) + 0.001)}"
 
     def _refusal(self, answer: Exact) -> ReachError:

@@ -16,6 +16,7 @@ from _exact_core.aliases import Labelled, NumberLike, StateLike
 from _exact_core.errors import QueryError
 from _exact_core.labels import is_pandas
 from symmte.algebra.intervals import HIGHEST, LOWEST
+from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, to_exact
 from symmte.engine.distribution import Distribution
@@ -139,6 +140,10 @@ class ContinuousPosterior(Posterior, of=Continuous):
 
         moments = {name: to_float(value) for name, value in self._moments().items()}
         return pandas.DataFrame(moments, index=[""])
+
+    def to_numpy(self) -> Array:
+        """Return an array of two floats: the mean and the variance."""
+        return np.array([to_float(value) for value in self._moments().values()])
 
     def _moments(self) -> dict[str, Exact]:
         case, identity = self.distribution, self._identity(None)

@@ -1,0 +1,228 @@
+"""One plan run over many rows of evidence at once, in floats with proved errors."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from _exact_core.records import MISSING
+from symmte.algebra.intervals import Span, spans
+from symmte.algebra.leaves import UNIT, Leaf, Monomial, as_leaf
+from symmte.algebra.potentials import Array
+from symmte.algebra.trees import Region
+from symmte.engine.float_balls import FloatBalls, LeafAtPoints
+from symmte.engine.float_tables import FloatTable, FloatTables, FloatType
+from symmte.engine.float_trees import centred
+from symmte.engine.lazy import ExactTables, Lazy
+from symmte.engine.plans import Step
+from symmte.engine.tables import Index, Table, count_terms, integral, simplest
+from symmte.model.conditionals import ConditionalTable
+from symmte.numbers.constants import ONE
+from symmte.numbers.domains import Balls
+
+_MAX_COEFFICIENTS = 2**23  # terms of one product, times rows
+_MOST_TERMS = 1000  # like terms merge, so a leaf seldom has the product of its factors' terms
+
+
+class Rows(NamedTuple):
+    """Evidence for `size` rows, by the number of each variable.
+
+    `cells` has its states or cells, or MISSING. `points` has the values of a continuous one.
+    """
+
+    size: int
+    cells: Mapping[int, Array]
+    points: Mapping[int, Array]
+
+    def take(self, rows: Array) -> Rows:
+        """Return the rows at some positions."""
+        cells, points = ({v: column[rows] for v, column in part.items()} for part in self[1:])
+        return Rows(len(rows), cells, points)
+
+
+class WithLeaves(NamedTuple):
+    """A `table` with leaves whose coefficients differ by row, times 2^`exponent`.
+
+    Nothing is proved of a row whose `error` is infinite. For the others it is 0.
+    """
+
+    table: Table
+    error: float | Array = 0
+    exponent: int | Array = 0
+
+
+Held: TypeAlias = Table | FloatTable | WithLeaves
+
+
+class BatchTables:
+    """The executor's representation for a batch of rows.
+
+    `engine` has planned for a row that observes the variables which all rows observe, and has a
+    likelihood for each variable that only some do. What is the same in all rows stays an exact
+    `Table`, computed once in `domain`. All else has an axis over the rows.
+    """
+
+    def __init__(self, engine: Lazy, kind: FloatType, domain: Balls) -> None:
+        self.engine, self.cells, self.kind, self.domain = engine, engine.cells, kind, domain
+        self.exact, self.floats = ExactTables(engine, domain), FloatTables(engine.cells.sizes, kind)
+        self.rows = Rows(0, {}, {})
+        likelihoods = engine.families[len(engine.model.variables) :]
+        self._sometimes = {axis for (axis,) in likelihoods if axis in engine.integrated}
+        self._leaves: dict[tuple[int, int, bool], dict[Monomial, LeafAtPoints]] = {}
+
+    def source(self, step: Step) -> Held:
+        engine, cells = self.engine, self.rows.cells
+        potential, family = engine.potentials[step.source], engine.families[step.source]
+        axes = tuple(sorted(step.scope))
+        if step.source >= len(engine.model.variables):
+            [axis] = axes
+            own = np.arange(self.cells.sizes[axis])[:, None]
+            agrees = (cells[axis] == own) | (cells[axis] == MISSING)
+            return FloatTable(axes, agrees.astype(self.kind), 0.0, 0)
+        known = [axis for axis in family if axis in engine.observed]
+        if not known and step.source not in self._sometimes:
+            return self.exact.source(step)
+        if not isinstance(potential, ConditionalTable):
+            return self._at_rows(step, axes, known)
+        whole = self.floats.probabilities(
+            Table(family, potential.numerators, potential.denominator)
+        )
+        others = [axis for axis in family if axis not in axes]
+        values = whole.values.transpose([family.index(axis) for axis in (*axes, *others)])
+        states = [cells[axis] if axis in known else engine.model.certain[axis] for axis in others]
+        places = np.ravel_multi_index(states, values.shape[len(axes) :])
+        values = values.reshape(*values.shape[: len(axes)], -1).take(places, axis=-1)
+        return whole._replace(axes=axes, values=values)
+
+    def _at_rows(self, step: Step, axes: tuple[int, ...], known: list[int]) -> Held:
+        """Evaluate each leaf of a conditional for the rows whose `known` values lead to it."""
+        number, rows, sizes = step.source, self.rows, self.cells.sizes
+        shape = (*[sizes[axis] for axis in axes], rows.size)
+        terms: dict[Monomial, Array] = defaultdict(lambda: np.zeros((2, *shape), self.kind))
+        for block, (index, leaf) in enumerate(self._blocks(number, (*axes, *known))):
+            inside = np.ones(rows.size, bool)
+            for axis, cells in zip(known, index[len(axes) :], strict=True):
+                inside &= (cells.start <= rows.cells[axis]) & (rows.cells[axis] < cells.stop)
+            own = None
+            if number in axes and number in self.engine.integrated:
+                own = index[axes.index(number)].start
+            # A row with a point in this cell gets the density there, and any other the cell's mass.
+            has_point = np.asarray(own is not None and rows.cells.get(number, MISSING) == own)
+            for chosen, integrated in (inside & has_point, False), (inside & ~has_point, True):
+                if not len(chosen := np.flatnonzero(chosen)):
+                    continue
+                key = (number, block, integrated and own is not None and not step.density)
+                if key not in self._leaves:
+                    fixed = [*known, *[number] * (not integrated)]
+                    region = dict(zip((*axes, *known), index, strict=True))
+                    self._leaves[key] = self._prepare(
+                        leaf, region, fixed, number if key[2] else None
+                    )
+                for monomial, part in self._leaves[key].items():
+                    found = part.at({z: rows.points[self._number(z)][chosen] for z in part.factors})
+                    terms[monomial][0][(*index[: len(axes)], chosen)] = found.middle
+                    terms[monomial][1][(*index[: len(axes)], chosen)] = found.radius
+        if terms.keys() <= {UNIT}:
+            return self._numbers(axes, FloatBalls(*terms[UNIT]))
+        entries = np.empty(shape[:-1], object)
+        for place in np.ndindex(*entries.shape):
+            present = {m: both[:, *place] for m, both in terms.items() if both[:, *place].any()}
+            entries[place] = simplest(Leaf({m: FloatBalls(*own) for m, own in present.items()}))
+        return WithLeaves(Table(axes, entries, 1, True))
+
+    def _number(self, name: str) -> int:
+        return self.engine.model.position[name]
+
+    def _blocks(self, number: int, axes: tuple[int, ...]) -> Iterator[tuple[Index, Leaf]]:
+        """Lay a conditional out, with a block for each cell of a variable that is integrated."""
+        by_cell = number in axes and number in self.engine.integrated
+        for index, leaf in self.cells.blocks(self.engine.potentials[number].tree, axes):
+            if leaf.terms and by_cell:
+                yield from ((own, leaf) for own, _ in self.cells.by_cell(index, axes, number))
+            elif leaf.terms:
+                yield index, leaf
+
+    def _prepare(
+        self, leaf: Leaf, block: dict[int, slice], fixed: list[int], integrated: int | None
+    ) -> dict[Monomial, LeafAtPoints]:
+        """Group the terms of a leaf by their factors in the variables that are not `fixed`."""
+        variables, cuts = self.cells.variables, self.cells.cuts
+        sides = {a: Span(cuts[a][s.start], cuts[a][s.stop]) for a, s in block.items() if cuts[a]}
+        region: Region = {variables[axis]: sides[axis] for axis in fixed if axis in sides}
+        leaf, origins = centred(leaf, region)
+        leaf = leaf.map(self.domain.convert)
+        if integrated is not None:
+            leaf = integral(leaf, variables[integrated].name, sides[integrated], self.domain)
+        names, groups = (
+            {variable.name for variable in region},
+            defaultdict[Monomial, Leaf](lambda: Leaf({})),
+        )
+        for monomial, value in leaf.terms.items():
+            rest = Monomial(tuple([each for each in monomial.factors if each[0] not in names]))
+            if not value.is_zero():
+                groups[rest].terms[monomial * rest.reciprocal()] = value
+        centres = {name: origin.constant for name, origin in origins.items()}
+        return {rest: LeafAtPoints(part, centres, self.kind) for rest, part in groups.items()}
+
+    def contract(self, step: Step, inputs: list[Held]) -> Held:
+        if len(same := [each for each in inputs if isinstance(each, Table)]) == len(inputs):
+            return self.exact.contract(step, same)
+        has_leaves = any(isinstance(each, WithLeaves) for each in inputs)
+        if not (has_leaves or any(t.has_leaves for t in same) or step.eliminated & self.cells.live):
+            return self.floats.contract(list(map(self.as_floats, inputs)), step.eliminated)
+        held = list(map(self.as_leaves, inputs))
+        terms = math.prod(int(count_terms(each.table.values.ravel()).max()) for each in held)
+        if min(terms, _MOST_TERMS) * step.entries * self.rows.size > _MAX_COEFFICIENTS:
+            raise MemoryError
+        table = self.cells.contract([each.table for each in held], step.eliminated, self.domain)
+        error, exponent = (sum(each[part] for each in held) for part in (1, 2))
+        if table.has_leaves:
+            return WithLeaves(table, error, exponent)
+        numbers = self._numbers(table.axes, self._stacked(table.values))
+        return numbers._replace(error=numbers.error + error, exponent=numbers.exponent + exponent)
+
+    def as_floats(self, held: Held) -> FloatTable:
+        """Return a potential whose entries are numbers as a table of floats."""
+        assert not isinstance(held, WithLeaves)
+        return self.floats.rounded(held) if isinstance(held, Table) else held
+
+    def as_leaves(self, held: Held) -> WithLeaves:
+        """Return a potential as a table whose entries can meet leaves."""
+        if isinstance(held, Table):
+            return WithLeaves(held._replace(denominator=1))
+        if isinstance(held, WithLeaves):
+            return held
+        held = self.floats.rescaled(held)
+        proved = held.error < 1e-6
+        entries = np.empty(held.values.shape[: len(held.axes)], object)
+        for place in np.ndindex(*entries.shape):
+            values = held.values[place]
+            entries[place] = FloatBalls(values, values * np.where(proved, held.error, 0) * 1.001)
+        return WithLeaves(Table(held.axes, entries), np.where(proved, 0, np.inf), held.exponent)
+
+    def _stacked(self, entries: Array) -> FloatBalls:
+        both = np.empty((2, *entries.shape, self.rows.size), self.kind)
+        for place, entry in np.ndenumerate(entries):
+            own = FloatBalls.of(entry, self.kind)
+            both[0][place], both[1][place] = own.middle, own.radius
+        return FloatBalls(*both)
+
+    def _numbers(self, axes: tuple[int, ...], balls: FloatBalls) -> FloatTable:
+        """Make a table of floats, from balls around numbers that cannot be negative."""
+        error = balls.relative_error().max(axis=tuple(range(len(axes))))
+        return self.floats.rescaled(FloatTable(axes, np.maximum(balls.middle, 0), error, 0))
+
+    def moments(self, held: Held, axis: int, orders: int) -> list[FloatBalls]:
+        """Integrate 1, z, z², ... times a potential over its one variable z."""
+        entries, name = self.as_leaves(held).table.values, self.cells.variables[axis].name
+        cells = list(zip(entries, spans(self.cells.cuts[axis]), strict=True))
+        moments = []
+        for order in range(orders):
+            power = Leaf({Monomial.of(name, order): ONE})
+            parts = [integral(as_leaf(f) * power, name, cell, self.domain) for f, cell in cells]
+            moments.append(self._stacked(np.array(simplest(Leaf.sum(parts)), object)))
+        return moments

@@ -1,0 +1,120 @@
+"""The posteriors of one target, one for each row of a table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from _exact_core.aliases import Name
+from _exact_core.budget import time_limit
+from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from _exact_core.extras import require
+from _exact_core.progress import Progress
+from _exact_core.records import Records
+from _exact_core.row_answers import RowAnswers
+from symmte.algebra.potentials import Array
+from symmte.algebra.variables import Discrete
+from symmte.engine import queries
+from symmte.engine.batches import in_floats
+from symmte.model.evidence import read_findings
+from symmte.model.problem import Model, Target
+from symmte.posteriors.joint import Posterior, posterior
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class RowPosteriors(RowAnswers[Any]):
+    """A sequence with the posterior for each row of a table, as `Network.query_many` returns it.
+
+    Indexing gives the exact posterior of one row, and raises `ImpossibleEvidenceError` if that
+    row is impossible. `to_frame` and `to_numpy` give floats for all rows, which is far faster.
+
+    >>> from symmte import example
+    >>> answers = example("garden").query_many("Rain", {"Soil": [1.5, None]})
+    >>> answers[1]["yes"]
+    3/10
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        target: Target,
+        rows: Records,
+        timeout: float | None,
+        budget: int,
+        progress: bool | None,
+    ) -> None:
+        super().__init__(rows, self._posterior)
+        self._model, self._target = model, target
+        self._timeout, self._budget, self._progress = timeout, budget, progress
+        self._states = [v.states for v in target if isinstance(v, Discrete)]
+
+    def _posterior(self, row: dict[Name, object]) -> Posterior:
+        model = self._model
+        with time_limit(self._timeout):
+            findings = read_findings(row, {variable.name: variable for variable in model.variables})
+            [cases] = queries.posterior_cases(model, findings, [self._target], "lazy", self._budget)
+        return posterior(cases, model.position)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return the floats of `to_numpy` as a pandas DataFrame, with the index of the rows.
+
+        The columns are labelled by the target's states, or else are "mean" and "variance".
+
+        >>> from symmte import example
+        >>> example("garden").query_many("Rain", {"Soil": [0.5, 1.5]}).to_frame().round(3)
+        Rain     no    yes
+        0     0.861  0.139
+        1     0.488  0.512
+        """
+        require("pandas", "pandas", "A DataFrame")
+        import pandas
+
+        labels = self._states or [["mean", "variance"]]
+        values, names = self.to_numpy(), [variable.name for variable in self._target]
+        columns = pandas.MultiIndex.from_product(labels, names=names)
+        flat = columns if len(labels) > 1 else columns.get_level_values(0)
+        return pandas.DataFrame(values, self._rows.index, flat)
+
+    def to_numpy(self) -> Array:
+        """Return an array with a row for each row of the table, and a column for each state.
+
+        A continuous target has two columns, its mean and its variance. Each float has a proved
+        relative error below 1e-12, unless it is too small for a float. An impossible row is NaN.
+
+        >>> from symmte import example
+        >>> example("garden").query_many("Rain", {"Soil": [1.5, 7]}).to_numpy().round(3)
+        array([[0.488, 0.512],
+               [  nan,   nan]])
+        """
+        return self._floats.copy()
+
+    @cached_property
+    def _floats(self) -> Array:
+        if len(self._states) < len(self._target) > 1:
+            raise QueryError("Only a joint posterior of discrete variables is a table.")
+        with time_limit(self._timeout), Progress(len(self), "rows", self._progress) as progress:
+            values, is_open = in_floats(
+                self._model, self._target, self._rows, self._budget, progress
+            )
+            first_alike: dict[object, int] = {}
+            for row in is_open.nonzero()[0]:
+                first = first_alike.setdefault(self._key(row), row)
+                values[row] = self._exactly(row) if first == row else values[first]
+                progress.advance(1)
+        return values
+
+    def _key(self, row: int) -> object:
+        """Return what rows with the same plain values have in common."""
+        cells = tuple([(type(cell), cell) for cell in self._rows.record(row).values()])
+        return cells if all(isinstance(cell, Hashable) for _, cell in cells) else row
+
+    def _exactly(self, row: int) -> Array | float:
+        try:
+            found: Posterior = self[row]
+        except ImpossibleEvidenceError:
+            return math.nan
+        return found.to_numpy().ravel()
