@@ -59,7 +59,7 @@ def to_pyagrum(net):
     for name in net:
         network.add(pyagrum.LabelizedVariable(name, name, list(net[name].states)))
     for name, table in net._conditionals.items():
-        for parent in reversed(net.parents(name)):
+        for parent in reversed(net.parents[name]):
             network.addArc(parent, name)
         network.cpt(name).fillWith([float(entry) for row in table.rows for entry in row])
     return network

@@ -145,9 +145,9 @@ def _(size, seed):
 
     net, evidence = hybrid(size, seed)
     child = next(
-        n for n in evidence if hasattr(net[n], "span") and set(net.parents(n)) - set(evidence)
+        n for n in evidence if hasattr(net[n], "span") and set(net.parents[n]) - set(evidence)
     )
-    parent = min(set(net.parents(child)) - set(evidence))
+    parent = min(set(net.parents[child]) - set(evidence))
     return lambda: net.query(parent, {**evidence, child: sympy.Symbol("t")}).expr
 
 

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeAlias
 
-from _exact_core.aliases import Labelled, Name, StateLike, VariableLike
+from _exact_core.aliases import Labelled, Name, NumberLike, StateLike, VariableLike
 from _exact_core.errors import ModelError, Problems, building
+from _exact_core.evidence import observed_items
 from _exact_core.graphs import topological_order
-from _exact_core.names import ByName, in_order, network_name
+from _exact_core.names import ByName, in_order, network_name, resolve
 from _exact_core.rows import Adjustment, largest
 from symmte.algebra.expressions import Linear, names_in
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, name_of
+from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, name_of, to_exact
 from symmte.model.builder import make_conditional, tree_from_definition
 from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.derived import forced, with_constants_put_in, with_parameters
 from symmte.model.deterministic import Deterministic, expression_from_definition
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Model
 from symmte.model.validation import Dip
-from symmte.model.values import FunctionLike, RangeLike, find, parameters_of
+from symmte.model.values import FunctionLike, RangeLike, find, parameters_of, to_value
 
 if TYPE_CHECKING:
     import networkx
@@ -43,7 +45,8 @@ class NetworkParts:
 
     def __init__(self, name: str = "network") -> None:
         self.name = network_name(name)
-        self.variables = Variables()
+        self._variables = Variables()
+        self._parents = ByName[tuple[Name, ...]]()
         self._conditionals: dict[Name, Conditional] = {}
         self._parameters: set[str] = set()
         self._read_adjustment: Adjustment | None = None
@@ -155,6 +158,55 @@ class NetworkParts:
         self._include(Deterministic(name, list(dict.fromkeys(given + named)), expression))
         return self[name]
 
+    def do(self, interventions: Labelled[StateLike | None]) -> Self:
+        """Return a new network in which each of some variables is forced to a state or a point.
+
+        Such a variable loses its parents, so unlike an observation it says nothing about them.
+        A point must be a rational number in the variable's range, or `QueryError` is raised.
+
+        >>> from symmte import example
+        >>> wet = example("garden").do({"Soil": 1.5})
+        >>> wet.query("Rain")["yes"], wet.query("Soil").mean()
+        (3/10, 3/2)
+        """
+        items = observed_items(interventions, self._variables).items()
+        own = {name: forced(self[name], to_value(self[name], value)) for name, value in items}
+        return self._mapped(lambda conditional: own.get(conditional.variable.name, conditional))
+
+    @building()
+    def subs(
+        self,
+        values: Labelled[NumberLike] | Iterable[tuple[VariableLike, NumberLike]] | VariableLike,
+        value: NumberLike | None = None,
+    ) -> Self:
+        """Return a new network in which some parameters have values.
+
+        As in sympy, give a parameter and its `value`, a dict, or a list of pairs. A value is a
+        number, or an expression in parameters. All are put in at once. The new conditionals are
+        checked, so a value that makes a probability negative raises `ModelError`.
+
+        >>> import sympy, symmte
+        >>> net, p = symmte.Network(), sympy.Symbol("p")
+        >>> _ = net.add_discrete("Coin", ["heads", "tails"], [p, 1 - p])
+        >>> net.subs({p: 0.3}).query("Coin")["tails"]
+        7/10
+        """
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            values = [(values, value)]
+        numbers = {}
+        for key, number in dict(values).items():
+            if name_of(key) in self._variables:
+                raise ModelError(
+                    f"{name_of(key)} is a variable, not a parameter. Set it with do()."
+                )
+            name = resolve(name_of(key), sorted(self._parameters), "parameter of this network")
+            numbers[str(name)] = to_exact(number)
+        return self._mapped(lambda conditional: with_parameters(conditional, numbers))
+
+    def _mapped(self, change: Callable[[Conditional], Conditional]) -> Self:
+        conditionals = map(change, self._conditionals.values())
+        return self._from_conditionals(conditionals, self.name, self._read_adjustment)
+
     def _ordered_parents(self, child: Name, parents: VariablesLike) -> list[Variable]:
         given = self._find_all(parents)
         if len(given) > 1:
@@ -192,16 +244,17 @@ class NetworkParts:
             if clash := names & {*self._conditionals, variable.name}:
                 raise ModelError(f"{variable.name} mentions {min(clash)}, which is not its parent.")
             self._parameters |= names
-        self.variables[variable.name] = variable
+        self._variables[variable.name] = variable
         self._conditionals[variable.name] = conditional
+        self._parents[variable.name] = tuple(parent.name for parent in conditional.parents)
         self.__dict__.pop("_model", None)
 
     @cached_property
     def _model(self) -> Model:
         """The network as the engines see it. An answer keeps it through later additions."""
         self._refuse_faults()
-        parents = {name: self.parents(name) for name in self.variables}
-        return Model(self._conditionals[name] for name in topological_order(parents))
+        ordered = [self._conditionals[name] for name in topological_order(self._parents)]
+        return Model(with_constants_put_in(ordered))
 
     def _refuse_faults(self) -> None:
         """Raise ModelError if the network was read from a file that is no distribution."""
@@ -212,22 +265,28 @@ class NetworkParts:
         problems.raise_if_any()
 
     def __getitem__(self, name: VariableLike) -> Variable:
-        return find(name, self.variables)
+        return find(name, self._variables)
 
     def __iter__(self) -> Iterator[Name]:
-        return iter(self.variables)
+        return iter(self._variables)
 
     def __len__(self) -> int:
-        return len(self.variables)
+        return len(self._variables)
 
     def _find_all(self, names: VariablesLike) -> list[Variable]:
         if isinstance(names, Iterable) and not isinstance(names, str):
             return [self[name] for name in names]
         return [self[names]]
 
-    def parents(self, variable: VariableLike) -> tuple[Name, ...]:
-        """Return the names of a variable's parents."""
-        return tuple(parent.name for parent in self._conditionals[self[variable].name].parents)
+    @property
+    def variables(self) -> tuple[Name, ...]:
+        """The names of the variables. ``net[name]`` has the states or the range of one."""
+        return tuple(self._variables)
+
+    @property
+    def parents(self) -> dict[Name, tuple[Name, ...]]:
+        """A new dict that has the names of each variable's parents."""
+        return ByName(self._parents)
 
     def conditional(self, variable: VariableLike) -> MixedTree:
         """Return a variable's conditional density or table, after any repair.
@@ -245,8 +304,8 @@ class NetworkParts:
         import networkx
 
         graph = networkx.DiGraph(name=self.name)
-        graph.add_nodes_from((name, {"variable": v}) for name, v in self.variables.items())
-        graph.add_edges_from((parent, name) for name in self for parent in self.parents(name))
+        graph.add_nodes_from((name, {"variable": v}) for name, v in self._variables.items())
+        graph.add_edges_from((parent, name) for name in self for parent in self._parents[name])
         return graph
 
     @property
@@ -272,7 +331,7 @@ class NetworkParts:
         """Tell whether two networks have the same variables, parents and conditionals."""
         if not isinstance(other, NetworkParts):
             return NotImplemented
-        return self.variables == other.variables and all(self._same_at(n, other) for n in self)
+        return self._variables == other._variables and all(self._same_at(n, other) for n in self)
 
     def _same_at(self, name: Name, other: NetworkParts) -> bool:
         mine, theirs = self._conditionals[name], other._conditionals[name]
@@ -292,7 +351,7 @@ class NetworkParts:
         return {key: copy.copy(value) for key, value in vars(self).items() if key != "_model"}
 
     def __repr__(self) -> str:
-        continuous = sum(isinstance(v, Continuous) for v in self.variables.values())
+        continuous = sum(isinstance(v, Continuous) for v in self._variables.values())
         return (
             f"<Network {self.name!r}: {len(self) - continuous} discrete, {continuous} continuous>"
         )

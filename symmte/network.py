@@ -71,7 +71,7 @@ class Network(NetworkParts, Drawn):
 
     def _findings(self, evidence: Evidence) -> Findings:
         """Check evidence and put it in the form that engines take."""
-        return read_findings(evidence, self.variables)
+        return read_findings(evidence, self._variables)
 
     def query(
         self,
@@ -97,7 +97,7 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").query("Rain", {"Soil": (1, 2)})["yes"].evalf(5)
         0.50493
         """
-        if is_sympy(target) and not target.is_Symbol and str(target) not in self.variables:
+        if is_sympy(target) and not target.is_Symbol and str(target) not in self._variables:
             with asking():
                 (network := copy.copy(self)).add_deterministic(str(target), target)
             return network.query(
@@ -164,7 +164,7 @@ class Network(NetworkParts, Drawn):
     def _targets(self, targets: VariablesLike | None, findings: Findings) -> list[tuple[Variable]]:
         """Put `targets`, or else all unobserved variables, in the form that engines take."""
         if targets is None:
-            return [(v,) for v in self.variables.values() if v not in findings.observed]
+            return [(v,) for v in self._variables.values() if v not in findings.observed]
         return [(variable,) for variable in dict.fromkeys(self._find_all(targets))]
 
     def _exact_probability(
@@ -268,7 +268,7 @@ class Network(NetworkParts, Drawn):
             return self, function
         from symmte.symbolic.expressions import with_parts_named
 
-        function, parts = with_parts_named(function, self.variables)
+        function, parts = with_parts_named(function, self._variables)
         network = copy.copy(self) if parts else self
         for name, part in parts.items():
             network.add_deterministic(name, part)
@@ -282,7 +282,7 @@ class Network(NetworkParts, Drawn):
             raise QueryError(f"The function must be a sympy expression, not {function!r}.")
         from symmte.symbolic.leaves import terms_by_variables
 
-        if not any(groups := terms_by_variables(function, self.variables)):
+        if not any(groups := terms_by_variables(function, self._variables)):
             raise QueryError(f"{function} mentions no variable of the network.")
         return groups
 

@@ -67,7 +67,7 @@ def random_evidence(
     if not 0 <= share <= 1:
         raise QueryError(f"The share of observed variables is from 0 to 1, not {share!r}.")
     generator = seeded(seed)
-    variables = list(net.variables.values())
+    variables = list(net._variables.values())
     chosen = sorted(generator.choice(len(net), math.floor(share * len(net) + 0.5), replace=False))
     return {variables[i].name: _random_value(variables[i], generator) for i in chosen}
 

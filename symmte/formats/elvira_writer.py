@@ -38,10 +38,10 @@ def render_network(network: Network) -> str:
     _check_distinct(list(network.variables))
     trees_in_decimals = list(map(_in_decimals, network._conditionals.values()))
     lines = [f"bnet {_quoted(network.name)} {{", "", "version = 1.0;", ""]
-    lines += [_node(variable, numbers) for variable in network.variables.values()]
+    lines += [_node(variable, numbers) for variable in network._variables.values()]
     lines += [
         "",
-        *(f"link {label(p)} {label(name)};" for name in network for p in network.parents(name)),
+        *(f"link {label(p)} {label(name)};" for name in network for p in network.parents[name]),
     ]
     for conditional, tree in zip(network._conditionals.values(), trees_in_decimals, strict=True):
         family = " ".join(label(v.name) for v in (conditional.variable, *conditional.parents))

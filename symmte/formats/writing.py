@@ -50,7 +50,7 @@ def to_model(network: Network, format: str) -> DiscreteModel:
             )
         assert isinstance(table.variable, Discrete)
         rows = tuple(map(tuple, table.rows))
-        nodes.append(DiscreteNode(name, table.variable.states, network.parents(name), rows))
+        nodes.append(DiscreteNode(name, table.variable.states, network.parents[name], rows))
     return DiscreteModel(network.name, tuple(nodes))
 
 

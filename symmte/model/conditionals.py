@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from _exact_core.rows import TOLERANCE, Adjustment, largest
 from symmte.algebra import trees
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential, clear_denominators
-from symmte.algebra.trees import Region, Tree
+from symmte.algebra.trees import Point, Region, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.model.sloped_checks import split_by_mass
 from symmte.model.validation import Dip, NegativeError, Row, Slack, map_rows
+from symmte.numbers.domains import EXACT
 
 MAX_PARENTS = 31  # numpy iterates over at most 32 axes
 
@@ -81,9 +83,8 @@ class Conditional(Potential):
         repaired = (row.tree for row in rows)
         tree = map_rows(self._written, variable, {}, lambda row, region: next(repaired))
         if self.dip and self.dip.mass > float(TOLERANCE):
-            self._written = (
-                tree  # only the rounding of its file excused it, and no other file would
-            )
+            # Only the rounding of its file excused this, so it must be saved as repaired.
+            self._written = tree
         super().__init__(tree, family, normalized)
 
     def _repair(self, rows: Sequence[Row]) -> bool:
@@ -101,6 +102,16 @@ class Conditional(Potential):
     @property
     def written(self) -> Tree:
         return self._written
+
+    def at(self, points: Mapping[Variable, Point]) -> Conditional:
+        """Return the conditional for fixed values of some continuous parents."""
+        result = copy.copy(self)
+        vars(result).pop("left_out", None)
+        result.sloped = frozenset()
+        tree = trees.observe(self.tree, points, EXACT)
+        Potential.__init__(result, tree, (*self.parents, self.variable), self.head is not None)
+        result._written = tree
+        return result
 
 
 def _for_each(rows: Sequence[Row], check: Callable[[Row], None]) -> None:

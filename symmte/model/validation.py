@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from _exact_core.errors import ModelError
+from _exact_core.errors import ModelError, QueryError
 from _exact_core.rationals import rounded_decimal
 from _exact_core.rows import TOLERANCE, Adjustment, wrong_mass
 from symmte.algebra import regions, trees
@@ -78,7 +78,7 @@ class Row:
         self._verb = "integrates" if self._is_density else "sums"
         try:
             self._written, self.mass = tree, mass_of(tree, own, region)
-        except ModelError as error:
+        except (ModelError, QueryError) as error:  # the sign of a symbolic rate may be unknown
             raise ModelError(f"{name} has no finite mass. {error}") from None
         self._written_gap = None if isinstance(self.mass, Leaf) else self.mass - 1
 

@@ -16,7 +16,7 @@ from _exact_core.rationals import to_rational
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Tree, leaves
 from symmte.algebra.variables import name_of
-from symmte.numbers.constants import is_symbolic
+from symmte.numbers.constants import Exact, is_symbolic
 from symmte.numbers.sums import Sum
 from symmte.symbolic.atoms import constant_from_sympy, exactly
 from symmte.symbolic.numbers import to_sympy
@@ -106,3 +106,21 @@ def parameter_names(tree: Tree) -> set[str]:
         if is_symbolic(number)
         for symbol in to_sympy(number).free_symbols
     }
+
+
+def substituted(leaf: Leaf, values: Mapping[str, Exact]) -> Leaf:
+    """Give the parameters in the coefficients and rates of a leaf their `values`, by name."""
+
+    def given(expr: sympy.Expr) -> sympy.Expr:
+        known = {s: to_sympy(values[s.name]) for s in expr.free_symbols if s.name in values}
+        return expr.xreplace(known)
+
+    terms = []
+    for monomial, coefficient in leaf.terms.items():
+        result = UNIT
+        for name, power, rate in monomial.factors:
+            result *= Monomial.of(name, power, rate_from_sympy(given(rate_to_sympy(rate))))
+        if is_symbolic(coefficient):
+            coefficient = constant_from_sympy(given(to_sympy(coefficient)))
+        terms.append((result, coefficient))
+    return Leaf.collect(terms)

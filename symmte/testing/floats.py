@@ -206,7 +206,7 @@ def as_floats(net: Network) -> dict[Name, FloatNode]:
             variable.name,
             variable.states if isinstance(variable, Discrete) else None,
             _span(variable.span)[:2] if isinstance(variable, Continuous) else None,
-            net.parents(variable),
+            net.parents[variable.name],
             net._conditionals[variable.name],
         )
     return nodes

@@ -45,7 +45,7 @@ def test_every_way_to_write_a_table_means_the_same(table):
 def test_the_graph_is_networkx():
     net = symmte.example("pump")
     assert networkx.is_directed_acyclic_graph(net.graph)
-    assert set(net.graph.predecessors("Trip")) == {"Vibration", "Heat"} == set(net.parents("Trip"))
+    assert set(net.graph.predecessors("Trip")) == {"Vibration", "Heat"} == set(net.parents["Trip"])
     assert net.graph.nodes["Load"]["variable"] == symmte.Continuous("Load", 0, 1)
 
 

@@ -20,7 +20,7 @@ from tests.test_symmte.approx.cases import parents_in_leaves, unbounded, unnorma
 def test_random_networks_follow_table_1():
     net = approx.random_network(700, 200, seed=1)
     own = [c for c in net._conditionals.values() if isinstance(c.variable, symmte.Continuous)]
-    states = [len(v.states) for v in net.variables.values() if isinstance(v, symmte.Discrete)]
+    states = [len(v.states) for v in net._variables.values() if isinstance(v, symmte.Discrete)]
     pieces = [len(c.cuts.get(c.variable.name, "01")) - 1 for c in own]
     terms = [len(next(net.conditional(c.variable).branches())[1].terms) - 1 for c in own]
     for values, shares in [
@@ -29,7 +29,7 @@ def test_random_networks_follow_table_1():
         (terms, {0: 0.05, 1: 0.75, 2: 0.2}),
     ]:
         assert {k: values.count(k) / len(values) for k in values} == pytest.approx(shares, abs=0.07)
-    assert statistics.mean(len(net.parents(name)) for name in net) == pytest.approx(0.8, abs=0.08)
+    assert statistics.mean(len(net.parents[name]) for name in net) == pytest.approx(0.8, abs=0.08)
     assert len(own) == 700 and len(approx.random_evidence(net, seed=1)) == 270
 
 

@@ -25,9 +25,9 @@ def written(net, format):
 
 
 def assert_same(first, second):
-    assert list(first.variables.values()) == list(second.variables.values())
+    assert list(first._variables.values()) == list(second._variables.values())
     for name in first:
-        assert first.parents(name) == second.parents(name)
+        assert first.parents[name] == second.parents[name]
         assert first.conditional(name) == second.conditional(name)
 
 

@@ -90,9 +90,9 @@ def test_code_rebuilds_the_same_case(case):
     again = rebuilt(case)
     assert (again.target, again.evidence) == (case.target, case.evidence)
     for name in case.nodes:
-        assert again.network.parents(name) == case.network.parents(name)
+        assert again.network.parents[name] == case.network.parents[name]
         written = (
-            symmte.MixedTree(c.nodes[name].written, c.network.variables.values())
+            symmte.MixedTree(c.nodes[name].written, c.network._variables.values())
             for c in (case, again)
         )
         assert next(written) == next(written)

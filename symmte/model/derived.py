@@ -1,0 +1,56 @@
+"""Conditionals made from others: by an intervention, or by giving parameters their values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from flint import fmpq
+
+from _exact_core.errors import QueryError
+from symmte.algebra import trees
+from symmte.algebra.expressions import Linear
+from symmte.algebra.potentials import SYMBOLIC
+from symmte.algebra.trees import Point
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.model.builder import make_conditional
+from symmte.model.conditionals import Conditional, ConditionalTable
+from symmte.model.deterministic import Deterministic
+from symmte.numbers.constants import ONE, ZERO, Exact
+
+
+def forced(variable: Variable, value: int | Point) -> Conditional:
+    """Return the conditional of a variable that has no parents, and surely takes `value`."""
+    if isinstance(variable, Discrete):
+        row = [ONE if state == value else ZERO for state in range(len(variable.states))]
+        return ConditionalTable(variable, [], [row])
+    assert isinstance(variable, Continuous) and isinstance(value, Point)
+    if not isinstance(value.value, fmpq):
+        raise QueryError(f"{variable.name} can be set only to a rational number.")
+    if not trees.in_range(variable, value):
+        raise QueryError(f"{variable.name} cannot be set outside its range, {variable.span}.")
+    return Deterministic(variable, [], Linear.of(value.value))
+
+
+def with_constants_put_in(conditionals: Sequence[Conditional]) -> Iterator[Conditional]:
+    """Put each variable that is fixed at a point into its children. Parents must come first."""
+    points: dict[Variable, Point] = {}
+    for each in conditionals:
+        if isinstance(each, Deterministic):
+            if not each.expression.terms:
+                points[each.variable] = Point(each.expression.constant, each.expression.constant)
+        elif points and (fixed := {v: points[v] for v in each.variables if v in points}):
+            each = each.at(fixed)
+        yield each
+
+
+def with_parameters(conditional: Conditional, values: Mapping[str, Exact]) -> Conditional:
+    """Give parameters their `values`, and check the result as any new conditional is checked."""
+    if conditional.complexity < SYMBOLIC:
+        return conditional
+    from symmte.symbolic.leaves import substituted
+
+    tree = trees.map_leaves(conditional.written, lambda leaf: substituted(leaf, values))
+    is_weights = conditional.head is None and not conditional.fault
+    normalize = conditional.rules.normalize and not is_weights
+    variable, parents = conditional.variable, conditional.parents
+    return make_conditional(variable, parents, tree, normalize, weights=is_weights)
