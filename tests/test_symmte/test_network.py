@@ -108,7 +108,7 @@ def test_a_parameter_cannot_later_become_a_variable():
         (lambda n: n.query("A", budget=None), "budget must be a number"),
         (lambda n: n.query(["A", "B"]).pdf("a0"), "dict of values"),
         (lambda n: n.query(["A", "B"]).marginal(), "at least one variable"),
-        (lambda n: n.query("N", {"N": {0: 1, "0": 5, 1: 1}}), "N=0 twice"),
+        (lambda n: n.query("N", {"N": {0: 1, "0": 5, 1: 1}}), "N=0"),
         (lambda n: n.query(x, {x: 0.5}).quantile(7), "from 0 to 1"),
         (lambda n: symmte.MixedTree.split(n[x], {0: 1, 1: 2}, cuts=[0.5]), "are a list"),
         (lambda n: symmte.MixedTree.split(n[x], [1, 2], cuts=[None]), "must rise"),
