@@ -86,20 +86,30 @@ def bars(rows: Sequence[Bar]) -> Picture:
     return stacked([picture, remark(f"{hidden:,} more")]) if hidden else picture
 
 
-def curve(points: Sequence[Point], scale: float = 1) -> Picture:
-    """Return the area under a density, with the ends of its axis."""
+def curve(points: Sequence[Point], scale: float = 1, atoms: Sequence[Point] = ()) -> Picture:
+    """Return the area under a density, with the ends of its axis and a spike for each atom.
+
+    An atom is a value with its probability. A spike of the full height has probability 1.
+    """
     width, height = scale * _CURVE_WIDTH, scale * _CURVE_HEIGHT
     (low, _), (high, _), top = points[0], points[-1], max(y for _, y in points) or 1
     outline = [
         (width * (x - low) / (high - low or 1), 2 + height * (1 - y / top)) for x, y in points
     ]
     floor = 2 + height
+    spikes = [
+        Box(
+            width * (x - low) / (high - low or 1) - 1, floor - height * p, 2, height * p, shapes.INK
+        )
+        for x, p in atoms
+    ]
     return Picture(
         width,
         floor + 12,
         [
             Path([(0, floor), *outline, (width, floor)], "none", shapes.PALE_ACCENT),
             Path(outline, shapes.ACCENT),
+            *spikes,
             Text(0, floor + 11, f"{low:.5g}", 10, "start", shapes.FAINT_INK),
             Text(width, floor + 11, f"{high:.5g}", 10, "end", shapes.FAINT_INK),
         ],

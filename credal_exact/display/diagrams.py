@@ -38,7 +38,8 @@ def structure(network: CredalNetwork) -> Diagram:
 
     def card(name: Name) -> Picture:
         node = network.nodes[name]
-        size = "precise" if node.precise else f"{count_text(node.table_count)} tables"
+        count = count_text(node.table_count) if node.listed else "many"
+        size = "precise" if node.precise else f"{count} tables"
         fill = shapes.PAPER if node.precise else shapes.BLUE
         return cards.card([cards.title(name), cards.remark(size)], fill)
 

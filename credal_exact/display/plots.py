@@ -124,7 +124,7 @@ def _rows(
             f"This plot would have {len(sets):,} sets; the limit is {MAX_SETS}. "
             "Choose some, as in node.row(...).plot()."
         )
-    if any(len(each.vertices[0]) != len(states) for each in sets):
+    if any(len(each.intervals()) != len(states) for each in sets):
         raise QueryError(f"Each set of this plot must have {len(states)} states.")
     if len(states) == 3:
         return draw_simplex(ax, states, [each.vertices for each in sets], labels)
@@ -150,7 +150,7 @@ def _(
 ) -> Axes:
     sets = [polytope, *others]
     names = plotting.series_labels(labels, [f"#{number + 1}" for number in range(len(sets))])
-    return _rows(ax, "", states or range(len(polytope.vertices[0])), sets, names)
+    return _rows(ax, "", states or range(len(polytope.intervals())), sets, names)
 
 
 @plot.register

@@ -24,7 +24,7 @@ from credal_exact.display.diagrams import (
 )
 from credal_exact.engine.plans import Plan
 from credal_exact.model.nodes import Node
-from credal_exact.model.polytopes import Polytope
+from credal_exact.model.polytopes import Polytope, Unlisted
 from credal_exact.model.potentials import CredalSet, Potential
 from credal_exact.network import CredalNetwork
 from credal_exact.queries.traces import Bucket, Pruned, Trace
@@ -120,9 +120,13 @@ def _node_table(node: Node) -> Html:
             for given, row in zip(itertools.product(*node.parent_states), node.rows, strict=True)
         )
         return table(["table", *node.parents, *states], members, node.table_count * len(node.rows))
-    varies = not node.precise
+    varies = node.listed and not node.precise
     rows = (
-        [*given, *itertools.starmap(_range, Polytope(row).intervals()), *[len(row)] * varies]
+        [
+            *given,
+            *itertools.starmap(_range, Polytope(row).intervals()),
+            *([len(row)] if varies else []),
+        ]
         for given, row in zip(configurations, node.rows, strict=True)
     )
     return table([*node.parents, *states, *["vertices"] * varies], rows, len(node.rows))
@@ -142,6 +146,10 @@ def _(witness: Witness) -> Bundle:
 
 @view.register
 def _(polytope: Polytope) -> Bundle:
+    if isinstance(polytope.vertices, Unlisted):
+        ranges = polytope.intervals()
+        bounds = ([state, _range(*ends)] for state, ends in enumerate(ranges))
+        return page(table(["state", "probability"], bounds, len(ranges)))
     header = ["vertex", *(f"p[{state}]" for state in range(len(polytope.vertices[0])))]
     rows = ([n + 1, *map(_entry, vertex)] for n, vertex in enumerate(polytope.vertices))
     return page(table(header, rows, len(polytope.vertices)))

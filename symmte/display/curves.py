@@ -11,11 +11,12 @@ from flint import fmpq
 
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
-from symmte.algebra import trees
+from symmte.algebra import regions, trees
 from symmte.algebra.intervals import AFTER, BEFORE, Span
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
+from symmte.engine.distribution import Distribution
 from symmte.numbers.domains import BALLS, EXACT, ball
 from symmte.numbers.signs import to_float
 
@@ -60,14 +61,33 @@ def window_of(tree: Tree, variable: Continuous) -> Window:
     """Return the range of a variable, with each infinite end moved in to where little is left."""
     ends: list[float] = []
     for region, leaf in trees.branches(tree, {variable: variable.span}):
-        span = region[variable]
-        assert isinstance(span, Span)
-        finite = [end.rank for end in span if end.is_finite] or [0]
+        if regions.is_empty(region):
+            continue
+        span = regions.span_of(region, variable)
+        finite = [end.rank for end in span if end.is_finite]
+        finite = finite or [float(regions.inner_point(region)[variable.name])]
         factors = [monomial.separate(variable.name)[:2] for monomial in leaf.terms]
         reach = max(((_DECAYS + 2 * k) / abs(to_float(b)) for k, b in factors if b != 0), default=1)
         ends += [max(span.low.rank, finite[0] - reach * (not span.low.is_finite))]
         ends += [min(span.high.rank, finite[-1] + reach * (not span.high.is_finite))]
     return min(ends), max(ends)
+
+
+def density_window(distribution: Distribution) -> Window:
+    """Return a range that shows every atom, and the density as far as the eye can see it."""
+    variable, atoms = distribution.variable, [to_float(x) for x, _ in distribution.atoms]
+    low, high = window_of(distribution.tree, variable)
+    span = variable.span
+    if not (span.low.is_finite and span.high.is_finite):
+        pieces = trace(distribution.tree, variable, (low, high), 60)
+        points = [point for piece in pieces for point in zip(piece.xs, piece.ys, strict=True)]
+        top = max(y for _, y in points)
+        seen = [x for x, y in points if y > top * math.exp(-_DECAYS)] + atoms
+        low = low if span.low.is_finite else max([low, *(x for x, _ in points if x < min(seen))])
+        high = (
+            high if span.high.is_finite else min([high, *(x for x, _ in points if x > max(seen))])
+        )
+    return min([low, *atoms]), max([high, *atoms])
 
 
 def heights(leaf: Leaf, points: Sequence[Mapping[str, fmpq]]) -> list[float]:

@@ -18,12 +18,14 @@ from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Arc, Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.display.curves import trace, window_of
+from symmte.display.curves import density_window, trace
 from symmte.display.formulas import TEXT, number_text, terms
 from symmte.engine.messages import Propagation
 from symmte.engine.reports import PlanReport
+from symmte.model.deterministic import Deterministic
+from symmte.model.evidence import Evidence
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.problem import Findings
+from symmte.model.problem import Event, Findings
 from symmte.network import Network
 from symmte.numbers.signs import decimal, to_float
 from symmte.paper.join_tree import JoinTree
@@ -54,9 +56,11 @@ def _network_diagram(network: Network, node: Callable[[Variable], Picture], what
 
 
 def structure(network: Network) -> Diagram:
-    """Draw a network with the states or the range of each variable."""
+    """Draw a network with the states, the range or the formula of each variable."""
 
     def node(variable: Variable) -> Picture:
+        if isinstance(conditional := network._conditionals[variable.name], Deterministic):
+            return _variable_card(variable, cards.remark(f"= {shortened(conditional.expression)}"))
         if isinstance(variable, Continuous):
             return _variable_card(variable, cards.remark(variable.span))
         assert isinstance(variable, Discrete)
@@ -70,7 +74,7 @@ def structure(network: Network) -> Diagram:
 @diagram.register
 def _(
     network: Network,
-    evidence: Any = None,
+    evidence: Evidence = None,
     *,
     posteriors: Mapping[Name, Posterior] | None = None,
     **options: Any,
@@ -97,7 +101,13 @@ def _findings_text(variable: Variable, findings: Findings) -> list[str]:
         return [f"= {_arc_text(variable, value)}"]
     texts = []
     for likelihood in findings.likelihoods:
-        if likelihood.variables == (variable,):
+        if variable not in likelihood.variables:
+            continue
+        if isinstance(likelihood, Event):
+            texts.append(shortened(likelihood.condition, 28))
+        elif len(likelihood.variables) > 1:
+            texts.append(f"evidence on {listed((v.name for v in likelihood.variables), 3)}")
+        else:
             allowed = [(r, leaf) for r, leaf in trees.branches(likelihood.tree) if leaf.terms]
             is_event = all(region and terms(leaf, TEXT) == ["1"] for region, leaf in allowed)
             arcs = (_arc_text(variable, region[variable]) for region, _ in allowed)
@@ -115,10 +125,13 @@ def sketch(posterior: Posterior, scale: float = 1) -> Picture:
         raise QueryError("A node shows the posterior of one variable.")
     if case.point_mass:
         return cards.line(f"= {number_text(case.point_mass.value, 6)}")
-    pieces = trace(case.tree, case.variable, window_of(case.tree, case.variable), int(48 * scale))
+    pieces = trace(case.tree, case.variable, density_window(case), int(48 * scale))
     points = [point for p in pieces if len(p.xs) > 1 for point in zip(p.xs, p.ys, strict=True)]
     mean = case.expectation(Leaf.variable(case.variable.name))
-    return cards.stacked([cards.curve(points, scale), cards.remark(f"mean {decimal(mean, 3)}")])
+    atoms = [(to_float(x), to_float(mass)) for x, mass in case.atoms]
+    return cards.stacked(
+        [cards.curve(points, scale, atoms), cards.remark(f"mean {decimal(mean, 3)}")]
+    )
 
 
 def _arc_text(variable: Variable, arc: Arc) -> str:
@@ -155,14 +168,14 @@ def _branch(tree: Tree, label: Picture | None, room: int) -> Branch:
     return Branch(_variable_card(tree.variable), children, label)
 
 
-def _name_lines(variables: frozenset[Any]) -> list[str]:
+def _name_lines(variables: frozenset[Variable]) -> list[str]:
     names = sorted(shortened(variable.name) for variable in variables)
     rows = [", ".join(names[start : start + 3]) for start in range(0, len(names), 3)]
     return rows[:4] + [f"{len(names) - 12} more"] * (len(rows) > 4) or ["∅"]
 
 
 def _join_tree(
-    tree: JoinTree[Any], holds: Callable[[int], list[str]], sent: Callable[[int], list[str]]
+    tree: JoinTree[Variable], holds: Callable[[int], list[str]], sent: Callable[[int], list[str]]
 ) -> Picture:
     """Draw cliques with what each `holds`, and separators with what is `sent` over each."""
     shown = [tree.root]
@@ -183,13 +196,13 @@ def _join_tree(
     return draw_tree(branch(tree.root))
 
 
-def _left_out(tree: JoinTree[Any]) -> str:
+def _left_out(tree: JoinTree[Variable]) -> str:
     count = len(tree.cliques)
     return f"the first {_MAX_CLIQUES} of {count:,} cliques" * (count > _MAX_CLIQUES)
 
 
 @diagram.register(JoinTree)
-def _(tree: JoinTree[Any]) -> Diagram:
+def _(tree: JoinTree[Variable]) -> Diagram:
     return Diagram(
         _join_tree(tree, lambda node: [], lambda node: []), "a join tree", _left_out(tree)
     )

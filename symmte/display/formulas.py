@@ -6,7 +6,7 @@ A short constant is written exactly. A long one is rounded, and then ends in an 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,12 +20,12 @@ from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.trees import Arc
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.display.latex import cases_latex, environment, name_latex, rounded_latex
 from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import Exact, is_symbolic, size_of
 from symmte.numbers.signs import decimal, to_float
 
 MAX_TERMS = 9
-MAX_PIECES = 12
 _LINE = 150  # characters of LaTeX
 _TRY_CLOSED_FORM = 40  # operations
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -42,7 +42,7 @@ def short_rational(number: fmpq, digits: int) -> str | None:
 def number_text(number: Exact, digits: int = 4) -> str:
     """Write a number for a diagram."""
     if is_symbolic(number):
-        from symmte.display.expressions import expression_text
+        from symmte.display.sympy_text import expression_text
 
         return expression_text(number)
     if isinstance(number, fmpq) and (text := short_rational(number, digits)):
@@ -56,22 +56,10 @@ def number_latex(number: Exact) -> str:
         if text := short_rational(number, 6):
             return re.sub(r"(\d+)/(\d+)", r"\\frac{\1}{\2}", text)
     elif is_symbolic(number) or size_of(number) <= _TRY_CLOSED_FORM:
-        from symmte.display.expressions import factor_latex
+        from symmte.display.sympy_text import factor_latex
 
         return factor_latex(number)
     return rounded_latex(decimal(number, 6))
-
-
-def rounded_latex(text: str) -> str:
-    """Mark a decimal as rounded."""
-    mantissa, _, exponent = text.partition("e")
-    power = rf"\cdot 10^{{{int(exponent)}}}" if exponent else ""
-    return text if text == "0" else rf"{mantissa}{{\ldots}}{power}"
-
-
-def name_latex(name: object) -> str:
-    """Write a letter in italics, as mathematics does, and any other name as text."""
-    return str(name) if re.fullmatch("[A-Za-z]", str(name)) else latex_text(name)
 
 
 class Notation(NamedTuple):
@@ -155,27 +143,13 @@ def leaf_latex(leaf: Leaf) -> str:
     return environment("aligned", [f"&{row}" for row in rows], r"\quad{}")
 
 
-def environment(name: str, rows: Sequence[str], indent: str = "") -> str:
-    """Set rows in a LaTeX environment. All but the first are indented after their first &."""
-    first, *rest = rows
-    body = r" \\[4pt] ".join([first, *(row.replace("&", f"&{indent}", 1) for row in rest)])
-    return rf"\begin{{{name}}} {body} \end{{{name}}}"
-
-
-def cases_latex(rows: Iterable[tuple[str, str]], count: int) -> str:
-    """Set the first of `count` formulas beside their conditions."""
-    shown = [rf"\displaystyle {left} & {right}" for left, right in islice(rows, MAX_PIECES)]
-    if count > MAX_PIECES:
-        shown.append(rf"\vdots & \text{{{count - MAX_PIECES:,} more pieces}}")
-    return environment("cases", shown)
-
-
 def arc_latex(variable: Variable, arc: Arc) -> str:
-    """Write the condition that a variable has a state, or lies in an interval."""
-    name = name_latex(variable.name)
+    """Write the condition that a variable has a state, or that a linear form lies in an interval."""
     if not isinstance(arc, Span):
         assert isinstance(variable, Discrete)
-        return f"{name} = {latex_text(variable.states[arc])}"
+        return f"{name_latex(variable.name)} = {latex_text(variable.states[arc])}"
+    assert isinstance(variable, Continuous)
+    name = " ".join(_sum([(fmpq(c), [name_latex(v.name)]) for v, c in variable.terms], LATEX))
     low, high = (number_latex(end.value) for end in arc)
     if arc.is_point:
         return f"{name} = {low}"

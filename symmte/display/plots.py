@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
+from matplotlib.typing import ColorType
 from numpy.typing import NDArray
 
 from _exact_core.display import plotting
@@ -21,10 +22,18 @@ from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative
-from symmte.algebra.intervals import Span, spans
-from symmte.algebra.trees import Arc, Point, Split, Tree
+from symmte.algebra.intervals import Cut, Span, spans
+from symmte.algebra.trees import Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.display.curves import Piece, Window, grid, heights, plot_range, trace, window_of
+from symmte.display.curves import (
+    Piece,
+    Window,
+    density_window,
+    heights,
+    plot_range,
+    trace,
+    window_of,
+)
 from symmte.display.diagrams import diagram, structure
 from symmte.display.formulas import number_text
 from symmte.engine.distribution import Distribution
@@ -37,7 +46,7 @@ from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 
 MAX_CURVES = 10
 _MAX_MARKED_PIECES = 12
-_SURFACE_POINTS = 70
+_SURFACE_POINTS = 90
 
 
 @singledispatch
@@ -113,24 +122,41 @@ def _(
     ax, name = axes(ax), posterior.variable.name
     for case, label in zip(cases, names, strict=True):
         own = _styled({"label": label, "linewidth": 1.2 if case.approximation else 2}, style)
+        own["color"] = own.get("color") or next_colour(ax)
         if case.point_mass:
-            own.setdefault("color", next_colour(ax))
             ax.plot([to_float(case.point_mass.value)] * 2, [0, 1], "-^", markevery=[1], **own)
             continue
-        window = plot_range(over or window_of(case.tree, case.variable), name)
+        window = plot_range(over or density_window(case), name)
         pieces = trace(_cumulative(case) if cdf else case.tree, case.variable, window)
         _draw_pieces(ax, pieces, marked=not case.approximation, **own)
+        if not cdf:
+            _draw_atoms(ax, case, own["color"])
     _from_zero(ax)
     return finish(ax, name, "cdf" if cdf else "probability" if cases[0].point_mass else "density")
 
 
+def _draw_atoms(ax: Axes, case: Distribution, colour: ColorType) -> None:
+    """Draw an arrow at each atom. One that fills the height of the axes has probability 1."""
+    place = ax.get_xaxis_transform()
+    for value, mass in case.atoms:
+        x, height = to_float(value), to_float(mass)
+        arrow: Style = {"markevery": [1], "color": colour, "clip_on": False}
+        ax.plot([x, x], [0, height], "-^", transform=place, scaley=False, **arrow)
+        if len(case.atoms) <= _MAX_MARKED_PIECES:
+            ax.text(x, height, f"  P = {height:.3g}", transform=place, color=colour, va="center")
+
+
 def _cumulative(case: Distribution) -> Tree:
-    name, leaves = case.variable.name, []
-    for span, leaf in case.pieces():
-        primitive, inside = antiderivative(leaf, name, EXACT), span.inner_point()
-        offset = case.cdf(Point(inside, inside)) - primitive.evaluate({name: inside}, EXACT)
-        leaves.append(primitive + offset)
-    return trees.split(case.variable, leaves, sorted(set(case.cuts())))
+    """Return the cdf as a tree. It jumps at each atom."""
+    variable, leaves = case.variable, []
+    ends = sorted({*variable.span, *case.cuts()})
+    for span in spans(ends):
+        inside = span.inner_point()
+        [density] = trees.leaves(trees.restrict(case.tree, variable, span))
+        primitive = antiderivative(density, variable.name, EXACT)
+        at_inside = primitive.evaluate({variable.name: inside}, EXACT)
+        leaves.append(primitive + (case.cdf(Point(inside, inside)) - at_inside))
+    return trees.split(variable, leaves, ends)
 
 
 @plot.register
@@ -175,7 +201,7 @@ def _bars(
 
 def _response(posterior: Posterior, ax: Axes | None, over: Window | None, style: Style) -> Axes:
     """Plot a posterior against the symbol that it depends on."""
-    from symmte.display.expressions import response_curves
+    from symmte.display.symbolic_posteriors import response_curves
 
     symbol, curves = response_curves(posterior, over, MAX_CURVES)
     ax, name = axes(ax), posterior.variables[0].name
@@ -253,34 +279,40 @@ def _values_to_show(tree: Tree, variable: Variable) -> list[tuple[str, int | Poi
     if isinstance(variable, Discrete):
         return [(f"{variable.name} = {state}", n) for n, state in enumerate(variable.states)]
     assert isinstance(variable, Continuous)
-    if any(variable.name in leaf.names for leaf in trees.leaves(tree)):
+    in_leaves = any(variable.name in leaf.names for leaf in trees.leaves(tree))
+    if in_leaves or trees.is_sloped(tree, variable):
         low, high = map(to_rational, window_of(tree, variable))
         values = [low, (low + high) / 2, high]
         return [(f"{variable.name} = {number_text(x)}", Point(x, x)) for x in values]
-    splits = (n for n in trees.nodes(tree) if isinstance(n, Split) and n.variable == variable)
-    cells = spans(sorted({*variable.span, *(cut for split in splits for cut in split.cuts)}))
+    cells = spans(_cuts(tree, variable))
     return [(trees.describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]
 
 
 def _surface(tree: Tree, first: Continuous, second: Continuous, ax: Axes, style: Style) -> Axes:
-    """Colour the plane by the value of a potential. Each leaf fills its own rectangle."""
-    windows = {variable: window_of(tree, variable) for variable in (first, second)}
-    patches = []
-    for region, leaf in trees.branches(tree, {first: first.span, second: second.span}):
-        xs, ys = (_edges(region[variable], window) for variable, window in windows.items())
-        if len(xs) > 1 and len(ys) > 1:
-            across, up = ([to_rational(x) for x in (e[1:] + e[:-1]) / 2] for e in (xs, ys))
-            values = heights(leaf, [{first.name: x, second.name: y} for y in up for x in across])
-            patches.append((xs, ys, np.reshape(values, (len(up), len(across)))))
-    scale = {
-        "vmin": min(0, *(values.min() for _, _, values in patches)),
-        "vmax": max(values.max() for _, _, values in patches),
-    }
-    meshes = [ax.pcolormesh(*patch, rasterized=True, **scale | style) for patch in patches]
-    ax.figure.colorbar(meshes[0], ax=ax)
+    """Colour the plane by the value of a potential at the centre of each cell of a grid."""
+    xs, ys = _edges(tree, first), _edges(tree, second)
+    across, up = np.meshgrid((xs[1:] + xs[:-1]) / 2, (ys[1:] + ys[:-1]) / 2)
+    centres, values = {first: across, second: up}, np.zeros(across.shape)
+    for region, leaf in trees.branches(tree):
+        inside = np.full(across.shape, True)
+        for form, span in region.items():
+            assert isinstance(form, Continuous) and isinstance(span, Span)
+            value = sum(coefficient * centres[each] for each, coefficient in form.terms)
+            inside &= (span.low.rank <= value) & (value <= span.high.rank)
+        points = zip(map(to_rational, across[inside]), map(to_rational, up[inside]), strict=True)
+        values[inside] = heights(leaf, [{first.name: x, second.name: y} for x, y in points])
+    defaults: Style = {"rasterized": True, "vmin": min(0, values.min())}
+    ax.figure.colorbar(ax.pcolormesh(xs, ys, values, **defaults | style), ax=ax)
     return finish(ax, first.name, second.name)
 
 
-def _edges(span: Arc, window: Window) -> NDArray[np.float64]:
-    assert isinstance(span, Span)
-    return np.array(grid(span.low.rank, span.high.rank, window, _SURFACE_POINTS))
+def _edges(tree: Tree, variable: Continuous) -> NDArray[np.float64]:
+    """Return evenly spaced grid lines, and one more at each cut of the variable."""
+    window = window_of(tree, variable)
+    cuts = np.clip([cut.rank for cut in _cuts(tree, variable)], *window)
+    return np.union1d(np.linspace(*window, _SURFACE_POINTS), cuts)
+
+
+def _cuts(tree: Tree, variable: Continuous) -> list[Cut]:
+    splits = (n for n in trees.nodes(tree) if isinstance(n, Split) and n.variable == variable)
+    return sorted({*variable.span, *(cut for split in splits for cut in split.cuts)})

@@ -63,7 +63,7 @@ def _exact_text(number: Exact) -> str:
         return fraction_text(number)
     if size_of(number) > _TRY_CLOSED_FORM:
         return ""
-    from symmte.display.expressions import closed_form_text
+    from symmte.display.sympy_text import closed_form_text
 
     return closed_form_text(number)
 
@@ -103,6 +103,8 @@ def _quantities(posterior: Posterior) -> Iterator[tuple[object, Exact]]:
         identity = Leaf.variable(case.variable.name)
         yield "mean", case.expectation(identity)
         yield "variance", case.covariance(identity, identity)
+        if not case.point_mass:
+            yield from ((f"P(= {number_text(x, 6)})", mass) for x, mass in case.atoms)
 
 
 def _not_exact(posterior: Posterior) -> list[Html]:
@@ -113,11 +115,11 @@ def _not_exact(posterior: Posterior) -> list[Html]:
 def _(posterior: Posterior) -> Bundle:
     if not isinstance(posterior, DiscretePosterior | ContinuousPosterior):
         has_points = any(not isinstance(x, int) for x in posterior.cases[0][1].observed.values())
-        if posterior.cases[0][0] is not None or has_points:
+        if posterior.cases[0][0] is not None or has_points or not posterior.cases[0][1].has_density:
             return {}
         return page(_tree_html(posterior.tree, posterior.exact), *_not_exact(posterior))
     if posterior.is_symbolic:
-        from symmte.display.expressions import posterior_latex
+        from symmte.display.symbolic_posteriors import posterior_latex
 
         return formula(posterior_latex(posterior))
     blocks = _posterior_table(posterior)
