@@ -122,11 +122,8 @@ def _node_table(node: Node) -> Html:
         return table(["table", *node.parents, *states], members, node.table_count * len(node.rows))
     varies = node.listed and not node.precise
     rows = (
-        [
-            *given,
-            *itertools.starmap(_range, Polytope(row).intervals()),
-            *([len(row)] if varies else []),
-        ]
+        [*given, *itertools.starmap(_range, Polytope(row).intervals())]
+        + ([len(row)] if varies else [])
         for given, row in zip(configurations, node.rows, strict=True)
     )
     return table([*node.parents, *states, *["vertices"] * varies], rows, len(node.rows))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +12,9 @@ from flint import fmpq
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import regions, trees
-from symmte.algebra.intervals import AFTER, BEFORE, Span
+from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.trees import Tree
+from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous
 from symmte.engine.distribution import Distribution
 from symmte.numbers.domains import BALLS, EXACT, ball
@@ -52,6 +52,12 @@ def grid(low: float, high: float, window: Window, points: int) -> list[float]:
     return [float(x) for x in np.linspace(low, high, count)]
 
 
+def cuts_of(tree: Tree, variable: Continuous) -> list[Cut]:
+    """List the ends of a variable's range and all its cuts in a tree, from left to right."""
+    splits = (n for n in trees.nodes(tree) if isinstance(n, Split) and n.variable == variable)
+    return sorted({*variable.span, *(cut for split in splits for cut in split.cuts)})
+
+
 def _pieces(tree: Tree, variable: Continuous) -> list[tuple[Span, Leaf]]:
     found = trees.branches(tree, {variable: variable.span})
     return [(span, leaf) for region, leaf in found if isinstance(span := region[variable], Span)]
@@ -73,21 +79,27 @@ def window_of(tree: Tree, variable: Continuous) -> Window:
     return min(ends), max(ends)
 
 
+def trimmed(variable: Continuous, points: Sequence[tuple[float, float]]) -> Window:
+    """Return the range of some points, less the unbounded tails in which nothing can be seen."""
+    xs, least = [x for x, _ in points], max(abs(y) for _, y in points) * math.exp(-_DECAYS)
+    seen = [x for x, y in points if abs(y) >= least]
+    first, last = min(seen), max(seen)
+    before = [x for x in xs if x < first and not variable.span.low.is_finite]
+    after = [x for x in xs if x > last and not variable.span.high.is_finite]
+    return max(before, default=min(xs)), min(after, default=max(xs))
+
+
+def visible_window(curves: Iterable[Tree], variable: Continuous) -> Window:
+    """Return a range that shows some functions of one variable as far as they can be seen."""
+    pieces = [p for tree in curves for p in trace(tree, variable, window_of(tree, variable), 60)]
+    return trimmed(variable, [point for p in pieces for point in zip(p.xs, p.ys, strict=True)])
+
+
 def density_window(distribution: Distribution) -> Window:
-    """Return a range that shows every atom, and the density as far as the eye can see it."""
-    variable, atoms = distribution.variable, [to_float(x) for x, _ in distribution.atoms]
-    low, high = window_of(distribution.tree, variable)
-    span = variable.span
-    if not (span.low.is_finite and span.high.is_finite):
-        pieces = trace(distribution.tree, variable, (low, high), 60)
-        points = [point for piece in pieces for point in zip(piece.xs, piece.ys, strict=True)]
-        top = max(y for _, y in points)
-        seen = [x for x, y in points if y > top * math.exp(-_DECAYS)] + atoms
-        low = low if span.low.is_finite else max([low, *(x for x, _ in points if x < min(seen))])
-        high = (
-            high if span.high.is_finite else min([high, *(x for x, _ in points if x > max(seen))])
-        )
-    return min([low, *atoms]), max([high, *atoms])
+    """Return a range that shows the density and every atom."""
+    ends = [to_float(x) for x, _ in distribution.atoms]
+    ends += visible_window([distribution.tree], distribution.variable)
+    return min(ends), max(ends)
 
 
 def heights(leaf: Leaf, points: Sequence[Mapping[str, fmpq]]) -> list[float]:

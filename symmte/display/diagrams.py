@@ -71,7 +71,7 @@ def structure(network: Network) -> Diagram:
     return _network_diagram(network, node, "the network")
 
 
-@diagram.register
+@diagram.register(Network)
 def _(
     network: Network,
     evidence: Evidence = None,

@@ -144,7 +144,7 @@ def leaf_latex(leaf: Leaf) -> str:
 
 
 def arc_latex(variable: Variable, arc: Arc) -> str:
-    """Write the condition that a variable has a state, or that a linear form lies in an interval."""
+    """Write the condition that a variable has a state, or a linear form is in an interval."""
     if not isinstance(arc, Span):
         assert isinstance(variable, Discrete)
         return f"{name_latex(variable.name)} = {latex_text(variable.states[arc])}"

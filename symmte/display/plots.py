@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
-from numpy.typing import NDArray
 
 from _exact_core.display import plotting
 from _exact_core.display.plotting import Style, axes, finish, next_colour
@@ -22,20 +20,22 @@ from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative
-from symmte.algebra.intervals import Cut, Span, spans
-from symmte.algebra.trees import Point, Split, Tree
+from symmte.algebra.intervals import spans
+from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display.curves import (
     Piece,
     Window,
+    cuts_of,
     density_window,
-    heights,
     plot_range,
     trace,
+    visible_window,
     window_of,
 )
 from symmte.display.diagrams import diagram, structure
 from symmte.display.formulas import number_text
+from symmte.display.surfaces import draw_surface
 from symmte.engine.distribution import Distribution
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.values import find
@@ -46,7 +46,7 @@ from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 
 MAX_CURVES = 10
 _MAX_MARKED_PIECES = 12
-_SURFACE_POINTS = 90
+_HEADROOM = 1.05  # the top of an axis of probabilities
 
 
 @singledispatch
@@ -132,7 +132,9 @@ def _(
         if not cdf:
             _draw_atoms(ax, case, own["color"])
     _from_zero(ax)
-    return finish(ax, name, "cdf" if cdf else "probability" if cases[0].point_mass else "density")
+    if only_atoms := all(case.point_mass or trees.is_zero_everywhere(case.tree) for case in cases):
+        ax.set_ylim(0, _HEADROOM)
+    return finish(ax, name, "cdf" if cdf else "probability" if only_atoms else "density")
 
 
 def _draw_atoms(ax: Axes, case: Distribution, colour: ColorType) -> None:
@@ -141,9 +143,16 @@ def _draw_atoms(ax: Axes, case: Distribution, colour: ColorType) -> None:
     for value, mass in case.atoms:
         x, height = to_float(value), to_float(mass)
         arrow: Style = {"markevery": [1], "color": colour, "clip_on": False}
-        ax.plot([x, x], [0, height], "-^", transform=place, scaley=False, **arrow)
+        ax.plot([x, x], [0, height / _HEADROOM], "-^", transform=place, scaley=False, **arrow)
         if len(case.atoms) <= _MAX_MARKED_PIECES:
-            ax.text(x, height, f"  P = {height:.3g}", transform=place, color=colour, va="center")
+            ax.text(
+                x,
+                height / _HEADROOM,
+                f"  P = {height:.3g}",
+                transform=place,
+                color=colour,
+                va="center",
+            )
 
 
 def _cumulative(case: Distribution) -> Tree:
@@ -232,7 +241,7 @@ def _(
         raise QueryError("This tree is a single number, so it has no plot.")
     continuous = [variable for variable in tree.variables if isinstance(variable, Continuous)]
     if along is None and len(tree.variables) == len(continuous) == 2:
-        return _surface(tree.root, continuous[0], continuous[1], axes(ax, (5.2, 3.8)), style)
+        return draw_surface(tree.root, continuous[0], continuous[1], axes(ax, (5.2, 3.8)), style)
     variable = (continuous or tree.variables)[-1]
     if along is not None:
         variable = find(along, {v.name: v for v in tree.variables}, "variable of this tree")
@@ -247,7 +256,7 @@ def _(
         return finish(ax, "", variable.name, legend_outside=True)
     assert isinstance(variable, Continuous)
     ax = axes(ax, (8, 3.2) if len(slices) > 4 else (6, 3.2))
-    window = plot_range(over or window_of(tree.root, variable), variable.name)
+    window = plot_range(over or visible_window(slices.values(), variable), variable.name)
     # Dashes let a curve show through an equal one.
     dashes = itertools.cycle(["-", "--"] if len(slices) > 3 else ["-"])
     for (label, part), dash in zip(slices.items(), dashes, strict=False):
@@ -284,35 +293,5 @@ def _values_to_show(tree: Tree, variable: Variable) -> list[tuple[str, int | Poi
         low, high = map(to_rational, window_of(tree, variable))
         values = [low, (low + high) / 2, high]
         return [(f"{variable.name} = {number_text(x)}", Point(x, x)) for x in values]
-    cells = spans(_cuts(tree, variable))
+    cells = spans(cuts_of(tree, variable))
     return [(trees.describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]
-
-
-def _surface(tree: Tree, first: Continuous, second: Continuous, ax: Axes, style: Style) -> Axes:
-    """Colour the plane by the value of a potential at the centre of each cell of a grid."""
-    xs, ys = _edges(tree, first), _edges(tree, second)
-    across, up = np.meshgrid((xs[1:] + xs[:-1]) / 2, (ys[1:] + ys[:-1]) / 2)
-    centres, values = {first: across, second: up}, np.zeros(across.shape)
-    for region, leaf in trees.branches(tree):
-        inside = np.full(across.shape, True)
-        for form, span in region.items():
-            assert isinstance(form, Continuous) and isinstance(span, Span)
-            value = sum(coefficient * centres[each] for each, coefficient in form.terms)
-            inside &= (span.low.rank <= value) & (value <= span.high.rank)
-        points = zip(map(to_rational, across[inside]), map(to_rational, up[inside]), strict=True)
-        values[inside] = heights(leaf, [{first.name: x, second.name: y} for x, y in points])
-    defaults: Style = {"rasterized": True, "vmin": min(0, values.min())}
-    ax.figure.colorbar(ax.pcolormesh(xs, ys, values, **defaults | style), ax=ax)
-    return finish(ax, first.name, second.name)
-
-
-def _edges(tree: Tree, variable: Continuous) -> NDArray[np.float64]:
-    """Return evenly spaced grid lines, and one more at each cut of the variable."""
-    window = window_of(tree, variable)
-    cuts = np.clip([cut.rank for cut in _cuts(tree, variable)], *window)
-    return np.union1d(np.linspace(*window, _SURFACE_POINTS), cuts)
-
-
-def _cuts(tree: Tree, variable: Continuous) -> list[Cut]:
-    splits = (n for n in trees.nodes(tree) if isinstance(n, Split) and n.variable == variable)
-    return sorted({*variable.span, *(cut for split in splits for cut in split.cuts)})

@@ -22,11 +22,12 @@ from symmte.display.formulas import formula, leaf_latex, number_text, tree_latex
 from symmte.engine.messages import Message, Propagation
 from symmte.engine.reports import PlanReport
 from symmte.model.mixed_tree import MixedTree
-from symmte.network import Network, Posteriors
+from symmte.network import Network
 from symmte.numbers.constants import Exact, is_symbolic, size_of
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import decimal, to_float
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
+from symmte.posteriors.marginals import Posteriors
 
 _TRY_CLOSED_FORM = 120  # operations
 

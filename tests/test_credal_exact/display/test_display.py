@@ -168,3 +168,12 @@ def test_reprs_are_short():
     assert repr(bucket.prunings[0]) == "<Pruned: 1 of 2 kept>"
     assert repr(SLIDES["B"].row()) == "<Polytope: (1/10, 9/10), (7/10, 3/10)>"
     assert len(repr(dirichlet([1] * 50).polytope(50))) < 200
+
+
+def test_a_row_too_large_to_list_shows_its_bounds():
+    net = credal_exact.CredalNetwork()
+    net.add("Wide", 40, credal_exact.intervals(*[(0.01, 0.04)] * 40))
+    assert "many tables" in net.diagram(posteriors={}).svg()
+    for shown in (net["Wide"], net["Wide"].row()):
+        assert "0.01 to 0.04" in shown._repr_mimebundle_()["text/html"]
+        assert len(shown.plot().patches) == 40
