@@ -165,7 +165,9 @@ def _measure(
             -1, len(NODES)
         )
     for row, piece in enumerate(measured):  # floats cannot resolve the ends at a zero
-        wanted[row, [0, -1]] += np.where(np.equal(piece.orders, 0), 0, np.nan)
+        wanted[row, [0, -1]] += np.where(
+            np.equal(piece.orders, 0) & bool(piece.polynomial), 0, np.nan
+        )
     widths = np.outer(points[:, -1] - points[:, 0], WEIGHTS / 2)
     log_original = 0.0
     if log_shares is not None:

@@ -82,7 +82,7 @@ def fit_spline(values: Floats, margin: float) -> Spline:
     spread = math.sqrt(np.average((points - centre) ** 2, weights=weights))
     sample = _Sample((points - centre) / spread, weights)
     best = sample.search([_SLOPE, _PARABOLA])
-    if len(best.columns) > 2:  # it is not plainly normal, so try plain exponentials too
+    if best.columns != [_SLOPE, _PARABOLA]:  # not plainly normal, so try plain exponentials too
         middle = int(abs(sample.knots - sample.z[len(points) // 2]).argmin())
         curvature = dict(zip(best.columns, best.coefficients, strict=True)).get(_PARABOLA, 0)
         is_narrow = np.ptp(sample.ends) * math.sqrt(2 * abs(curvature)) > _MAX_DEVIATIONS
