@@ -351,8 +351,12 @@ def evaluate(
     values = [evaluate(each, columns) for each in operands(node)]
     match node:
         case Linear():
-            products = map(np.multiply, map(float, node.terms.values()), values)
-            return np.asarray(reduce(np.add, products, float(node.constant)))
+            terms = [
+                *map(np.multiply, map(float, node.terms.values()), values),
+                float(node.constant),
+            ]
+            total, size = reduce(np.add, terms), reduce(np.add, map(np.abs, terms))
+            return np.where(abs(total) < 1e-14 * size, 0.0, total)  # so 0.1 + 0.2 <= 0.3 holds
         case Maximum():
             return np.asarray(reduce(np.maximum, values))
         case Choice():

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 import numpy as np
 
 from _exact_core.budget import check_time
 from _exact_core.names import ByName
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
+from symmte.algebra.intervals import Cut
 from symmte.algebra.leaves import Leaf
+from symmte.algebra.pieces import PieceSum
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.approx.fitting import check_pieces, equal_cuts, fit_pieces, growing_cuts
 from symmte.approx.questions import Approximation, Question
 from symmte.engine.float_trees import Columns
+from symmte.engine.forward import atom_at
 from symmte.engine.sampling import Seed, as_given, check_count, seeded
 
 
@@ -57,13 +63,12 @@ class Sampled(Approximation):
 
     def _marginal(
         self, variable: Variable, values: Array, question: Question, pieces: int | None
-    ) -> Tree:
+    ) -> Tree | PieceSum:
         if isinstance(variable, Continuous):
-            if pieces is None:
-                cuts = growing_cuts(question.grids[variable.name], values, self.weights)
-            else:
-                cuts = equal_cuts(variable, pieces, values, self.weights)
-            return fit_pieces(variable, cuts, values, self.weights)
+            fit = partial(_fitted, variable, question.grids[variable.name], pieces)
+            if question.is_sloped:
+                return _with_atoms(variable, values, self.weights, fit)
+            return fit(values, self.weights)
         assert isinstance(variable, Discrete)
         shares = np.bincount(values, self.weights, len(variable.states))
         return trees.split(variable, [Leaf.constant(to_rational(float(p))) for p in shares])
@@ -71,6 +76,38 @@ class Sampled(Approximation):
     def _assess(self, variable: Variable, series: list[Array]) -> list[float]:
         """Record a variable's diagnostics, and return the standard error of each series' mean."""
         raise NotImplementedError
+
+
+def _fitted(
+    variable: Continuous, grid: Sequence[Cut], pieces: int | None, values: Array, weights: Array
+) -> Tree:
+    """Fit a density of mass 1, with so many equal `pieces` or else with the cuts of `grid`."""
+    cuts = growing_cuts(grid, values, weights) if pieces is None else ()
+    if not any(cut.is_finite for cut in cuts):
+        cuts = equal_cuts(variable, pieces or 2, values, weights)
+    return fit_pieces(variable, cuts, values, weights)
+
+
+def _with_atoms(
+    variable: Continuous, values: Array, weights: Array, fit: Callable[[Array, Array], Tree]
+) -> Tree | PieceSum:
+    """Make an atom of each value that recurs, and `fit` a density to the others."""
+    values, weights = values[weights > 0], weights[weights > 0]
+    distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if (alone := counts[places] == 1).all():
+        return fit(values, weights)
+    parts = []
+    for value, mass in zip(
+        distinct[counts > 1], np.bincount(places, weights)[counts > 1], strict=True
+    ):
+        atom = PieceSum.equation(Leaf.constant(atom_at(value)), [variable], variable, None)
+        parts.append(atom * PieceSum.of(Leaf.constant(to_rational(float(mass))), [variable]))
+    if alone.any():
+        share = to_rational(float(weights[alone].sum()))
+        parts.append(
+            PieceSum.of(trees.scale(fit(values[alone], weights[alone]), share), [variable])
+        )
+    return PieceSum(parts[0].names, [piece for part in parts for piece in part.pieces])
 
 
 def generator_for(samples: int, pieces: int | None, seed: Seed) -> np.random.Generator:

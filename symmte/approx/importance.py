@@ -98,11 +98,9 @@ def likelihood_weighting(
     """
     generator = generator_for(samples, pieces, seed)
     with time_limit(timeout):
-        question = Question(net, evidence, targets, "likelihood weighting")
-        columns, log_weights = weighted_sample(
-            question.model, question.findings, samples, generator
-        )
-        return Weighted(question, columns, log_weights, pieces)
+        question = Question(net, evidence, targets, "likelihood weighting", sloped=True)
+        found = weighted_sample(question.model, question.findings, samples, generator)
+        return Weighted(question, *found, pieces)
 
 
 def importance_sampling(
@@ -123,7 +121,8 @@ def importance_sampling(
     """Do as `likelihood_weighting`, but sample backwards through a pruned variable elimination.
 
     The pruning is that of `penniless`, and a product of more than `max_cells` cells is taken in
-    parts. Neither biases the estimates: they only make the weights less even.
+    parts. Neither biases the estimates: they only make the weights less even. With sloped
+    regions or deterministic variables nothing can be pruned, and the samples are drawn forward.
 
     >>> import symmte
     >>> found = importance_sampling(symmte.example("garden"), {"Soil": 1.5}, seed=1)
@@ -134,7 +133,10 @@ def importance_sampling(
     check_count(max_cells, "max_cells", 1)
     generator = generator_for(samples, pieces, seed)
     with time_limit(timeout), np.errstate(all="ignore"):
-        question = Question(net, evidence, targets, "importance sampling")
+        question = Question(net, evidence, targets, "importance sampling", sloped=True)
+        if question.is_sloped:
+            found = weighted_sample(question.model, question.findings, samples, generator)
+            return Weighted(question, *found, pieces)
         proposal = Proposal(question, chosen, max_cells)
         particles, log_weights = proposal.draw(samples, generator)
         return Weighted(question, proposal.finish(particles, generator), log_weights, pieces)

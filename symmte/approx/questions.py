@@ -11,6 +11,7 @@ import numpy as np
 from _exact_core.errors import BudgetExceededError, QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
+from symmte.algebra.pieces import PieceSum
 from symmte.algebra.potentials import SYMBOLIC, Array, tree_complexity
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Variable
@@ -19,6 +20,7 @@ from symmte.engine import queries
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.engine.plans import NOTHING, Planner, Source
+from symmte.engine.sloped_distribution import SlopedDistribution
 from symmte.engine.symbolic_points import symbolic_points
 from symmte.engine.tables import Cells
 from symmte.model.evidence import Evidence
@@ -26,6 +28,7 @@ from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Model, refined
 from symmte.network import Network
 from symmte.numbers.constants import Constant
+from symmte.numbers.reach import Tails
 from symmte.numbers.signs import is_zero
 from symmte.posteriors import Posterior, Posteriors, posterior
 
@@ -38,9 +41,12 @@ class Question:
 
     `potentials` are the conditionals of `model.variables`, and then the likelihoods. `scopes` has
     their unobserved variables. `asked` are the targets, of which `targets` are unobserved.
+    Sloped regions and deterministic variables are refused unless the engine takes `sloped` ones.
     """
 
-    def __init__(self, net: Network, evidence: Evidence, targets: Targets, method: str) -> None:
+    def __init__(
+        self, net: Network, evidence: Evidence, targets: Targets, method: str, sloped: bool = False
+    ) -> None:
         self.method, self.model, self.findings = method, model_of(net), net._findings(evidence)
         self.observed = self.findings.observed
         self.potentials = (*self.model.potentials, *self.findings.likelihoods)
@@ -49,7 +55,9 @@ class Question:
             raise QueryError(
                 f"An approximate engine needs numbers, but {variable.name} has a symbol."
             )
-        self.model.refuse_sloped(self.findings, method)
+        if not sloped:
+            self.model.refuse_sloped(self.findings, method)
+        self.is_sloped = self.model.is_sloped or any(p.is_sloped for p in self.findings.likelihoods)
         queries.check_in_range(self.findings)
         self.asked = [variable for (variable,) in net._targets(targets, self.findings)]
         self.targets = [variable for variable in self.asked if variable not in self.observed]
@@ -110,13 +118,16 @@ class Question:
 class Approximation(Posteriors):
     """Approximate posteriors by name. `method` says which engine made them."""
 
-    def __init__(self, question: Question, marginals: Mapping[Variable, Tree]) -> None:
-        """Each of `marginals` has exact coefficients, and is a multiple of a posterior density."""
-        self.method = question.method
+    def __init__(self, question: Question, marginals: Mapping[Variable, Tree | PieceSum]) -> None:
+        """Each of `marginals` has exact coefficients, and is a multiple of a posterior."""
+        self.method, observed = question.method, question.observed
         for variable in question.asked:
-            tree = marginals.get(variable, ONE_LEAF)
-            marginal, complexity = partial(trees.convert, tree), tree_complexity(tree)
-            found = Distribution([variable], question.observed, marginal, complexity, self.method)
+            found: Distribution
+            if isinstance(own := marginals.get(variable, ONE_LEAF), PieceSum):
+                found = SlopedDistribution([variable], observed, own, Tails(), self.method)
+            else:
+                marginal, complexity = partial(trees.convert, own), tree_complexity(own)
+                found = Distribution([variable], observed, marginal, complexity, self.method)
             self[variable.name] = posterior([(None, found)])
 
 

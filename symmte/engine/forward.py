@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
+from flint import fmpq
 from numpy.random import Generator
 
 from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
+from _exact_core.rationals import to_rational
+from symmte.algebra.expressions import evaluate
 from symmte.algebra.potentials import SYMBOLIC, Array, Potential
-from symmte.engine.float_trees import Columns, FloatTree
+from symmte.algebra.trees import Tree
+from symmte.algebra.variables import Continuous, Variable
+from symmte.engine.equations import Equations
+from symmte.engine.float_trees import Columns, FloatTree, piece_numbers
 from symmte.engine.sampling import as_given, blocks, check_sample_size, constant_column, draw
 from symmte.model.conditionals import ConditionalTable
-from symmte.model.problem import Findings, Model
-from symmte.paper.operations import combine
+from symmte.model.deterministic import Deterministic
+from symmte.model.problem import Event, Findings, Model
+from symmte.numbers.domains import EXACT
+from symmte.numbers.signs import simplest_between
+from symmte.paper.operations import product
 from symmte.paper.simulation import choose
 
 _log = np.frompyfunc(lambda whole: math.log(whole) if whole else -math.inf, 1, 1)
@@ -32,7 +42,7 @@ def sample_network(model: Model, size: int, generator: Generator) -> dict[Name, 
                 "Use symmte.approx.likelihood_weighting."
             )
     columns, _ = weighted_sample(model, Findings(), size, generator)
-    return {v.name: as_given(columns[v.name], v) for v in model.variables}
+    return _as_given(columns, model.variables)
 
 
 @np.errstate(all="ignore")
@@ -46,26 +56,68 @@ def weighted_sample(
     """
     check_sample_size(size, len(model.variables))
     columns = {v.name: constant_column(x, size) for v, x in findings.observed.items()}
-    log_weights, pending = np.zeros(size), list(findings.likelihoods)
+    equations, log_weights = Equations(model, findings, size, generator), np.zeros(size)
+    pending = list(findings.likelihoods)
     for variable, potential in zip(model.variables, model.potentials, strict=True):
-        guides = [each for each in pending if each.variables == (variable,)]
-        if variable in findings.observed:
+        guides = [each for each in pending if each.variables == (variable,) and not each.is_sloped]
+        if isinstance(potential, Deterministic):
+            if variable not in findings.observed:
+                values = evaluate(
+                    potential.expression, _as_given(columns, potential.variables[:-1])
+                )
+                columns[variable.name] = _with_clean_atoms(np.broadcast_to(values, size))
+        elif variable in findings.observed:
             log_weights += _log_values(potential, findings, columns, size)
         elif isinstance(potential, ConditionalTable) and not guides:
             rows = _log_table(potential, columns, len(potential.parents)).T
-            rows = np.broadcast_to(rows.reshape(len(rows), -1), (len(rows), size))
+            rows = np.broadcast_to(rows[:, None] if rows.ndim == 1 else rows, (len(rows), size))
             chosen = [choose(rows[:, block], generator) for block in blocks(size, len(rows))]
             columns[variable.name] = np.concatenate([np.zeros(0, np.intp), *chosen])
         else:
             tree, variables = findings.restricted(potential)
-            for guide in guides:
-                tree = combine(tree, guide.tree)
-                pending.remove(guide)
-            columns[variable.name], log_masses = draw(tree, variables, columns, size, generator)
-            log_weights += log_masses if guides or potential.head is None else 0
+            tree = product([tree, *(guide.tree for guide in guides)], EXACT)
+            pending = [each for each in pending if each not in guides]
+            values, log_masses = draw(tree, variables, columns, size, generator)
+            log_masses = log_masses if guides or potential.head is None else np.zeros(size)
+            rows, solutions = equations.solutions(variable.name, columns)
+            columns[variable.name] = values
+            if len(rows):
+                values[rows] = solutions
+                log_masses[rows] = _log_densities(tree, variables, columns, rows)
+            log_weights += log_masses
     for likelihood in pending:
         log_weights += _log_values(likelihood, findings, columns, size)
+    if model.is_sloped:
+        log_weights = equations.weigh(log_weights, _as_given(columns, model.variables))
     return columns, log_weights
+
+
+def _as_given(columns: Columns, variables: Iterable[Variable]) -> dict[Name, Array]:
+    return {variable.name: as_given(columns[variable.name], variable) for variable in variables}
+
+
+def _with_clean_atoms(values: Array) -> Array:
+    """Undo the rounding errors in values that recur, so that an atom is one and the same float."""
+    distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    for place in np.flatnonzero(counts > 1):
+        distinct[place] = float(atom_at(distinct[place]))
+    return np.asarray(distinct[places])
+
+
+def atom_at(value: float) -> fmpq:
+    """Return the simplest rational that rounding errors could have turned into `value`."""
+    exact = to_rational(float(value))
+    return simplest_between(exact - abs(exact) / 10**14, exact + abs(exact) / 10**14)
+
+
+def _log_densities(tree: Tree, variables: list[Variable], columns: Columns, rows: Array) -> Array:
+    """Weigh some rows by the density of the last variable, and move it into its range."""
+    own = variables[-1]
+    assert isinstance(own, Continuous)
+    inside = piece_numbers(own.span, columns[own.name][rows]) == 0
+    np.clip(columns[own.name], own.span.low.rank, own.span.high.rank, out=columns[own.name])
+    given = {variable.name: columns[variable.name][rows] for variable in variables}
+    return np.where(inside, FloatTree(tree, variables).log_values(given, len(rows)), -np.inf)
 
 
 def _log_table(table: ConditionalTable, columns: Columns, axes: int) -> Array:
@@ -78,5 +130,8 @@ def _log_values(potential: Potential, findings: Findings, columns: Columns, size
     """Return the logarithm of a potential at each sample."""
     if isinstance(potential, ConditionalTable):
         return _log_table(potential, columns, len(potential.variables))
+    if isinstance(potential, Event):
+        holds = evaluate(potential.condition, _as_given(columns, potential.variables))
+        return np.where(holds, 0, -np.inf)
     tree, variables = findings.restricted(potential)
     return FloatTree(tree, variables).log_values(columns, size)

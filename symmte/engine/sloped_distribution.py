@@ -56,14 +56,16 @@ class SlopedDistribution(Distribution):
         observed: Mapping[Variable, int | Point],
         measure: PieceSum,
         tails: Tails,
+        approximation: str | None = None,
     ) -> None:
         complexity = SYMBOLIC if measure.is_symbolic else 0
-        super().__init__(variables, observed, self._density_in, complexity, tails=tails)
+        super().__init__(variables, observed, self._density_in, complexity, approximation, tails)
         self.measure = measure
         self._spikes, self._mass = heaviest(measure.totals(self.free), Tails())
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return SlopedDistribution, (self.variables, self.observed, self.measure, self.tails)
+        arguments = self.variables, self.observed, self.measure, self.tails, self.approximation
+        return SlopedDistribution, arguments
 
     def _share(self, part: PieceSum) -> Exact:
         return part.totals(self.free).get(self._spikes, ZERO) / self._mass
@@ -88,7 +90,8 @@ class SlopedDistribution(Distribution):
 
     def marginalized(self, kept: Sequence[Variable]) -> Distribution:
         gone = [variable for variable in self.free if variable not in kept]
-        return SlopedDistribution(kept, self.observed, self.measure.without_all(gone), self.tails)
+        measure = self.measure.without_all(gone)
+        return SlopedDistribution(kept, self.observed, measure, self.tails, self.approximation)
 
     def _mean(self, function: Tree) -> Exact:
         return self._share(self.measure * PieceSum.of(function, self.free))
