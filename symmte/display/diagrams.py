@@ -51,8 +51,9 @@ def _variable_card(variable: Variable, *parts: Picture, observed: bool = False) 
 
 
 def _network_diagram(network: Network, node: Callable[[Variable], Picture], what: str) -> Diagram:
-    parents = {name: network.parents(name) for name in network}
-    return graph_diagram(parents, lambda name: node(network[name]), f"{what} {network.name}")
+    return graph_diagram(
+        network.parents, lambda name: node(network[name]), f"{what} {network.name}"
+    )
 
 
 def structure(network: Network) -> Diagram:
