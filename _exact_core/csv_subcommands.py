@@ -184,6 +184,8 @@ def _evidence(
     pairs = list(zip(column.texts, numbers, strict=True))
     if states is not None:
         return column.spread([_state(text, number, states) for text, number in pairs])
+    if odd := [text for text, number in pairs if not number and options.decimal == ","]:
+        raise QueryError(f"Row {column.row_of(odd[0])}: {odd[0]!r:.40} is no number such as 1,5.")
     return column.spread([number or text for text, number in pairs])
 
 

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from flint import fmpq, fmpz
 
 from _exact_core.errors import FormatError, RoundingWarning
-from _exact_core.formats.model import DiscreteModel, DiscreteNode
+from _exact_core.formats.model import DiscreteNode
 from _exact_core.formats.structure import repeated
+from _exact_core.names import Name
 from _exact_core.rationals import MAX_DIGITS, exact_decimal, rounded_decimal
 
 # A program that reads doubles, and does not rescale, still gets all the digits that it can hold.
@@ -52,8 +53,7 @@ def decimal_rows(node: DiscreteNode) -> list[str]:
     ]
 
 
-def check_distinct_as_text(model: DiscreteModel) -> None:
+def check_distinct_as_text(names: Sequence[Name]) -> None:
     """Refuse names such as 1 and "1", which a format without types would merge."""
-    for names in ([node.name for node in model.nodes], *(node.states for node in model.nodes)):
-        if same := repeated([str(name) for name in names]):
-            raise FormatError(f"Two names would both be written as {same[0]!r}. Write JSON.")
+    if same := repeated([str(name) for name in names]):
+        raise FormatError(f"Two names would both be written as {same[0]!r}. Write JSON.")

@@ -115,5 +115,6 @@ def render_discrete(model: DiscreteModel, format: str) -> str:
     """Write `model` so that `parse_discrete` gives the same numbers back, exactly."""
     if format == NUMBERED_UAI:
         model = numbered(model)
-    check_distinct_as_text(model)
+    for names in ([node.name for node in model.nodes], *(node.states for node in model.nodes)):
+        check_distinct_as_text(names)
     return WRITERS[format](model)

@@ -11,6 +11,7 @@ from _exact_core.subcommands import Reader, add_check, add_convert, add_info
 from _exact_core.testing.subcommands import add_suite_commands
 from symmte.command.experiment import add_experiment
 from symmte.command.info import describe
+from symmte.command.learn import add_learning
 from symmte.command.query import add_query
 from symmte.examples import EXAMPLES, example
 from symmte.formats.reading import READ_FORMATS, read
@@ -30,9 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "Try: symmte query pump Bearing -e Vibration=5.5",
     )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=Subcommand)
-    orders, options = ("standard", "agrum"), ("normalize", "weights")
+    orders, options = ("standard", "agrum"), ("normalize", "weights", "fit")
     reader = Reader(read, example, EXAMPLES, READ_FORMATS, WRITTEN_FORMATS, orders, options)
     add_query(subparsers, reader)
+    add_learning(subparsers, reader)
     add_info(subparsers, reader, describe)
     add_convert(subparsers, reader)
     add_check(subparsers, reader, Network._refuse_faults)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from _exact_core.budget import time_limit
 from _exact_core.commands import Subparsers, add_subcommand, note
+from _exact_core.csv_subcommands import AnswerColumns, add_rows_option, answer_rows
 from _exact_core.display.plotting import save_plots
 from _exact_core.errors import QueryError
 from _exact_core.names import Name
@@ -20,6 +21,7 @@ from _exact_core.query_options import (
     typed_finding,
     with_saved,
 )
+from _exact_core.records import Records
 from _exact_core.subcommands import Reader
 from symmte.algebra.expressions import AllOf, Condition
 from symmte.algebra.variables import Discrete
@@ -52,6 +54,7 @@ def add_query(subparsers: Subparsers, reader: Reader[Network]) -> None:
     methods = [*METHODS, *APPROXIMATE_METHODS]
     add("--method", choices=methods, default="lazy", help="the engine (default: lazy)")
     add("--budget", type=int, default=DEFAULT_BUDGET, metavar="N", help="the most table entries")
+    add_rows_option(parser)
     add_options(parser)
     parser.set_defaults(action=lambda options: _query(reader.load(options), options))
 
@@ -63,6 +66,10 @@ def _query(network: Network, options: argparse.Namespace) -> None:
     network._refuse_faults()
     if kept := network.unnormalized:
         note(f"The conditionals of {', '.join(map(str, kept))} were kept as weights.")
+    if options.rows:
+        _query_rows(network, options)
+        return
+    refuse_options(options, ("ignore", "separator", "decimal"), "a query without --rows")
     options.digits = digits_to_print(options, 15 if options.method in METHODS else 6)
     evidence = _evidence(network, options)
     if options.plan:
@@ -79,6 +86,19 @@ def _query(network: Network, options: argparse.Namespace) -> None:
         print((as_json if options.json else as_table)(posteriors, events, options))
     if options.plot:
         save_plots(list(posteriors.values()), options.plot)
+
+
+def _query_rows(network: Network, options: argparse.Namespace) -> None:
+    def answer(target: Name, rows: Records) -> AnswerColumns:
+        values = network.query_many(target, rows, budget=options.budget).to_numpy()
+        if target in states:
+            return {f"P({target}={state})": values[:, k] for k, state in enumerate(states[target])}
+        return {f"mean({target})": values[:, 0], f"variance({target})": values[:, 1]}
+
+    refuse_options(options, ("event", "at", "quantile"), "--rows")
+    if options.method != "lazy":
+        raise QueryError("--method does not apply to --rows.")
+    answer_rows(options, list(network), states := _states(network), answer)
 
 
 def _posteriors(

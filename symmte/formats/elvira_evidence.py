@@ -77,8 +77,8 @@ def _variable_name(name: Name) -> str:
     if label(name) != str(name):
         warnings.warn(
             f"Elvira cannot read this evidence file: the name {name!r} has quotes in its networks, "
-            "and it takes only unquoted names here. Rename the variable to one word that begins "
-            "with a capital letter.",
+            "and it takes only unquoted names here. Rename the variable to a plain word that "
+            "is none of Elvira's keywords.",
             PortabilityWarning,
             stacklevel=2,
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from _exact_core.errors import FormatError, RoundingWarning
-from _exact_core.formats.decimals import decimal_row
+from _exact_core.formats.decimals import check_distinct_as_text, decimal_row
 from _exact_core.rationals import exact_decimal, parse_rational
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
@@ -28,14 +28,21 @@ if TYPE_CHECKING:
     from symmte.network import Network
 
 _DIGITS = 17
-# Elvira's keywords are many and all but a few start in lower case, so such names get quotes.
-_BARE = re.compile(r"(?!Gauss$)[A-Z][A-Za-z0-9_]*")
+# A word that is none of the keywords in Elvira's grammars of networks and of evidence.
+_BARE = re.compile(
+    r"(?!(?:active|author|bnet|case|chance|comment|constraint|continuous|decision|default"
+    r"|deterministic|directed|every|evidence|exp|false|function|Gauss|generalizedTable|graph"
+    r"|henrionVSdiez|idiagram|in|kindofgraph|link|locked|max|min|network|network[nN]ame|node"
+    r"|observed|pos_[xy]|potential|precision|purpose|range|relation|relevance|states|table|title"
+    r"|tree|true|uid|unit|utility|values|version|visualprecision|whenchanged|whochanged)$)"
+    r"[A-Za-z_][A-Za-z0-9_]*"
+)
 
 
 def render_network(network: Network) -> str:
     """Write a network, with a RoundingWarning if decimals cannot hold it exactly."""
     numbers = Numbers()
-    _check_distinct(list(network.variables))
+    check_distinct_as_text(list(network))
     trees_in_decimals = list(map(_in_decimals, network._conditionals.values()))
     lines = [f"bnet {_quoted(network.name)} {{", "", "version = 1.0;", ""]
     lines += [_node(variable, numbers) for variable in network._variables.values()]
@@ -80,14 +87,9 @@ def label(name: object) -> str:
     return str(name) if _BARE.fullmatch(str(name)) else _quoted(name)
 
 
-def _check_distinct(names: list[object]) -> None:
-    if len(set(map(str, names))) < len(names):
-        raise FormatError("Two names, such as 1 and '1', would be written alike. Write JSON.")
-
-
 def _node(variable: Variable, numbers: Numbers) -> str:
     if isinstance(variable, Discrete):
-        _check_distinct(list(variable.states))
+        check_distinct_as_text(variable.states)
         states = [str(s) if re.fullmatch("[0-9]+", str(s)) else label(s) for s in variable.states]
         body = f"num-states = {len(states)}; states = ({' '.join(states)});"
         return f"node {label(variable.name)}(finite-states) {{ {body} }}"

@@ -28,6 +28,7 @@ def read(
     normalize: bool = False,
     weights: bool = False,
     row_order: str | None = None,
+    fit: bool = False,
 ) -> Network:
     """Read a network from a path or an open file, which may be gzipped.
 
@@ -35,7 +36,8 @@ def read(
     "net", "uai", "xdsl" or "netica". The `encoding` is UTF-8 by default. `normalize` accepts rows
     of any positive mass, and divides by it. `weights` keeps them as they are written, for a
     product of potentials. `row_order`, "standard" or "agrum", says which parent changes fastest in
-    a UAI file. The network's `notes` say what was passed over, such as saved evidence.
+    a UAI file. `fit` accepts Hugin's Gaussian nodes, which are fitted to a relative error of 1e-4.
+    The network's `notes` say what was passed over, such as saved evidence.
 
     A fault raises FormatError or ModelError, with the file and line in its `place` and the further
     faults in its `others`.
@@ -60,8 +62,14 @@ def read(
         normalize=normalize,
         weights=weights,
         row_order=row_order,
+        gaussian=fit,
     )
-    return from_model(model, weights)
+    network = from_model(model, weights)
+    if model.normal_nodes:
+        from symmte.formats.gaussian import add_normal_nodes  # the fits load sympy and scipy
+
+        add_normal_nodes(network, model.normal_nodes, name)
+    return network
 
 
 def from_model(model: DiscreteModel, weights: bool = False) -> Network:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import credal_exact.command
+import symmte.command
 
 pytest.importorskip("pandas")
 
@@ -110,3 +111,21 @@ def test_an_impossible_row_costs_no_other(run):
 )
 def test_faults_in_rows(run, text, options, message):
     assert message in run(f"query net.json --rows t.csv {options}", text)[2]
+
+
+def test_symmte_learns_measurements_and_answers_rows(run):
+    def hybrid(line, text):
+        return run(line, text, symmte.command.main)
+
+    data = "Kind;Mass\n" + "".join(f"{'ab'[k % 2]};{k % 2 * 3 + k / 20}\n" for k in range(40))
+    data = data.replace(".", ",") + "a;\n"
+    assert "--missing" in hybrid("learn t.csv --naive Kind --decimal ,", data)[2]
+    assert hybrid("learn t.csv --naive Kind --decimal , --missing drop -o h.json", data)[0] == 0
+    output = hybrid("query h.json --rows t.csv", "Mass\n-0.5\n2.4\n")[1]
+    for row in table(output):
+        expected = symmte.read("h.json").query("Kind", {"Mass": Fraction(row["Mass"])})["b"]
+        assert float(row["P(Kind=b)"]) == pytest.approx(float(expected), rel=1e-11)
+    [row] = table(hybrid("query h.json --rows t.csv", "Kind\nb\n")[1])
+    assert float(row["mean(Mass)"]) == pytest.approx(4, abs=0.3)
+    assert "Row 2: '1.200'" in hybrid("query h.json --rows t.csv --decimal ,", "Mass\n1.200\n")[2]
+    assert "Row 3" in hybrid("query h.json --rows t.csv", "Mass\n1\nNA\n")[2]

@@ -101,3 +101,13 @@ def test_a_wrong_function_is_refused(function, message):
     child = {"name": "y", "range": [0, 1], "parents": ["x"], "function": function}
     with pytest.raises(ExactError, match=f"net.elv:1: .*{message}"):
         read(json.dumps({"format": "symmte", "version": 2, "nodes": [root, child]}))
+
+
+def test_sloped_cuts_are_saved_in_version_2():
+    net = Network()
+    net.add_continuous(x, (0, 1), 1)
+    net.add_continuous(y, (0, 3), Piecewise((1, (y > 2 * x) & (y <= 2 * x + 1)), (0, True)), [x])
+    text = written(net, "json")
+    assert json.loads(text)["version"] == 2 and read(text) == net
+    with pytest.raises(ExactError, match="no common factor"):
+        read(text.replace('"x": 2, "y": -1', '"x": 4, "y": -2'))

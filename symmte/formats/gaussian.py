@@ -1,0 +1,51 @@
+"""Hugin's continuous nodes, as fitted normals whose mean is linear in their parents."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from flint import fmpq
+
+from _exact_core.errors import FormatError
+from _exact_core.formats.model import Normal, NormalNode
+from _exact_core.graphs import topological_order
+from _exact_core.rationals import parse_rational, rounded_decimal
+from symmte import densities
+from symmte.algebra.expressions import Linear
+from symmte.network import Network
+
+# Ten deviations out, rounding a deviation to nine digits moves the density by less than 1e-6.
+_DIGITS = 9
+_WHOLE_LINE = (None, None)
+
+
+def add_normal_nodes(network: Network, nodes: Sequence[NormalNode], file: str) -> None:
+    """Add continuous variables to the network that holds their discrete parents."""
+    by_name = {node.name: node for node in nodes}
+    order = topological_order({node.name: node.parents for node in nodes})
+    for name, parents, rows in (by_name[name] for name in order if name in by_name):
+        # Without a discrete parent, the one row stands alone.
+        rows_or_row = slice(None) if set(parents) - by_name.keys() else 0
+        if all(row.variance for row in rows):
+            fits = [densities.normal(name, _WHOLE_LINE, _mean(row), _sd(row)) for row in rows]
+            network.add_continuous(name, _WHOLE_LINE, fits[rows_or_row], parents)
+        elif not any(row.variance for row in rows):
+            network.add_deterministic(name, list(map(_mean, rows))[rows_or_row], parents)
+        else:
+            raise FormatError(
+                f"{name!r} has variance 0 in some rows only, so it is neither a density nor a "
+                "function. Give those rows a small variance.",
+                file,
+            )
+
+
+def _mean(row: Normal) -> Linear | fmpq:
+    mean = Linear({str(name): slope for name, slope in row.slopes.items()}, row.constant)
+    return mean if mean.terms else mean.constant
+
+
+def _sd(row: Normal) -> fmpq:
+    """Return the square root of the variance, to `_DIGITS` digits."""
+    p, q, scale = int(row.variance.p), int(row.variance.q), 10 ** (2 * _DIGITS)
+    return parse_rational(rounded_decimal(fmpq(math.isqrt(p * q * scale**2), q * scale), _DIGITS))
