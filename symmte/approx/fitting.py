@@ -1,39 +1,38 @@
-"""Fitting an MTE density to a sample."""
+"""Fitting an MTE density to a weighted sample, on pieces that are set in advance."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from _exact_core.errors import QueryError
 from _exact_core.rationals import parse_rational, to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, Cut, Span, cut, spans
-from symmte.algebra.leaves import ZERO_LEAF, Leaf, Monomial
+from symmte.algebra.leaves import ZERO_LEAF
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
 from symmte.engine.sampling import check_count
 from symmte.model.mixed_tree import MixedTree
-from symmte.numbers.constants import ONE
-from symmte.numbers.domains import EXACT
-from symmte.paper import operations
+from symmte.model.pieces import Piece
 
 MAX_PIECES = 10_000
 _FEWEST_FOR_A_SLOPE = 8  # effective values in a piece
 
 
 def fit_density(
-    sample: Any, variable: Continuous, pieces: int = 3, weights: Any = None
+    sample: ArrayLike, variable: Continuous, pieces: int = 3, weights: ArrayLike | None = None
 ) -> MixedTree:
     """Fit a density of `pieces` pieces a · exp(b x) by maximum likelihood. Its mass is exactly 1.
 
     The pieces have equal widths or, on an unbounded range, equal shares of the sample. Each gets
-    the share and the mean of the values in it.
+    the share and the mean of the values in it. `weights` gives each value a weight. A sample that
+    is empty, not finite or outside the range of `variable` raises QueryError.
 
     >>> density = fit_density([0.1, 0.2, 0.3, 0.9], Continuous("x", 0, 1), pieces=2)
     >>> density({"x": 0.25}), density.mass()
@@ -54,14 +53,14 @@ def fit_density(
     return MixedTree(fit_pieces(variable, cuts, values, shares), [variable])
 
 
-def check_pieces(pieces: Any) -> None:
+def check_pieces(pieces: int) -> None:
     """Refuse a number of pieces that is not from 1 to `MAX_PIECES`."""
     check_count(pieces, "The number of pieces", 1)
     if pieces > MAX_PIECES:
         raise QueryError(f"The number of pieces can be at most {MAX_PIECES:,}, not {pieces:,}.")
 
 
-def _numbers(given: Any, what: str) -> Array:
+def _numbers(given: ArrayLike, what: str) -> Array:
     try:
         values = np.asarray(given, dtype=float)
     except (TypeError, ValueError):
@@ -129,9 +128,9 @@ def fit_pieces(variable: Continuous, cuts: Sequence[Cut], values: Array, weights
             leaves.append(ZERO_LEAF)
             continue
         rate = parse_rational(f"{_best_rate(span, values[rows], weights[rows]):.12g}")
-        shape = Leaf({Monomial.of(variable.name, rate=rate): ONE})
-        area = trees.scalar(operations.integrate_out(shape, variable, span, EXACT), EXACT)
-        leaves.append(shape * (share / total / area))
+        low, high = (end.value if end.is_finite else None for end in span)
+        shape = Piece(low, high, rate=rate)
+        leaves.append(shape.leaf(variable.name, share / total / shape.mass()))
     return trees.split(variable, leaves, cuts)
 
 
