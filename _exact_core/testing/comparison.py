@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -112,7 +112,7 @@ def _continuous_form(answer: object) -> object:
     if callable(answer):
         return Density(answer)
     if isinstance(answer, Mapping) or (is_pandas(answer) and answer.index.dtype.kind != "i"):
-        labelled = {str(label): value for label, value in answer.items()}
+        labelled: dict[str, Any] = {str(label): value for label, value in answer.items()}
         return Moments(**labelled) if labelled.keys() == {"mean", "variance"} else answer
     is_flat = isinstance(answer, Sequence) and not any(isinstance(x, Iterable) for x in answer[:2])
     if is_flat and isinstance(answer, tuple) and len(answer) == 2:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack, cast
 
 import numpy as np
 from flint import arb
@@ -28,7 +28,7 @@ from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point, Tree
-from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
+from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.formats.native_reader import network_from_json
@@ -93,7 +93,7 @@ class Case(BaseCase[Conditional]):
             return _truth(self._distribution(), digits)
 
     def adapt(self, answer: object) -> object:
-        if is_sympy(answer) and len(answer.free_symbols) <= 1:
+        if hasattr(answer, "free_symbols") and len(answer.free_symbols) <= 1:
             return Density(_as_function(answer))
         if isinstance(answer, ContinuousPosterior):
             answer = ExactDensity.of(answer.distribution, 17)
@@ -171,7 +171,7 @@ class Case(BaseCase[Conditional]):
     def _evidence_json(self) -> list[Json]:
         findings, listed = self.network._findings(self.evidence), list[Json]()
         for variable, x in findings.observed.items():
-            if isinstance(variable, Discrete):
+            if isinstance(variable, Discrete) and isinstance(x, int):
                 listed.append({"variable": variable.name, "state": variable.states[x]})
             elif isinstance(x, Point) and not isinstance(x.value, Constant):
                 listed.append({"variable": variable.name, "value": x.value})
@@ -206,8 +206,8 @@ class Case(BaseCase[Conditional]):
             return states
         if self.network._model.tails.left_out:  # most cells of a fit lie far out in its tails
             draws = self.remembered(("draws", name), lambda: self.network.query(name).sample(9, 0))
-            return draws.tolist()
-        points = [cell.inner_point() for cell in spans(self.network._model.grids[name])]
+            return list(map(float, draws))
+        points = [cell.inner_point() for cell in spans(self.network._model.grids[str(name)])]
         return [float(x) if short_decimal(x) else to_fraction(x) for x in points]
 
     def entries(self) -> Iterator[Fraction | float]:
@@ -269,7 +269,8 @@ def _as_function(expr: Expr) -> Function:
     import sympy
 
     x = sympy.Dummy(real=True)
-    return sympy.lambdify(x, expr.xreplace(dict.fromkeys(expr.free_symbols, x)).evalf(20), "math")
+    in_x = expr.xreplace(dict.fromkeys(expr.free_symbols, x)).evalf(20)
+    return cast(Function, sympy.lambdify(x, in_x, "math"))
 
 
 def _truth(distribution: Distribution | None, digits: int) -> Truth:

@@ -14,10 +14,10 @@ from symmte.algebra.expressions import InState, Linear, walk
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Discrete, Variable
+from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.builder import make_conditional
 from symmte.model.conditionals import Conditional
-from symmte.model.deterministic import Deterministic
+from symmte.model.deterministic import Deterministic, variable_for
 from symmte.model.validation import map_rows
 from symmte.model.values import to_value
 from symmte.numbers.constants import ONE
@@ -106,8 +106,9 @@ def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
 
 def _within_range(node: Deterministic, expression: Linear) -> Conditional:
     """Give a variable another expression, if the range that its children rely on still holds it."""
-    span = Deterministic(node.variable.name, node.parents, expression).variable.span
-    if span.intersect(node.variable.span) != span:
+    scope = {parent.name: parent for parent in node.parents}
+    span = variable_for(node.variable.name, expression, scope).span
+    if isinstance(node.variable, Continuous) and span.intersect(node.variable.span) != span:
         raise ModelError(f"{expression} leaves the range of {node.variable.name}.")
     return Deterministic(node.variable, node.parents, expression)
 

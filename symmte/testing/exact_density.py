@@ -130,7 +130,7 @@ class ExactDensity(ExactCurve):
 
     def cdf(self, x: ArrayLike) -> Floats:
         steps = (mass * (np.asarray(x, dtype=float) >= at) for at, mass in self.atoms.items())
-        return sum(steps, self._area_below(x))
+        return self._area_below(x) + sum(steps)
 
     def _area_below(self, x: ArrayLike) -> Floats:
         points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))

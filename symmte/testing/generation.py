@@ -72,7 +72,7 @@ def build(
             node = _conditional(sketch, [_axis(s, v, sketch, limits) for s, v in family], limits)
             if sketch.observed and isinstance(variable, Discrete):
                 evidence[sketch.name] = sketch.states[sketch.state]
-            elif sketch.observed and sketch is not target:
+            elif sketch.observed and isinstance(variable, Continuous) and sketch is not target:
                 evidence[sketch.name] = float(_point(sketch, variable, limits))
         variables[sketch.name], conditionals[sketch.name] = node.variable, node
     return Network._from_conditionals(conditionals.values()), target.name, evidence
