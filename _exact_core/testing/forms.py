@@ -14,7 +14,13 @@ Function = Callable[..., ArrayLike]
 
 
 class Unsupported(Exception):
-    """Raise this in an engine for a case that it does not claim to solve. The case is skipped."""
+    """Raise this in an engine for a case that it does not claim to solve. The case is skipped.
+
+    >>> def engine(net, target, evidence):
+    ...     if len(net) > 4:
+    ...         raise Unsupported("too many variables")
+    ...     return net.query(target, evidence)
+    """
 
 
 @dataclass(frozen=True, eq=False)

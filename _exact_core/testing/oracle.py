@@ -70,6 +70,11 @@ class BaseOracle(Generic[Net, PackageCase]):
         """Answer many cases in order, on an `executor` if one is given.
 
         A case that fails or times out has its exception in the place of its answer.
+
+        >>> import symmte.testing
+        >>> garden = symmte.example("garden")
+        >>> symmte.testing.exact_answers([(garden, "Rain")])
+        [{'no': Fraction(7, 10), 'yes': Fraction(3, 10)}]
         """
         return list(each(self._solve, map(self._as_case, cases), executor))
 
@@ -116,7 +121,11 @@ class BaseOracle(Generic[Net, PackageCase]):
         evidence: EvidenceLike = None,
         **standards: Unpack[Standards],
     ) -> Report:
-        """Do as `compare`, but raise `Mismatch` if the answer fails."""
+        """Do as `compare`, but raise `Mismatch` if the answer fails.
+
+        >>> import symmte.testing
+        >>> report = symmte.testing.assert_matches([0.7, 0.3], symmte.example("garden"), "Rain")
+        """
         __tracebackhide__ = True
         return _asserted(self.compare(answer, net, target, evidence, **standards))
 
@@ -127,7 +136,12 @@ class BaseOracle(Generic[Net, PackageCase]):
         evidence: EvidenceLike = None,
         **standards: Unpack[Standards],
     ) -> Summary:
-        """Do as `assert_matches` for a mapping with an answer for every unobserved variable."""
+        """Do as `assert_matches` for a mapping with an answer for every unobserved variable.
+
+        >>> import symmte.testing
+        >>> garden = symmte.example("garden")
+        >>> summary = symmte.testing.assert_marginals(garden.marginals(), garden)
+        """
         __tracebackhide__ = True
         given = observed_items(answers, list(net))
         observed = self.case_type(net, "", evidence).findings
@@ -154,6 +168,10 @@ class BaseOracle(Generic[Net, PackageCase]):
         """Run an engine on one query, and raise `Mismatch` if it fails.
 
         Under impossible evidence, the engine passes by raising an exception or returning None.
+
+        >>> import symmte.testing
+        >>> garden = symmte.example("garden")
+        >>> report = symmte.testing.assert_engine(symmte.Network.query, garden, "Rain")
         """
         __tracebackhide__ = True
         trial = Trial(engine, self._solve, Criteria(**standards))
@@ -174,7 +192,12 @@ class BaseOracle(Generic[Net, PackageCase]):
         engine_timeout: float | None = None,
         **settings: Unpack[Settings],
     ) -> Summary:
-        """Do as `check_engine`, but run every case and return the `Summary`, whatever it says."""
+        """Do as `check_engine`, but run every case and return the `Summary`, whatever it says.
+
+        >>> import symmte.testing
+        >>> symmte.testing.measure_engine(lambda *case: None, "discrete", examples=3, avoid="zeros")
+        3 cases: 0 passed, 3 failed (3 no answer)
+        """
         criteria, limits = _parted(settings, cases)
         listed = list(self._cases(cases, examples, seed, limits))
         trial = Trial(engine, self._solve, criteria.shared_among(len(listed)), engine_timeout)
@@ -227,6 +250,9 @@ class BaseOracle(Generic[Net, PackageCase]):
         """Write cases with their exact answers as JSON, for an engine in another language.
 
         If some have no exact answer, the others are written and `IncompleteSuiteError` is raised.
+
+        >>> import io, symmte.testing
+        >>> symmte.testing.write_suite(io.StringIO(), symmte.testing.generate_cases(count=2))
         """
         listed = list(map(self._as_case, cases))
         suites.write_suite(file, listed, self.digits, self.timeout, executor)
@@ -235,6 +261,12 @@ class BaseOracle(Generic[Net, PackageCase]):
         """Compare a file of an engine's answers with a suite, under the keywords of `compare`.
 
         A file that is not in its format raises `FormatError`.
+
+        >>> import io, symmte.testing
+        >>> symmte.testing.write_suite(suite := io.StringIO(), [(symmte.example("garden"), "Rain")])
+        >>> answers = '{"format": "exact-answers", "version": 1, "answers": []}'
+        >>> symmte.testing.check_answers(io.StringIO(suite.getvalue()), io.StringIO(answers))
+        1 case: 0 passed, 1 failed (1 no answer)
         """
         entries = suites.read_suite(suite, self.case_type)
         return check_answers(entries, answers, Criteria(**standards))

@@ -23,6 +23,9 @@ class Oracle(BaseOracle[CredalNetwork, Case]):
     `cache` is a folder that keeps the answers between runs. `timeout` is in seconds, for each exact
     answer. Decimals are right to `digits` significant digits. The functions of this module are the
     methods of `Oracle()`.
+
+    >>> import credal_exact
+    >>> exact = Oracle(timeout=10).exact_answer(credal_exact.example("slides"), "C")
     """
 
     case_type = Case

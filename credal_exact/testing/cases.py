@@ -123,6 +123,8 @@ def credal_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
     """Return a Hypothesis strategy for queries on credal networks.
 
     The keywords are `max_variables`, `max_states`, `max_parents`, `avoid` and `include`.
+
+    >>> cases = credal_cases(max_states=2, avoid="extensive")
     """
     return Case.strategy("credal", shape)
 

@@ -25,12 +25,23 @@ if TYPE_CHECKING:
 
 
 def to_pgmpy(net: CredalNetwork) -> DiscreteBayesianNetwork:
-    """Return a precise network, such as a witness's, as a pgmpy `DiscreteBayesianNetwork`."""
+    """Return a precise network, such as a witness's, as a pgmpy `DiscreteBayesianNetwork`.
+
+    >>> import credal_exact
+    >>> member = credal_exact.example("slides").query("C")["c"].upper_witness.network()
+    >>> to_pgmpy(member).check_model()
+    True
+    """
     return peers.to_pgmpy(to_model(net, "pgmpy"))
 
 
 def from_pgmpy(model: DiscreteBayesianNetwork) -> CredalNetwork:
-    """Return the precise network of a pgmpy `DiscreteBayesianNetwork`."""
+    """Return the precise network of a pgmpy `DiscreteBayesianNetwork`.
+
+    >>> import credal_exact
+    >>> member = credal_exact.example("slides").query("C")["c"].upper_witness.network()
+    >>> net = from_pgmpy(to_pgmpy(member))
+    """
     return from_model(peers.from_pgmpy(model))
 
 
@@ -39,6 +50,9 @@ def to_pyagrum(net: CredalNetwork, form: str = "vertices") -> CredalNet | BayesN
 
     The `form` "intervals" is for binary networks. pyAgrum's loopy propagation takes no other, but
     pyAgrum then rounds each bound by about 1e-6. "bayesnet" gives the `BayesNet` of a precise one.
+
+    >>> import credal_exact
+    >>> model = to_pyagrum(credal_exact.example("sprinkler"))
     """
     if resolve(form, ("vertices", "intervals", "bayesnet"), "form") == "bayesnet":
         return peers.to_pyagrum(to_model(net, "BayesNet"))
@@ -71,7 +85,12 @@ def _envelope(net: CredalNetwork, pick: Callable[[Sequence[Fraction]], Fraction]
 
 
 def from_pyagrum(model: CredalNet | BayesNet) -> CredalNetwork:
-    """Return the network of a pyAgrum `CredalNet`, or the precise one of a `BayesNet`."""
+    """Return the network of a pyAgrum `CredalNet`, or the precise one of a `BayesNet`.
+
+    >>> import pyagrum
+    >>> list(from_pyagrum(pyagrum.fastBN("Rain->Wet")))
+    ['Rain', 'Wet']
+    """
     if not isinstance(model, peers.peer("pyagrum").CredalNet):
         return from_model(peers.from_pyagrum(model))
     frame, sets = model.current_bn(), model.credalNet_currentCpt()

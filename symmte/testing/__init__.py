@@ -33,6 +33,9 @@ class Oracle(BaseOracle[Network, Case]):
     `cache` is a folder that keeps the answers between runs. `timeout` is in seconds, for each exact
     answer. Decimals are right to `digits` significant digits. The functions of this module are the
     methods of `Oracle()`.
+
+    >>> import symmte
+    >>> exact = Oracle(timeout=10).exact_answer(symmte.example("garden"), "Rain")
     """
 
     case_type = Case

@@ -256,12 +256,17 @@ def discrete_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
     """Return a Hypothesis strategy for queries on discrete networks.
 
     The keywords are `max_variables`, `max_states`, `max_parents`, `avoid` and `include`.
+
+    >>> cases = discrete_cases(max_variables=4, avoid="zeros")
     """
     return Case.strategy("discrete", shape)
 
 
 def hybrid_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
-    """Do as `discrete_cases`, for networks of discrete and continuous variables."""
+    """Do as `discrete_cases`, for networks of discrete and continuous variables.
+
+    >>> cases = hybrid_cases(include="powers")
+    """
     return Case.strategy("hybrid", shape)
 
 

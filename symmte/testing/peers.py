@@ -18,20 +18,39 @@ def to_pgmpy(net: Network) -> DiscreteBayesianNetwork:
     """Return a discrete network as a pgmpy `DiscreteBayesianNetwork`.
 
     Its entries are rounded to floats. A network with anything but tables raises `FormatError`.
+
+    >>> import symmte
+    >>> to_pgmpy(symmte.example("commute")).check_model()
+    True
     """
     return peers.to_pgmpy(to_model(net, "pgmpy"))
 
 
 def from_pgmpy(model: DiscreteBayesianNetwork) -> Network:
-    """Return the network of a pgmpy `DiscreteBayesianNetwork`."""
+    """Return the network of a pgmpy `DiscreteBayesianNetwork`.
+
+    Rows are rescaled as those of a file are. One that is far from mass 1 raises `ModelError`.
+
+    >>> import symmte
+    >>> net = from_pgmpy(to_pgmpy(symmte.example("commute")))
+    """
     return from_model(peers.from_pgmpy(model))
 
 
 def to_pyagrum(net: Network) -> BayesNet:
-    """Return a discrete network as a pyAgrum `BayesNet`, whose names are all text."""
+    """Return a discrete network as a pyAgrum `BayesNet`, whose names are all text.
+
+    >>> import symmte
+    >>> model = to_pyagrum(symmte.example("commute"))
+    """
     return peers.to_pyagrum(to_model(net, "pyAgrum"))
 
 
 def from_pyagrum(model: BayesNet) -> Network:
-    """Return the network of a pyAgrum `BayesNet`."""
+    """Return the network of a pyAgrum `BayesNet`. A noisy-OR or the like becomes a full table.
+
+    >>> import pyagrum
+    >>> list(from_pyagrum(pyagrum.fastBN("Rain->Wet")))
+    ['Rain', 'Wet']
+    """
     return from_model(peers.from_pyagrum(model))
