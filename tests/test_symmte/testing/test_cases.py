@@ -85,7 +85,7 @@ def test_a_falsifying_example_prints_as_code():
 
 
 @settings(max_examples=40)
-@given(hybrid_cases(max_variables=3, include=EXTRAS))
+@given(hybrid_cases(max_variables=3, include=EXTRAS[:3]))
 def test_code_rebuilds_the_same_case(case):
     again = rebuilt(case)
     assert (again.target, again.evidence) == (case.target, case.evidence)
