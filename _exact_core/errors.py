@@ -9,7 +9,7 @@ from contextlib import contextmanager
 class ExactError(Exception):
     """The base class of every error that symmte and credal_exact raise on purpose.
 
-    `place` is where the fault lies, such as ``net.bif:41``, when it lies in a file.
+    `place` is where the fault lies, such as `net.bif:41`, when it lies in a file.
     `others` holds the further faults that the same pass over a model found.
     """
 
@@ -38,7 +38,7 @@ class UnknownNameError(QueryError, KeyError):
     """No variable or state has this name. It is a KeyError, so mappings behave as usual."""
 
 
-class _UnknownInModelError(ModelError, UnknownNameError):
+class UnknownPartError(ModelError, UnknownNameError):
     """The definition of a network names a variable or a state that it does not have."""
 
 
@@ -64,7 +64,7 @@ def building() -> Iterator[None]:
     try:
         yield
     except UnknownNameError as error:
-        raise _UnknownInModelError(error.args[0], error.place) from None
+        raise UnknownPartError(error.args[0], error.place) from None
 
 
 @contextmanager
@@ -103,7 +103,7 @@ class Problems:
         try:
             yield
         except UnknownNameError as error:
-            self.add(_UnknownInModelError(error.args[0], error.place), place)
+            self.add(UnknownPartError(error.args[0], error.place), place)
         except (FormatError, ModelError) as error:
             self.add(error, place)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -21,7 +22,7 @@ _TEN = fmpz(10)
 
 
 def parse_rational(text: str) -> fmpq:
-    """Read a decimal such as ``1.5e-3``, or a fraction such as ``1/3``, exactly.
+    """Read a decimal such as `1.5e-3`, or a fraction such as `1/3`, exactly.
 
     >>> parse_rational("0.1"), parse_rational("-2E+2"), parse_rational("2/6")
     (1/10, -200, 1/3)
@@ -113,3 +114,15 @@ def rounded_decimal(value: fmpq, digits: int) -> str:
     return f"{sign}{text[: exponent + 1].ljust(exponent + 1, '0')}.{text[exponent + 1 :]}".rstrip(
         "."
     )
+
+
+def format_digits(write: Callable[[int], str], specification: str) -> str:
+    """Format a number with true digits. `write` gives it to any number of significant digits.
+
+    >>> format_digits(lambda digits: rounded_decimal(fmpq(1, 3), digits), ".20f")
+    '0.33333333333333333333'
+    """
+    if not (places := re.findall(r"\.([0-9]+)", specification)):
+        return format(float(write(30)), specification)
+    whole_digits = max(Decimal(write(1)).adjusted(), 0)
+    return format(Decimal(write(50 + int(places[-1]) + whole_digits)), specification)

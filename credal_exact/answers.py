@@ -12,7 +12,7 @@ from _exact_core.display import Displayed, Plotted, Results
 from _exact_core.errors import BudgetExceededError
 from _exact_core.extras import require
 from _exact_core.names import ByName, Name
-from _exact_core.rationals import rounded_decimal, to_rational
+from _exact_core.rationals import format_digits, rounded_decimal, to_rational
 from credal_exact.engine.plans import Plan
 from credal_exact.model.arrays import Row, exact
 from credal_exact.model.nodes import Auxiliary, Nodes, find
@@ -30,7 +30,7 @@ def decimal(value: Fraction, digits: int = 6) -> str:
 
 def _shown(value: Fraction, spec: str) -> str:
     if spec:
-        return format(float(value), spec)
+        return format_digits(lambda digits: decimal(value, digits), spec)
     return str(value) if value.denominator < 10**9 and abs(value) < 10**9 else f"≈{decimal(value)}"
 
 
@@ -228,6 +228,13 @@ class UnfinishedError(BudgetExceededError):
 
     `partial` is what the query would have returned, with a `Bracket` for each interval. It is None
     for a decision, and if not even one member could be evaluated.
+
+    >>> from credal_exact import example
+    >>> try:
+    ...     example("diagnosis").query("Disease", timeout=0)
+    ... except UnfinishedError as error:
+    ...     error.partial is None or not error.partial.exact
+    True
     """
 
     partial: Any = None  # its type is that of the query's result

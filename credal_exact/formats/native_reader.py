@@ -10,11 +10,11 @@ from fractions import Fraction
 from _exact_core.errors import ModelError, Problems
 from _exact_core.formats.native import Field, parse_document
 from _exact_core.graphs import topological_order
-from _exact_core.names import Name, suggest
+from _exact_core.names import Name, checked_names, suggest
 from _exact_core.rationals import to_fraction
 from _exact_core.rows import Adjustment, largest
 from credal_exact.formats.native_writer import FORMAT, VERSION
-from credal_exact.model.nodes import Node, checked_names
+from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Constraint, Unlisted, Vertices, contaminate
 from credal_exact.model.rows import RowReader
 from credal_exact.network import CredalNetwork

@@ -15,7 +15,6 @@ import numpy as np
 from _exact_core.aliases import Name, StateLike, VariableLike
 from _exact_core.display import Plotted
 from _exact_core.errors import ModelError, QueryError, UnknownNameError
-from _exact_core.names import checked_names as checked_names
 from _exact_core.names import position, resolve
 from _exact_core.rows import describe_row
 from credal_exact.model.arrays import Array, Row, integer_array, over_common_denominator

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from operator import mul
+from operator import mul, sub
 from typing import NamedTuple
 
 from _exact_core.budget import check_time
@@ -42,7 +42,7 @@ class Constraint(NamedTuple):
     bound: Fraction
 
     def half_spaces(self) -> list[Constraint]:
-        """Return the same statement with ``<=`` alone. An equality takes two."""
+        """Return the same statement with `<=` alone. An equality takes two."""
         signs = {"<=": (1,), ">=": (-1,), "==": (1, -1)}[self.relation]
         return [
             Constraint(tuple(sign * c for c in self.coefficients), "<=", sign * self.bound)
@@ -124,6 +124,12 @@ class Unlisted(Sequence[Row]):
         return Programme(equalities, inequalities)
 
     @cached_property
+    def _room(self) -> tuple[list[int], int, int]:
+        """The widths of the ranges, the mass left by their lower ends, and the denominator."""
+        ends, one = over_common_denominator(end for pair in self.ranges for end in pair)
+        return list(map(sub, ends[1::2], ends[::2])), one - sum(ends[::2]), one
+
+    @cached_property
     def cover(self) -> tuple[Row, ...]:
         """A few vertices that allow between them every state that some vertex allows."""
         found, wanted = list[Row](), [1] * len(self.ranges)
@@ -143,12 +149,12 @@ class Unlisted(Sequence[Row]):
             vertex = self._programme.maximize(gains)
             assert vertex  # an empty set is refused when it is built
         else:
-            masses = [low for low, _ in self.ranges]
-            spare = 1 - sum(masses)
+            masses, (widths, spare, one) = [low for low, _ in self.ranges], self._room
             for state in best_first:
-                masses[state] += (extra := min(spare, self.ranges[state][1] - masses[state]))
-                if not (spare := spare - extra):
+                if widths[state] >= spare:
+                    masses[state] += Fraction(spare, one)
                     break
+                masses[state], spare = self.ranges[state][1], spare - widths[state]
             vertex = tuple(masses)
         if not self.level:
             return vertex

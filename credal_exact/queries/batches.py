@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -19,7 +18,7 @@ from _exact_core.extras import require
 from _exact_core.progress import Progress
 from _exact_core.records import MISSING, Codes, Column, Records, read_records
 from _exact_core.row_answers import RowAnswers
-from credal_exact.answers import Answer, decimal
+from credal_exact.answers import Answer, UnfinishedError, decimal
 from credal_exact.bounds import Options, make_job
 from credal_exact.model.arrays import Array
 from credal_exact.model.nodes import Node, Nodes
@@ -38,6 +37,10 @@ class Answers(RowAnswers[Answer]):
 
     Indexing by position gives the exact `Answer` for a row, or raises ImpossibleEvidenceError.
     `to_frame`, `to_numpy` and `classify` work on all rows together, which is much faster.
+
+    >>> from credal_exact import example
+    >>> example("slides").query_many("B", {"C": ["c", "~c", None]})
+    <Answers for 3 rows>
     """
 
     def __init__(
@@ -131,8 +134,12 @@ class Answers(RowAnswers[Answer]):
                     result[row] = result[twin]
                 else:
                     findings = read_findings(self._nodes, self._rows.record(row), self._missing)
-                    with suppress(ImpossibleEvidenceError):
+                    try:
                         result[row] = alone(findings, options | {"progress": False})
+                    except ImpossibleEvidenceError:
+                        pass
+                    except UnfinishedError as error:
+                        raise UnfinishedError(f"Row {self._rows.index[row]}: {error}") from None
                 progress.advance(1)
         return result
 
@@ -174,6 +181,10 @@ class Scores(NamedTuple):
     A right answer with k states earns x = 1/k, and a wrong one 0. `discounted_accuracy` is the mean
     of x. `u65` and `u80` are the means of 1.6x − 0.6x² and 2.2x − 1.2x², which reward caution and
     can be compared with a precise classifier's accuracy (Zaffalon, Corani and Mauá, 2012).
+
+    >>> from credal_exact import example
+    >>> example("slides").score("A", {"A": ["a", "~a"]}).single_accuracy
+    Fraction(1, 2)
     """
 
     determinacy: Fraction

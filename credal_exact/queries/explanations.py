@@ -22,8 +22,8 @@ from _exact_core.errors import QueryError
 from _exact_core.graphs import connected_scopes
 from _exact_core.names import resolve
 from _exact_core.orders import clique_size, eliminate_greedily
-from credal_exact.answers import decimal
-from credal_exact.bounds import Options, bound_gambles
+from credal_exact.answers import Interrupted, UnfinishedError, decimal
+from credal_exact.bounds import Options, bound_gambles, make_job
 from credal_exact.engine.problems import Problem
 from credal_exact.model.arrays import Array, integer_array
 from credal_exact.model.nodes import Node
@@ -63,13 +63,18 @@ def most_probable(
     findings: Findings, targets: Sequence[Node], criterion: str, options: Options
 ) -> Explanation:
     """Return the joint state of `targets` that is best by `criterion`, summing out the rest."""
-    side = _CRITERIA.index(resolve(criterion.lower().replace("_", "-"), _CRITERIA, "criterion"))
+    first = _CRITERIA.index(resolve(criterion.lower().replace("_", "-"), _CRITERIA, "criterion"))
     if options.get("epsilon") is not None or options.get("gap") is not None:
         raise QueryError("An explanation compares exact values, so it takes no epsilon or gap.")
     problem = findings.problem(targets)
-    factors = list(_factors(problem, options))
+    make_job(problem, options)  # checks the options
+    try:
+        factors = list(_factors(problem, options))
+    except (UnfinishedError, Interrupted) as error:
+        error.partial = None  # it would bound only one factor
+        raise
     # If every lower probability is 0, then all states tie, and the upper ones choose among them.
-    for side in dict.fromkeys((side, 1)):  # noqa: B020
+    for side in range(first, 2):
         best = _maximize([(f.scope, f.table[side, ...]) for f in factors], problem.sizes)
         entries = [f.table.T[tuple(best[v] for v in reversed(f.scope))] for f in factors]
         if all(entry[side] for entry in entries):
@@ -117,7 +122,9 @@ def _summed(problem: Problem, group: Sequence[int], options: Options) -> _Factor
         ]
         observed = {problem.nodes[v].name: given[v] for v in members if v in given}
         part = Problem({node.name: node for node in nodes}, [], observed, conditional=False)
-        (found,) = bound_gambles(part, [np.array(Fraction(1), object)], options, list)
+        (found,) = bound_gambles(
+            part, [np.array(Fraction(1), object)], options | {"order": None}, list
+        )
         bounds.append((found.lower, found.upper))
     return _Factor(scope, *integer_array(np.array(bounds, object).T.reshape(2, *shape)))
 

@@ -74,6 +74,10 @@ class Trace(Drawn):
     `initial` are the prunings of the network's own sets. `final` multiplies what the `buckets`
     leave. With evidence, potentials have one more variable, `side`, whose states tell p(q, e) from
     p(¬q, e), and dominance is reversed on the second.
+
+    >>> from credal_exact import example
+    >>> example("slides").explain("C", "c", bound="lower").value
+    Fraction(443, 1000)
     """
 
     target: Name

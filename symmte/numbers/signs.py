@@ -6,17 +6,15 @@ to `expansion`. No tolerance decides anything: a question that neither can settl
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from decimal import Decimal
 
 from flint import arb, fmpq
 
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, QueryError
 from _exact_core.rationals import MAX_DIGITS as MAX_TEXT
-from _exact_core.rationals import parse_rational, rounded_decimal
+from _exact_core.rationals import format_digits, parse_rational, rounded_decimal
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ZERO, Constant, Deferred, Exact, Value
 from symmte.numbers.domains import EXACT, START_PRECISION, Domain, NeedsExactError, ball, balls
@@ -235,11 +233,7 @@ def formatted(number: Exact, specification: str) -> str:
     >>> formatted(fmpq(1, 3), ".20f"), formatted(fmpq(1, 8), ".1%")
     ('0.33333333333333333333', '12.5%')
     """
-    places = max(map(int, re.findall(r"\.([0-9]+)", specification)), default=0)
-    if not places and "." not in specification:
-        return format(to_float(number), specification)
-    whole_digits = max(Decimal(decimal(number, 1)).adjusted(), 0)
-    return format(Decimal(decimal(number, 50 + places + whole_digits)), specification)
+    return format_digits(lambda digits: decimal(number, digits), specification)
 
 
 def _rescaled(value: arb) -> tuple[arb, int]:

@@ -58,6 +58,10 @@ def test_a_bad_question_is_no_fault_of_the_model(net, ask, cause):
     assert not isinstance(caught.value, credal_exact.ModelError)
 
 
+def test_a_format_gives_true_digits(net):
+    assert f"{net.query('Age')['over 65']:.20f}" == f"[0.29{'0' * 18}, 0.3{'0' * 19}]"
+
+
 def single_row(row):
     net = CredalNetwork()
     net.add("A", len(row), row)
