@@ -183,6 +183,11 @@ class Quadrature:
             operands += vector, [self.axis[name]]
         return np.einsum(*operands, [self.axis[name] for name in kept], optimize=("greedy", 10**8))
 
+    def multiply(self, table, names):
+        """Take a table over the grids of `names` as further evidence."""
+        self.factors.append((table, [self.axis[name] for name in names]))
+        self.mass = self._contract(self.weights, [])
+
     def probability(self):
         return self.mass / self.whole
 
