@@ -7,6 +7,8 @@ polynomials know their variables only by position, so the names come with each c
 from __future__ import annotations
 
 import functools
+import math
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -15,11 +17,11 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from _exact_core.budget import check_time
 from symmte.algebra.calculus import diverges
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
-from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value, is_symbolic
+from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value, is_symbolic
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import sign
 
-_NUMBER_ONE = ""  # e^q is kept as exp(q · z) for this variable, so that it cancels exactly
+_SHORT = 8  # addends
 _DEPTH, _SMALL_SUM = 8, 40  # operations
 
 
@@ -32,11 +34,15 @@ class Multiplier:
         self.value = value
 
 
-Key: TypeAlias = tuple[Monomial, Multiplier | None]
+# The key (g, p, q, m) stands for g · e^(p/q) · m, where the monomial g is an exponential of the
+# variables. Keeping the powers of e apart lets them cancel exactly, and integers hash quickly.
+Key: TypeAlias = tuple[Monomial, int, int, Multiplier | None]
 Packed: TypeAlias = dict[Key, fmpq_mpoly]
 Names: TypeAlias = Sequence[str]
 
-_PLAIN: Key = (UNIT, None)
+_Addend: TypeAlias = tuple[fmpq, int, int]
+
+_PLAIN: Key = (UNIT, 0, 1, None)
 
 
 @functools.cache
@@ -55,9 +61,27 @@ def _multiplier_product(first: Multiplier, second: Multiplier) -> Multiplier:
 def _key_product(first: Key, second: Key) -> Key:
     if first is _PLAIN or second is _PLAIN:
         return second if first is _PLAIN else first
-    one, other = first[1], second[1]
+    (growth, p, q, one), (other_growth, other_p, other_q, other) = first, second
+    p, q = p * other_q + other_p * q, q * other_q
+    common = math.gcd(p, q)
     multiplier = _multiplier_product(one, other) if one and other else one or other
-    return first[0] * second[0], multiplier
+    return growth * other_growth, p // common, q // common, multiplier
+
+
+def _times(multiplier: Multiplier) -> Key:
+    return UNIT, 0, 1, multiplier
+
+
+def _exponential(growth: Monomial, shift: Exact) -> Key:
+    """Return the key for growth · e^shift."""
+    if isinstance(shift, fmpq):
+        return growth, int(shift.p), int(shift.q), None
+    return growth, 0, 1, _power_of_e(shift)
+
+
+@functools.lru_cache(maxsize=2**8)
+def _power_of_e(shift: Constant) -> Multiplier:
+    return Multiplier(EXACT.exp(shift))
 
 
 def collected(parts: Iterable[tuple[Key, fmpq_mpoly]]) -> Packed:
@@ -76,10 +100,10 @@ def _addends(number: Value, depth: int) -> list[tuple[Key, fmpq]]:
     if isinstance(number, fmpq | int):
         return [(_PLAIN, fmpq(number))]
     if not isinstance(number, Constant):
-        return [((UNIT, Multiplier(number)), ONE)]
+        return [(_times(Multiplier(number)), ONE)]
     operation, arguments = number.operation if depth else None, number.arguments
     if operation == "exp" and isinstance(arguments[0], fmpq):
-        return [((Monomial.of(_NUMBER_ONE, 0, arguments[0]), None), ONE)]
+        return [(_exponential(UNIT, arguments[0]), ONE)]
     if operation == "add" and number.size < _SMALL_SUM:
         return [addend for each in arguments for addend in _addends(each, depth - 1)]
     if operation == "multiply":
@@ -87,7 +111,7 @@ def _addends(number: Value, depth: int) -> list[tuple[Key, fmpq]]:
         return [
             (_key_product(k, other_k), r * other_r) for k, r in first for other_k, other_r in second
         ]
-    return [((UNIT, _multiplier_of(number)), ONE)]
+    return [(_times(_multiplier_of(number)), ONE)]
 
 
 def pack(leaf: Leaf, names: Names, depth: int = _DEPTH) -> Packed:
@@ -100,7 +124,7 @@ def pack(leaf: Leaf, names: Names, depth: int = _DEPTH) -> Packed:
             powers[name] = power
             if rate != 0:
                 rates.append((name, 0, rate))
-        growth = (Monomial(tuple(rates)), None) if rates else _PLAIN
+        growth = _exponential(Monomial(tuple(rates)), ZERO) if rates else _PLAIN
         for key, rational in _addends(coefficient, depth):
             polynomial = ring.from_dict({tuple(powers.values()): rational})
             parts.append((_key_product(growth, key), polynomial))
@@ -109,25 +133,40 @@ def pack(leaf: Leaf, names: Names, depth: int = _DEPTH) -> Packed:
 
 def unpack(packed: Packed, names: Names, domain: Domain = EXACT) -> Leaf:
     """Return a packed leaf as a leaf with coefficients in `domain`."""
+    sums: dict[tuple[Monomial, Multiplier | None, tuple[int, ...]], list[_Addend]] = {}
+    for (growth, p, q, multiplier), polynomial in packed.items():
+        for powers, rational in zip(polynomial.monoms(), polynomial.coeffs(), strict=True):
+            sums.setdefault((growth, multiplier, powers), []).append((rational, p, q))
     terms = []
-    for (exponential, multiplier), polynomial in packed.items():
+    for (growth, multiplier, powers), addends in sums.items():
         check_time()
-        _, shift, growth = exponential.separate(_NUMBER_ONE)
-        factor = domain.exp(domain.convert(shift))
+        if domain is EXACT and len(addends) > 2:  # one node, which is far quicker to evaluate
+            value = Deferred(functools.partial(_sum_of_powers, addends), 3 * len(addends))
+        else:
+            value = _sum_of_powers(addends, domain)
         if multiplier:
-            value = multiplier.value
-            factor = factor * (domain.convert(value) if isinstance(value, Constant) else value)
-        for powers, rational in polynomial.terms():
-            factors = [(name, int(k), ZERO) for name, k in zip(names, powers, strict=True) if k]
-            monomial = Monomial(tuple(sorted(factors))) * growth
-            terms.append((monomial, factor * domain.rational(rational)))
+            factor = multiplier.value
+            value = value * (domain.convert(factor) if isinstance(factor, Constant) else factor)
+        factors = [(name, int(k), ZERO) for name, k in zip(names, powers, strict=True) if k]
+        terms.append((Monomial(tuple(factors)) * growth, value))
     return Leaf.collect(terms)
+
+
+def _sum_of_powers(addends: list[_Addend], domain: Domain) -> Value:
+    """Return the sum of r · e^(p/q) for each r, p and q."""
+    first, *others = [domain.rational(r) * _e_to_the(p, q, domain) for r, p, q in addends]
+    return sum(others, first)
+
+
+@functools.lru_cache(maxsize=2**13)
+def _e_to_the(p: int, q: int, domain: Domain) -> Value:
+    return domain.exp(domain.rational(fmpq(p, q)))
 
 
 def has_symbols(packed: Packed) -> bool:
     """Tell whether a packed leaf depends on a free symbol."""
-    numbers = [multiplier.value for _, multiplier in packed if multiplier]
-    rates = [rate for exponential, _ in packed for _, _, rate in exponential.factors]
+    numbers = [multiplier.value for *_, multiplier in packed if multiplier]
+    rates = [rate for key in packed for _, _, rate in key[0].factors]
     return any(map(is_symbolic, numbers + rates))
 
 
@@ -136,15 +175,16 @@ def compressed(packed: Packed, names: Names, domain: Domain) -> Packed:
 
     Without this, the products of irrational factors would multiply along a chain of variables.
     """
-    if len(packed) < 16:
+    if len(packed) <= _SHORT:
         return packed
-    lengths: dict[Monomial, int] = {}
-    for (exponential, _), polynomial in packed.items():
-        growth = exponential.separate(_NUMBER_ONE)[2]
-        lengths[growth] = max(lengths.get(growth, 0), len(polynomial))
-    if len(packed) < 8 + 3 * sum(lengths.values()):
-        return packed
-    return pack(unpack(packed, names, domain), names, depth=0)
+    groups: dict[Monomial, Packed] = {}
+    for key, polynomial in packed.items():
+        groups.setdefault(key[0], {})[key] = polynomial
+    result: Packed = {}
+    for group in groups.values():
+        is_long = len(group) > _SHORT and len(group) > _SHORT + 2 * max(map(len, group.values()))
+        result |= pack(unpack(group, names, domain), names, depth=0) if is_long else group
+    return result
 
 
 def renamed(packed: Packed, names: Names, wider: Names) -> Packed:
@@ -187,7 +227,7 @@ def antiderivative(packed: Packed, names: Names, name: str) -> Packed:
                 yield key, total
             else:
                 while not polynomial.is_zero():
-                    key = _key_product(key, (UNIT, _reciprocal(rate)))
+                    key = _key_product(key, _times(_reciprocal(rate)))
                     yield key, polynomial
                     polynomial = -polynomial.derivative(place)
 
@@ -201,7 +241,7 @@ def _reciprocal(rate: Exact) -> Multiplier:
 
 def check_decay(packed: Packed, name: str, direction: int) -> None:
     """Raise a ModelError unless every term vanishes as a variable goes to `direction` · ∞."""
-    if any(sign(exponential.separate(name)[1]) != -direction for exponential, _ in packed):
+    if any(sign(key[0].separate(name)[1]) != -direction for key in packed):
         raise diverges(name)
 
 
@@ -209,24 +249,61 @@ class Substitution:
     """Puts offset + Σ slope · z for the variable `name`, in packed leaves over `names`."""
 
     def __init__(self, names: Names, name: str, slopes: Mapping[str, fmpq], offset: fmpq) -> None:
-        self._name, self._line = name, sorted({**slopes, _NUMBER_ONE: offset}.items())
+        self._name, self._slopes, self._offset = name, sorted(slopes.items()), offset
         self._ring = _ring(len(names) - 1)
         images = dict(zip([z for z in names if z != name], self._ring.gens(), strict=True))
         images[name] = self._ring.constant(offset)
         for z, slope in slopes.items():
             images[name] += images[z] * slope
         self._images = [images[z] for z in names]
-        self._keys = {_PLAIN: _PLAIN}
+        self._growths = {UNIT: _PLAIN}
+        self._primitives: dict[Monomial, list[fmpq]] = {}
 
     def _key(self, key: Key) -> Key:
-        if (known := self._keys.get(key)) is None:
+        if not key[0].factors:
+            return key
+        if (known := self._growths.get(key[0])) is None:
             _, rate, rest = key[0].separate(self._name)
             if rate != 0:
-                rest *= Monomial(tuple([(z, 0, rate * c) for z, c in self._line if c]))
-            known = self._keys[key] = rest, key[1]
-        return known
+                rest *= Monomial(tuple([(z, 0, rate * slope) for z, slope in self._slopes]))
+            known = self._growths[key[0]] = _exponential(rest, rate * self._offset)
+        return _key_product(known, (UNIT, *key[1:]))
 
     def __call__(self, packed: Packed) -> Packed:
         check_time()
         images, ring = self._images, self._ring
         return collected([(self._key(k), p.compose(*images, ctx=ring)) for k, p in packed.items()])
+
+    def of_antiderivative(self, terms: Mapping[Key, list[fmpq]]) -> Packed:
+        """The fast path in one variable: substitute in the antiderivative, without forming it."""
+        check_time()
+        parts = []
+        for key, coefficients in terms.items():
+            # The antiderivative of z^k · exp(b z) is primitives[k] · exp(b z) at the offset.
+            primitives = self._primitives.setdefault(key[0], [])
+            if len(primitives) < len(coefficients):
+                rate = key[0].separate(self._name)[1]
+                for k in range(len(primitives), len(coefficients)):
+                    lower = k * primitives[-1] if k and rate else ZERO
+                    primitives.append(
+                        (self._offset**k - lower) / rate
+                        if rate
+                        else self._offset ** (k + 1) / (k + 1)
+                    )
+            value = sum(map(operator.mul, coefficients, primitives))
+            parts.append((self._key(key), self._ring.constant(value)))
+        return collected(parts)
+
+
+def dense(packed: Packed) -> dict[Key, list[fmpq]] | None:
+    """List the coefficients of a leaf in one variable, lowest first, if its rates are rational."""
+    result = {}
+    for key, polynomial in packed.items():
+        if key[0].factors and not isinstance(key[0].factors[0][2], fmpq):
+            return None
+        coefficients, degree = polynomial.coeffs()[::-1], polynomial.total_degree()
+        if len(coefficients) <= degree:
+            by_power = polynomial.to_dict()
+            coefficients = [by_power.get((k,), ZERO) for k in range(degree + 1)]
+        result[key] = coefficients
+    return result

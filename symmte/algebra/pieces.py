@@ -8,6 +8,7 @@ deterministic variable, or an atom, is held.
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
@@ -66,14 +67,13 @@ class PieceSum:
 
     def __init__(self, names: tuple[str, ...], pieces: Iterable[Piece]) -> None:
         """Pieces that differ only in their leaves are merged."""
-        groups: dict[object, Piece] = {}
+        groups: dict[object, list[Piece]] = {}
         for piece in pieces:
             key = frozenset(piece.region.items()), frozenset(piece.deltas.items()), piece.spikes
-            if (known := groups.setdefault(key, piece)) is not piece:
-                leaf = packed.collected([*known.leaf.items(), *piece.leaf.items()])
-                groups[key] = Piece(piece.region, leaf, piece.deltas, piece.spikes)
-            check_size(len(groups), MAX_PIECES, "or more pieces in one potential", ADVICE)
-        self.names, self.pieces = names, [piece for piece in groups.values() if piece.leaf]
+            groups.setdefault(key, []).append(piece)
+            if len(groups) > MAX_PIECES:
+                check_size(len(groups), MAX_PIECES, "or more pieces in one potential", ADVICE)
+        self.names, self.pieces = names, [p for p in map(_merged, groups.values()) if p.leaf]
 
     @classmethod
     def of(cls, tree: Tree, variables: Iterable[Variable]) -> PieceSum:
@@ -121,8 +121,12 @@ class PieceSum:
         ]
 
     def __mul__(self, other: PieceSum) -> PieceSum:
+        return self.times(other, math.inf)
+
+    def times(self, other: PieceSum, limit: float) -> PieceSum:
+        """Multiply two sums, unless that takes more than `limit` products of terms."""
         names = tuple(sorted({*self.names, *other.names}))
-        result = PieceSum(names, _products(self._over(names), other._over(names)))
+        result = PieceSum(names, _products(self._over(names), other._over(names), limit))
         if len({piece.spikes for piece in result.pieces}) > _MAX_PATTERNS:
             return PieceSum(names, _with_few_patterns(result.pieces))
         return result
@@ -173,13 +177,12 @@ class PieceSum:
     def _integrals(self, variable: Continuous) -> Iterator[Piece]:
         substitutions: dict[object, Substitution] = {}
 
-        def on(plane: Plane, leaf: Packed) -> Packed:
+        def on(plane: Plane) -> Substitution:
             key = plane.form, plane.value.p, plane.value.q
             if key not in substitutions:
-                substitutions[key] = Substitution(
-                    self.names, variable.name, *plane.solved(variable)
-                )
-            return substitutions[key](leaf)
+                slopes, offset = plane.solved(variable)
+                substitutions[key] = Substitution(self.names, variable.name, slopes, offset)
+            return substitutions[key]
 
         for piece in self.pieces:
             region, leaf, deltas, spikes = piece
@@ -187,16 +190,16 @@ class PieceSum:
                 pivot = min(pivots, key=lambda form: len(form.terms))
                 plane = Plane(pivot, span_of(region, pivot).low.value)
                 if (shadow := regions.section(region, variable, plane)) is not None:
-                    yield _solved(Piece(shadow, on(plane, leaf), deltas, spikes), variable, pivot)
+                    yield _solved(Piece(shadow, on(plane)(leaf), deltas, spikes), variable, pivot)
                 continue
-            primitive = packed.antiderivative(leaf, self.names, variable.name)
+            terms = packed.dense(leaf) if len(self.names) == 1 and len(leaf) > 1 else None
+            primitive = {} if terms else packed.antiderivative(leaf, self.names, variable.name)
             for direction, face, shadow in regions.faces(region, variable):
-                if face:
-                    yield Piece(
-                        shadow, packed.scaled(on(face, primitive), direction), deltas, spikes
-                    )
-                else:
+                if face is None:
                     packed.check_decay(leaf, variable.name, direction)
+                    continue
+                value = on(face).of_antiderivative(terms) if terms else on(face)(primitive)
+                yield Piece(shadow, packed.scaled(value, direction), deltas, spikes)
 
     def _tidied(self, domain: Domain) -> PieceSum:
         """Bring pieces that are cut along only one form to sorted cuts, with a leaf between.
@@ -286,6 +289,14 @@ def integrate_sloped(tree: Tree, variable: Continuous, span: Span, domain: Domai
     return PieceSum(names, pieces).without(variable, domain).to_tree(domain)
 
 
+def _merged(pieces: list[Piece]) -> Piece:
+    """Add pieces that differ only in their leaves."""
+    if len(pieces) == 1:
+        return pieces[0]
+    leaf = packed.collected([part for piece in pieces for part in piece.leaf.items()])
+    return Piece(pieces[0].region, leaf, *pieces[0][2:])
+
+
 def _names(variables: Iterable[Variable]) -> tuple[str, ...]:
     return tuple(sorted(v.name for v in variables if isinstance(v, Continuous)))
 
@@ -300,7 +311,7 @@ def _branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
             yield simple, leaf
 
 
-def _products(first: list[Piece], second: list[Piece]) -> Iterator[Piece]:
+def _products(first: list[Piece], second: list[Piece], limit: float) -> Iterator[Piece]:
     """Multiply each pair of pieces that meet. Pieces in different states are never paired."""
     shared = [
         key
@@ -313,16 +324,25 @@ def _products(first: list[Piece], second: list[Piece]) -> Iterator[Piece]:
         by_states.setdefault(tuple([piece.region[key] for key in shared]), []).append(piece)
     partners = [by_states.get(tuple([one.region[key] for key in shared]), ()) for one in first]
     check_size(sum(map(len, partners)), MAX_PAIRS, "products of pieces in one step", ADVICE)
+    pairs, terms = [], 0
     for one, others in zip(first, partners, strict=True):
+        check_time()
+        length = sum(map(len, one.leaf.values()))
         for other in others:
             region = regions.intersection(one.region, other.region)
-            if region is None or (region := regions.simplified(region)) is None:
-                continue
-            spikes = tuple(sorted(one.spikes + other.spikes)) if other.spikes else one.spikes
-            piece = Piece(region, packed.product(one.leaf, other.leaf), one.deltas, spikes)
-            for form, error in other.deltas.items():
-                piece = _with_delta(piece, form, error)
-            yield piece
+            if region is not None and (region := regions.simplified(region)) is not None:
+                pairs.append((region, one, other))
+                terms += length * sum(map(len, other.leaf.values()))
+    advice = (
+        "Observe more continuous variables, use coarser fits, raise budget=, or see symmte.approx."
+    )
+    check_size(terms, limit, "products of terms in one step", advice)
+    for region, one, other in pairs:
+        spikes = tuple(sorted(one.spikes + other.spikes)) if other.spikes else one.spikes
+        piece = Piece(region, packed.product(one.leaf, other.leaf), one.deltas, spikes)
+        for form, error in other.deltas.items():
+            piece = _with_delta(piece, form, error)
+        yield piece
 
 
 def _with_delta(piece: Piece, form: Continuous, error: Linear) -> Piece:

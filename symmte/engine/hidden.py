@@ -61,8 +61,8 @@ class Factor(NamedTuple):
 
 def factors_of(
     model: Model, findings: Findings, targets: Sequence[Variable], unfold: bool
-) -> list[Factor]:
-    """Return small factors whose product is the density of the targets and the evidence.
+) -> tuple[list[Factor], list[Factor]]:
+    """Return small factors for a question: the conditional of each variable, and the evidence.
 
     With `unfold`, a deterministic variable that is only a step towards others is replaced by its
     expression. That shows what the branches of a schedule have in common.
@@ -89,7 +89,7 @@ def factors_of(
         if isinstance(each, Deterministic):
             rewriter.define(each, keep=not unfold or each.variable in kept)
     own, events = rewriter.factors([rewriter.simplified(each) for each in conditions])
-    return given + own + likelihoods + events
+    return given + own, likelihoods + events
 
 
 class _Rewriter:

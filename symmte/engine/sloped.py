@@ -7,10 +7,9 @@ usual, and any other is a sum of pieces. Everything is computed once, in exact n
 from __future__ import annotations
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import mul
 
 from _exact_core.budget import check_size
@@ -18,19 +17,22 @@ from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, SEVERAL, PieceSum, Spikes
-from symmte.algebra.potentials import Potential
+from symmte.algebra.potentials import SYMBOLIC, Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.executor import execute
 from symmte.engine.hidden import Factor, factors_of
-from symmte.engine.plans import NOTHING, Planner, Source, Step
-from symmte.engine.sloped_distribution import SlopedDistribution, heaviest
+from symmte.engine.plans import NOTHING, Planner, Source, Step, needed
+from symmte.engine.sloped_distribution import Predictive, SlopedDistribution, heaviest
 from symmte.engine.tables import Cells, Table
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
-from symmte.numbers.constants import ONE, ZERO, Exact
+from symmte.numbers.constants import ONE, ZERO, Exact, is_symbolic
 from symmte.numbers.domains import EXACT
+from symmte.numbers.reach import Tails
 
+_ENTRIES_PER_TERM = 10  # a product of terms, with its integral, takes as long as this many entries
+_MANY_TERMS = 50
 _LEAST_SIZE = 4  # the planner takes a continuous variable to have at least this many values
 
 
@@ -38,26 +40,32 @@ class Sloped:
     """One propagation of some evidence. Making it only plans."""
 
     def __init__(
-        self, model: Model, findings: Findings, targets: Sequence[Target], unfold: bool
+        self, model: Model, findings: Findings, targets: Sequence[Target], budget: int, unfold: bool
     ) -> None:
-        self.observed = findings.observed
-        self.factors = factors_of(model, findings, [*itertools.chain(*targets)], unfold)
-        # The conditionals come first, and the last variable of each is its own.
-        self.variables = list({v: None for f in self.factors for v in f.variables[-1:]})
+        self._model, self.observed, self.budget = model, findings.observed, budget
+
+        def size(variable: Variable) -> int:
+            if isinstance(variable, Discrete):
+                return len(variable.states)
+            return max(_LEAST_SIZE, len(model.grids.get(variable.name, ())))
+
+        conditionals, others = factors_of(model, findings, [*itertools.chain(*targets)], unfold)
+        # The planner breaks ties by number, and a variable of few pieces is cheaper to remove.
+        conditionals.sort(
+            key=lambda factor: 0 if factor.is_equation else -1 / size(factor.variables[-1])
+        )
+        self.factors, self.variables = (
+            conditionals + others,
+            [f.variables[-1] for f in conditionals],
+        )
         self._number = {variable.name: number for number, variable in enumerate(self.variables)}
         self._cells = Cells(self.variables, {}, NOTHING)
-        sizes = [
-            len(v.states)
-            if isinstance(v, Discrete)
-            else max(_LEAST_SIZE, len(model.grids.get(v.name, ())))
-            for v in self.variables
-        ]
         self._continuous = self._scope([v for v in self.variables if isinstance(v, Continuous)])
         sources = [
             Source(self._scope(f.variables), self._scope([f.head] if f.head else []), 0)
             for f in self.factors
         ]
-        planner = Planner(sources, sizes, NOTHING, self._continuous)
+        planner = Planner(sources, list(map(size, self.variables)), NOTHING, self._continuous)
         self.plan = planner.plan([self._scope(target) for target in targets])
         self._results: dict[Step, Table | PieceSum] = {}
 
@@ -89,7 +97,9 @@ class Sloped:
         tables = [each for each in inputs if isinstance(each, Table)]
         if len(tables) == len(inputs):
             return self._cells.contract(tables, step.eliminated, EXACT)
-        result = reduce(mul, sorted(map(self._pieces, inputs), key=lambda each: len(each.names)))
+        result, *others = sorted(map(self._pieces, inputs), key=lambda each: len(each.names))
+        for other in others:
+            result = result.times(other, self.budget // _ENTRIES_PER_TERM)
         result = result.without_all([self.variables[number] for number in sorted(step.eliminated)])
         if step.scope and not result.names and not any(piece.spikes for piece in result.pieces):
             return self._table(result.to_tree(), step)
@@ -107,12 +117,29 @@ class Sloped:
         return PieceSum.of(tree, [])
 
     def _run(self, steps: Sequence[Step]) -> list[PieceSum]:
+        if not self._results:
+            self._check_size()
         results = execute(steps, self, self._results)
         return [self._pieces(results[step]) for step in steps]
+
+    def _check_size(self) -> None:
+        advice = (
+            f"One step has {self.width} continuous variables that depend on each other. Ask for "
+            "fewer variables at once, raise budget=, or see symmte.approx."
+        )
+        check_size(self.plan.cost, self.budget, "table entries", advice)
+        _check_sums(self.factors, self._model)
 
     def masses(self) -> dict[Spikes, Exact]:
         """Return the mass of the evidence, parted by the spikes that multiply it."""
         return reduce(mul, self._run(self.plan.constants), PieceSum.of(ONE_LEAF, [])).totals([])
+
+    def check_possible(self, tails: Tails) -> None:
+        """Check the parts of the evidence that no marginal has. Each marginal checks its own."""
+        covered = {step for step in needed(self.plan.results.values(), ()) if not step.inputs}
+        for constant in self.plan.constants:
+            if not covered.issuperset(step for step in needed([constant], ()) if not step.inputs):
+                heaviest(self._run([constant])[0].totals([]), tails)
 
     def marginal(self, target: Target) -> PieceSum:
         """Return a positive multiple of the posterior of `target`."""
@@ -120,17 +147,11 @@ class Sloped:
 
 
 def planned(model: Model, findings: Findings, targets: Sequence[Target], budget: int) -> Sloped:
-    """Plan a propagation in the cheaper of two ways, and refuse one that is too large."""
-    engine = Sloped(model, findings, targets, unfold=True)
+    """Plan a propagation in the cheaper of two ways."""
+    engine = Sloped(model, findings, targets, budget, unfold=True)
     if engine.width > 3 and any(isinstance(p, Deterministic) for p in model.potentials):
-        other = Sloped(model, findings, targets, unfold=False)
+        other = Sloped(model, findings, targets, budget, unfold=False)
         engine = other if other.plan.cost < engine.plan.cost else engine
-    advice = (
-        f"One step has {engine.width} continuous variables that depend on each other. Ask for "
-        "fewer variables at once, raise budget=, or see symmte.approx."
-    )
-    check_size(engine.plan.cost, budget, "table entries", advice)
-    _check_sums(engine.factors, model)
     return engine
 
 
@@ -161,25 +182,59 @@ def distributions(
     """Return the posterior of each group of variables."""
     targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
     wanted = [target for target in targets if target]
-    engines = dict.fromkeys(
-        targets, planned(model, findings, wanted, math.inf if len(wanted) > 1 else budget)
-    )
-    together = engines[targets[0]] if targets else planned(model, findings, [], budget)
+    together = planned(model, findings, wanted, budget)
+    engines = dict.fromkeys(wanted, together)
     if len(wanted) > 1 and (together.width > 3 or together.plan.cost > budget):
         # One target alone needs fewer variables, and lets the others be unfolded.
-        engines = {t: planned(model, findings, [t] if t else [], budget) for t in targets}
-        together = engines[targets[0]]
-    tails = model.tails
-    heaviest(together.masses(), tails)
-    return [
-        SlopedDistribution(
-            group,
-            findings.observed,
-            engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, []),
-            tails,
-        )
-        for group, target in zip(asked, targets, strict=True)
-    ]
+        engines = {target: planned(model, findings, [target], budget) for target in wanted}
+    tails, results = model.tails, list[SlopedDistribution]()
+    lazy = _predictive(model, findings, wanted)
+    (
+        planned(model, findings, [], budget) if lazy else engines[wanted[0]] if wanted else together
+    ).check_possible(tails)
+    for group, target in zip(asked, targets, strict=True):
+        if target in lazy and len(group) == 1:
+            masses = partial(_weighted_masses, model, findings, target, budget)
+            measure = partial(_marginal, model, findings, target, budget)
+            results.append(Predictive(target[0], masses, measure, tails))
+        else:
+            measure = engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, [])
+            results.append(SlopedDistribution(group, findings.observed, measure, tails))
+    return results
+
+
+def _predictive(model: Model, findings: Findings, targets: Sequence[Target]) -> set[Target]:
+    """Return the targets that have no evidence below them, and fitted noise in or above them."""
+    potentials = (*model.potentials, *findings.likelihoods)
+    points = [point.value for point in findings.observed.values() if isinstance(point, Point)]
+    if any(each.complexity == SYMBOLIC for each in potentials) or any(map(is_symbolic, points)):
+        return set()
+    noise = {
+        each
+        for each in model.potentials
+        if each.sloped and each.complexity and trees.size(each.tree) > _MANY_TERMS
+    }
+    known = model.relevant(findings, []) if noise else []
+
+    def is_predictive(variable: Variable) -> bool:
+        own = model.potentials[model.position[variable.name]]
+        if own in known or isinstance(own, Deterministic):
+            return False
+        is_binary = isinstance(variable, Discrete) and len(variable.states) == 2
+        return not noise.isdisjoint(model.relevant(findings, [variable]) if is_binary else [own])
+
+    return {target for target in targets if noise and len(target) == 1 and is_predictive(target[0])}
+
+
+def _weighted_masses(
+    model: Model, findings: Findings, target: Target, budget: int, function: trees.Tree
+) -> dict[Spikes, Exact]:
+    weighted = Findings(findings.observed, [*findings.likelihoods, Potential(function, target)])
+    return planned(model, weighted, [], budget).masses()
+
+
+def _marginal(model: Model, findings: Findings, target: Target, budget: int) -> PieceSum:
+    return planned(model, findings, [target], budget).marginal(target)
 
 
 def probability(model: Model, both: Findings | None, given: Findings, budget: int) -> Exact:

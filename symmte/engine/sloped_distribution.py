@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
 from symmte.algebra.expressions import Linear
+from symmte.algebra.leaves import ONE_LEAF
 from symmte.algebra.pieces import SEVERAL, Piece, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.regions import Plane, span_of
@@ -61,18 +62,23 @@ class SlopedDistribution(Distribution):
         complexity = SYMBOLIC if measure.is_symbolic else 0
         super().__init__(variables, observed, self._density_in, complexity, approximation, tails)
         self.measure = measure
-        self._spikes, self._mass = heaviest(measure.totals(self.free), Tails())
+        _ = self._total  # which refuses evidence that is impossible
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         arguments = self.variables, self.observed, self.measure, self.tails, self.approximation
         return SlopedDistribution, arguments
 
+    @cached_property
+    def _total(self) -> tuple[Spikes, Exact]:
+        """The spikes that count, and the mass that they have."""
+        return heaviest(self.measure.totals(self.free), self.tails)
+
     def _share(self, part: PieceSum) -> Exact:
-        return part.totals(self.free).get(self._spikes, ZERO) / self._mass
+        return part.totals(self.free).get(self._total[0], ZERO) / self._total[1]
 
     @cached_property
     def _density(self) -> Tree:
-        pieces = [p for p in self.measure.pieces if not p.deltas and p.spikes == self._spikes]
+        pieces = [p for p in self.measure.pieces if not p.deltas and p.spikes == self._total[0]]
         return PieceSum(self.measure.names, pieces).to_tree()
 
     def _density_in(self, domain: Domain) -> Tree:
@@ -80,13 +86,13 @@ class SlopedDistribution(Distribution):
 
     def in_domain(self, domain: Domain) -> tuple[Tree, Value]:
         if domain is EXACT:
-            return self._density, self._mass
+            return self._density, self._total[1]
         with domain:
-            return self._density_in(domain), domain.convert(self._mass)
+            return self._density_in(domain), domain.convert(self._total[1])
 
     @cached_property
     def tree(self) -> Tree:
-        return trees.scale(self._density, ONE / self._mass)
+        return trees.scale(self._density, ONE / self._total[1])
 
     def marginalized(self, kept: Sequence[Variable]) -> Distribution:
         gone = [variable for variable in self.free if variable not in kept]
@@ -127,10 +133,56 @@ class SlopedDistribution(Distribution):
             determined.append((variable.name, Linear(*plane.solved(variable))))
             free.remove(variable)
             part = part.without(variable)
-        pieces = [piece for piece in part.pieces if piece.spikes == self._spikes]
+        pieces = [piece for piece in part.pieces if piece.spikes == self._total[0]]
         return Component(mass, PieceSum(part.names, pieces).to_tree(), free, determined[::-1])
 
     @cached_property
     def has_density(self) -> bool:
         pieces = [piece for piece in self.measure.pieces if piece.deltas]
         return is_zero(self._share(PieceSum(self.measure.names, pieces)))
+
+
+class Predictive(SlopedDistribution):
+    """The distribution of a variable that has no evidence below it. Its density is made on demand.
+
+    Adding fitted noise multiplies the terms of a density, but it takes a polynomial to a
+    polynomial. So a moment is far cheaper as the mass of the network times a power of the variable,
+    which `masses` returns.
+    """
+
+    has_density = True
+    atoms = Distribution.atoms
+
+    def __init__(
+        self,
+        variable: Variable,
+        masses: Callable[[Tree], dict[Spikes, Exact]],
+        make_measure: Callable[[], PieceSum],
+        tails: Tails,
+    ) -> None:
+        Distribution.__init__(self, [variable], {}, self._density_in, 0, tails=tails)
+        self._masses, self._make_measure = masses, make_measure
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Predictive, (*self.variables, self._masses, self._make_measure, self.tails)
+
+    @cached_property
+    def measure(self) -> PieceSum:
+        return self._make_measure()
+
+    @cached_property
+    def _whole(self) -> tuple[Spikes, Exact]:
+        return heaviest(self._masses(ONE_LEAF), self.tails)
+
+    def _mean(self, function: Tree) -> Exact:
+        spikes, mass = self._whole
+        return self._masses(function).get(spikes, ZERO) / mass
+
+    @cached_property
+    def _first(self) -> Exact:
+        return self._mean(trees.indicator(self.variables[0], 0))
+
+    def unchecked_density(self, at: Mapping[Variable, int | Point]) -> Exact:
+        if isinstance(value := at[self.variables[0]], Point):
+            return super().unchecked_density(at)
+        return 1 - self._first if value else self._first  # a discrete one has two states

@@ -266,7 +266,10 @@ def check_sloped_orders(seed):
     model, findings = case.net._model, case.net._findings(evidence)
     if symmte.model.evidence.out_of_range(findings):
         return "refused"
-    planned, engine = Sloped(model, findings, [], True), Sloped(model, findings, [], seed % 4 < 2)
+    planned, engine = (
+        Sloped(model, findings, [], 10**9, True),
+        Sloped(model, findings, [], 10**9, seed % 4 < 2),
+    )
     sources = [step for step in engine.plan.steps if not step.inputs]
     pool = [(step.scope, engine._pieces(engine.source(step))) for step in sources]
     numbers = sorted(frozenset().union(*[step.scope for step in sources]))
