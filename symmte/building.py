@@ -156,7 +156,9 @@ class NetworkParts:
         expression = expression_from_definition(name_of(name), given, function, scope)
         named = [scope[each] for each in sorted(names_in(expression), key=list(scope).index)]
         self._include(Deterministic(name, list(dict.fromkeys(given + named)), expression))
-        return self[name]
+        variable = self[name]
+        assert isinstance(variable, Continuous)
+        return variable
 
     def do(self, interventions: Labelled[StateLike | None]) -> Self:
         """Return a new network in which each of some variables is forced to a state or a point.
@@ -191,10 +193,15 @@ class NetworkParts:
         >>> net.subs({p: 0.3}).query("Coin")["tails"]
         7/10
         """
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            values = [(values, value)]
+        pairs: Iterable[tuple[object, NumberLike | None]]
+        if hasattr(values, "items"):
+            pairs = values.items()
+        elif isinstance(values, Iterable) and not isinstance(values, str):
+            pairs = values
+        else:
+            pairs = [(values, value)]
         numbers = {}
-        for key, number in dict(values).items():
+        for key, number in pairs:
             if name_of(key) in self._variables:
                 raise ModelError(
                     f"{name_of(key)} is a variable, not a parameter. Set it with do()."

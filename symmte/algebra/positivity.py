@@ -19,10 +19,10 @@ from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, ModelError
 from symmte.algebra.calculus import derivative
 from symmte.algebra.enclosures import Bounds, Box, adequate_bounds, halves, landmarks
-from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
+from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.roots import roots
-from symmte.numbers.constants import ZERO, Constant, Exact, is_symbolic
+from symmte.numbers.constants import ONE, ZERO, Constant, Exact, is_symbolic
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import (
     accurate_ball,
@@ -35,7 +35,7 @@ from symmte.numbers.signs import (
 
 Place: TypeAlias = dict[str, fmpq]  # a rational value for each of some variables
 
-MAX_BOXES = 4000
+MAX_WORK = 30_000  # terms enclosed over a box, in one search
 _MAX_DEGREE = 200  # of a polynomial that is worth factoring
 _MARGIN = fmpq(1, 10**9)  # by which an interval may pass an irrational root, relative to its width
 _ORIGIN = cut(ZERO, BEFORE)
@@ -68,7 +68,9 @@ def negative_spans(leaf: Leaf, name: str, span: Span) -> list[Span]:
         return []
     if span.is_point or not leaf.names:
         return [span] if sign(leaf.evaluate({name: span.inner_point()}, EXACT)) < 0 else []
-    if _is_clear_of_zero(leaf, name, span):
+    if _is_clear_of_zero(leaf, name, span) or _Search().is_quadratic_without_roots(
+        leaf, {name: span}
+    ):
         return []
     leaf = math.prod(_odd_factors(leaf), start=ONE_LEAF)  # a square does not change the sign
     try:
@@ -126,15 +128,16 @@ def _negative_between(leaf: Leaf, name: str, span: Span, found: list[Exact]) -> 
 
 
 class _Search:
-    """Branch and bound in several variables. Its recursive calls share one allowance of boxes."""
+    """Branch and bound in several variables. Its recursive calls share one allowance of work."""
 
     def __init__(self) -> None:
-        self.boxes_left = MAX_BOXES
+        self.work_left = MAX_WORK
 
     def negative_place(self, leaf: Leaf, box: Box) -> Place | None:
         for name, span in box.items():
             if span.is_point:
                 leaf = leaf.substitute(name, span.low.value, EXACT)
+        leaf = _without_common_exponentials(leaf)
         names = leaf.names
         box = {name: span for name, span in box.items() if name in names}
         if is_plainly_positive(leaf, box):
@@ -148,21 +151,32 @@ class _Search:
         factors = _odd_factors(leaf)
         if factors != [leaf] and math.prod(self._sign(factor, box) for factor in factors) == 1:
             return None
-        return None if self._has_no_real_roots(leaf, box) else self._bisect(leaf, box)
+        return None if self.is_quadratic_without_roots(leaf, box) else self._bisect(leaf, box)
 
     def _sign(self, leaf: Leaf, box: Box) -> int:
         """Return 1 if a leaf is nowhere negative, -1 if it is nowhere positive, and else 0."""
         return next((s for s in (1, -1) if self.negative_place(leaf * s, box) is None), 0)
 
-    def _has_no_real_roots(self, leaf: Leaf, box: Box) -> bool:
-        """a·z² + b·z + c is not negative for any z if a, c and 4ac − b² are not."""
+    def is_quadratic_without_roots(self, leaf: Leaf, box: Box) -> bool:
+        """a·s² + b·s·t + c·t² is not negative for any s and t if a, c and 4ac − b² are not.
+
+        Here s and t are terms in one variable, and a, b and c are free of that variable.
+        """
         for name in box:
-            terms = [(*m.separate(name), value) for m, value in leaf.terms.items()]
-            if max(k for k, *_ in terms) == 2 and all(rate == 0 for _, rate, *_ in terms):
-                c, b, a = (Leaf({m: v for j, _, m, v in terms if j == k}) for k in range(3))
-                parts = (a, c, a * c * 4 + b * b * -1)
-                if all(self.negative_place(part, box) is None for part in parts):
-                    return True
+            parts: dict[tuple[int, Exact], dict[Monomial, Exact]] = {}
+            for monomial, value in leaf.terms.items():
+                power, rate, rest = monomial.separate(name)
+                parts.setdefault((power, rate), {})[rest] = value
+            for first, middle, last in itertools.permutations(parts) if len(parts) == 3 else ():
+                is_halfway = Monomial.of(name, *first) * Monomial.of(name, *last) == (
+                    Monomial.of(name, *middle) * Monomial.of(name, *middle)
+                )
+                if is_halfway and first[0] % 2 == 0:
+                    a, b, c = (Leaf(parts[shape]) for shape in (first, middle, last))
+                    tests = (a, c, a * c * 4 + b * b * -1)
+                    if all(self.negative_place(test, box) is None for test in tests):
+                        return True
+                    break
         return False
 
     def _bisect(self, leaf: Leaf, whole: Box) -> Place | None:
@@ -170,10 +184,10 @@ class _Search:
         while pending:
             check_time()
             box, depth = pending.popleft()
-            self.boxes_left -= 1
-            if self.boxes_left < 0:
-                place = ", ".join(f"{z}={float(s.inner_point()):.3g}" for z, s in box.items())
-                raise UnprovedError(f"It is zero, or very close to zero, near {place}.")
+            self.work_left -= len(leaf.terms)
+            if self.work_left < 0:
+                near = ", ".join(f"{z}={float(s.inner_point()):.3g}" for z, s in box.items())
+                raise UnprovedError(f"It is zero, or very close to zero, near {near}.")
             bounded = all(end.is_finite for span in box.values() for end in span)
             enclosure = bounds if bounded else _bounds(leaf, box)
             with enclosure.domain:
@@ -183,27 +197,48 @@ class _Search:
                 for place in landmarks(box):
                     if bounds.at(place) < 0:
                         return place
-            if face := self._lowest_face(leaf, box, bounds):
-                name, value = face
-                found = self.negative_place(leaf.substitute(name, value, EXACT), box)
-                if found is not None:
-                    return {z: span.inner_point() for z, span in box.items()} | found | dict([face])
-            else:
+            name, end = self._lowest_end(leaf, box, bounds)
+            if end is not None and end.is_finite:
+                face = leaf.substitute(name, end.value, EXACT)
+                if (found := self.negative_place(face, box)) is not None:
+                    return {z: s.inner_point() for z, s in box.items()} | found | {name: end.value}
+            elif end is None or not self._has_positive_limit(leaf, name, end, box):
                 name = list(box)[depth % len(box)]
                 pending += [({**box, name: half}, depth + 1) for half in _parts(box[name])]
         return None
 
-    def _lowest_face(self, leaf: Leaf, box: Box, bounds: Bounds) -> tuple[str, fmpq] | None:
-        """If the leaf is monotone in a variable, return the end of it where the leaf is lowest."""
+    def _lowest_end(self, leaf: Leaf, box: Box, bounds: Bounds) -> tuple[str, Cut | None]:
+        """Find a variable in which the leaf is monotone, and the end towards which it falls."""
         for name, span in box.items():
             with bounds.domain:
                 slopes = bounds.over(box, (name,))
                 direction = int(slopes >= 0) or -int(slopes <= 0)
-            if not direction and len((slope := derivative(leaf, name, EXACT)).names) < len(box):
-                direction = self._sign(slope, box)
-            if direction and (end := span.low if direction > 0 else span.high).is_finite:
-                return name, end.value
-        return None
+            if not direction:
+                slope = _without_common_exponentials(derivative(leaf, name, EXACT))
+                direction = self._sign(slope, box) if len(slope.names) < len(box) else 0
+            if direction:
+                return name, span.low if direction > 0 else span.high
+        return "", None
+
+    def _has_positive_limit(self, leaf: Leaf, name: str, end: Cut, box: Box) -> bool:
+        """Tell whether a leaf has a limit at an infinite end, and one that is nowhere negative."""
+        limit = {}
+        for monomial, value in leaf.terms.items():
+            power, rate, _ = monomial.separate(name)
+            if (power, rate) == (0, 0):
+                limit[monomial] = value
+            elif sign(rate) != (-1 if end.rank > 0 else 1):
+                return False
+        return self.negative_place(Leaf(limit), box) is None
+
+
+def _without_common_exponentials(leaf: Leaf) -> Leaf:
+    """Divide by each exp(b z) that all terms share. That keeps the sign, and may remove z."""
+    for name in leaf.names:
+        rate, *others = (monomial.separate(name)[1] for monomial in leaf.terms)
+        if rate != 0 and all(other == rate for other in others):
+            leaf *= Leaf({Monomial.of(name, 0, -rate): ONE})
+    return leaf
 
 
 def _parts(span: Span) -> tuple[Span, Span]:

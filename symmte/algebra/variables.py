@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from flint import fmpq
 
@@ -16,8 +16,11 @@ from symmte.algebra.intervals import WHOLE_LINE, Span
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ZERO, Constant, Exact
 
+if TYPE_CHECKING:
+    from sympy import Basic
 
-def is_sympy(value: object) -> bool:
+
+def is_sympy(value: object) -> TypeGuard[Basic]:
     """Tell whether `value` is a sympy object, without importing sympy."""
     return hasattr(value, "free_symbols")
 

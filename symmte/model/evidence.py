@@ -60,7 +60,11 @@ def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Fin
     """Interpret a mapping from variables to what is known of them, or a sympy condition."""
     if isinstance(evidence, Findings):  # as the command gathers them from several sources
         return evidence
-    if is_condition(evidence) or isinstance(evidence, CONDITIONS):
+    if (
+        is_condition(evidence)
+        or isinstance(evidence, CONDITIONS)
+        or getattr(evidence, "is_Symbol", False)
+    ):
         return _read_condition(evidence, variables)
     if is_truth_value(evidence):
         raise QueryError(

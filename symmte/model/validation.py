@@ -38,6 +38,8 @@ from symmte.paper import operations
 
 Slack: TypeAlias = Callable[[Tree], fmpq]  # how far a file's rounding can have moved a row's mass
 
+_FLOAT_HINT = " (sympy rounds arithmetic on floats, so write Rational('0.1') rather than 0.1)"
+
 
 class NegativeError(ModelError):
     """A density, a probability or a likelihood is negative, or cannot be proved not to be."""
@@ -248,7 +250,9 @@ def find_negative(
             ) from None
         if place is not None:
             at = _describe({v: arc for v, arc in where.items() if v not in region}, place)
-            return f"{name} is {to_float(leaf.evaluate(place, EXACT)):.6g}{at and ' at '}{at}"
+            value = to_float(leaf.evaluate(place, EXACT))
+            hint = _FLOAT_HINT if abs(value) < 1e-14 else ""
+            return f"{name} is {value:.6g}{at and ' at '}{at}{hint}"
     return None
 
 
@@ -261,6 +265,7 @@ def _clipped(tree: Tree, region: Region, own: Sequence[Variable]) -> Tree:
         span = region[form]
         if not (isinstance(span, Span) and regions.involves(form, variable)):
             continue
+        assert isinstance(form, Continuous) and isinstance(variable, Continuous)
         if (leaf := along(tree, form, variable)).names <= {form.name}:
             negative = negative_spans(leaf, form.name, span)
             cuts = sorted({*span, *(end for part in negative for end in part)})

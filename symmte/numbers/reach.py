@@ -16,8 +16,25 @@ from typing import NamedTuple, TypeVar
 from flint import fmpq
 
 from _exact_core.errors import ModelError, QueryError
-from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, Value, in_order, is_symbolic
-from symmte.numbers.domains import BALLS, EXACT, START_PRECISION, Balls, Domain, ball, balls
+from symmte.numbers.constants import (
+    ONE,
+    ZERO,
+    Atom,
+    Constant,
+    Exact,
+    V,
+    in_order,
+    is_symbolic,
+)
+from symmte.numbers.domains import (
+    BALLS,
+    EXACT,
+    START_PRECISION,
+    Balls,
+    Evaluator,
+    ball,
+    balls,
+)
 
 A = TypeVar("A", bound=Atom)
 
@@ -40,7 +57,7 @@ class LeftOut(Atom):
         super().__init__()
         self.variable, self.reach, self.allowance = variable, reach, allowance
 
-    def compute(self, domain: Domain, *values: Value) -> Value:
+    def compute(self, domain: Evaluator[V], *values: V) -> V:
         return domain.rational(ONE if isinstance(domain, _WithTails) else ZERO)
 
     def __reduce__(self) -> tuple[object, ...]:

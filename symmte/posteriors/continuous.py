@@ -113,7 +113,9 @@ class ContinuousPosterior(Posterior, of=Continuous):
 
         A probability outside [0, 1], or a posterior with symbols, raises `QueryError`.
         """
-        level = to_exact(probability)
+        return self._quantile(to_exact(probability))
+
+    def _quantile(self, level: Exact) -> Expr:
         if (value := self.distribution.quantile(level)) is not None:
             return self._present(value)
         infinity = -math.inf if is_zero(level) else math.inf
@@ -132,7 +134,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
         level = to_exact(probability)
         if sign(level) < 0 or sign(level - 1) > 0:
             raise QueryError("The probability of a credible interval must be from 0 to 1.")
-        return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+        return self._quantile((1 - level) / 2), self._quantile((1 + level) / 2)
 
     def to_frame(self) -> pandas.DataFrame:
         """Return a pandas DataFrame with one row: the "mean" and the "variance", as floats."""

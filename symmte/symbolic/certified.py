@@ -63,7 +63,7 @@ class CertifiedNumber(sympy.AtomicExpr):  # type: ignore[misc]
     def _hashable_content(self) -> tuple[bytes]:
         return (self.identity,)
 
-    def sort_key(self, order: Any = None) -> Self:
+    def sort_key(self, order: str | None = None) -> tuple[object, ...]:
         # Digits first, so that a sum prints in the same order in every run.
         key = float(ball(self.constant)), self.identity
         return self.class_key(), (2, tuple(map(repr, key))), sympy.S.One.sort_key(), sympy.S.One

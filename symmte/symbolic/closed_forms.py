@@ -206,7 +206,7 @@ def nested(number: Constant, coefficient: Coefficient | None = None) -> sympy.Ex
 
 def unfolded(number: Constant) -> Exact:
     """Replace each deferred computation by its operations, whose true size is then known."""
-    made: dict[int, tuple[Constant, Deferred, Exact, in_order]] = {}
+    made: dict[int, tuple[Constant, Exact]] = {}
     for node in in_order(number, lambda node: id(node) in made):
         check_time()
         result: Exact = node

@@ -39,6 +39,7 @@ from symmte.algebra.expressions import (
     walk,
 )
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.symbolic.assumptions import check_assumptions
 from symmte.symbolic.atoms import exactly, rational_from_sympy, rational_to_sympy
 
 _FEW = 4  # variables, whose joint posterior is cheap
@@ -69,6 +70,8 @@ def _linear(expr: sympy.Basic, scope: Scope) -> Linear:
             raise unknown(expr.name, scope)
         if isinstance(variable, Discrete):
             raise ModelError(f"{expr} is discrete, so it can only be compared with a state, by Eq.")
+        assert isinstance(variable, Continuous)
+        check_assumptions(expr, variable)
         return Linear.of(expr.name)
     if expr.is_Rational or expr.is_Float:
         return Linear.of(rational_from_sympy(expr))
@@ -139,6 +142,8 @@ def condition_from_sympy(condition: sympy.Basic, scope: Scope) -> Condition:
         return Not(condition_from_sympy(condition.args[0], scope))
     if condition in (sympy.true, sympy.false):
         return ALWAYS if condition else NEVER
+    if isinstance(variable := _find(condition, scope), Discrete):  # as in Rain | Sprinkler
+        return InState(variable.name, variable.states[variable.index(True)])
     if isinstance(condition, BooleanFunction):
         return condition_from_sympy(condition.to_nnf(simplify=False), scope)
     raise ModelError(f"{condition} is not a condition such as x < 0.5.")

@@ -106,7 +106,8 @@ class exp_moment(sympy.Function):  # type: ignore[misc]
     def _imp_(k: int, z: ArrayLike) -> ArrayLike:  # what lambdify calls
         from scipy.special import hyp1f1
 
-        return hyp1f1(k + 1, k + 2, np.asarray(z, dtype=float)) / (k + 1)
+        values: ArrayLike = hyp1f1(k + 1, k + 2, np.asarray(z, dtype=float)) / (k + 1)
+        return values
 
 
 def _by_formula(k: sympy.Expr, z: sympy.Expr) -> sympy.Expr:

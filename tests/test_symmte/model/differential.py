@@ -104,11 +104,12 @@ def check_negativity(seed):
     """A leaf that is called nowhere negative is not so on a grid, and a point found is negative."""
     rng = random.Random(seed)
     expr = _curve(rng) * _curve(rng, y) + _curve(rng, rng.choice([x, y]))
-    expr = expr**2 if rng.random() < 0.2 else expr
+    is_square = rng.random() < 0.2
+    expr **= 1 + is_square
     axis, function = np.linspace(-1, 1, 201), sympy.lambdify([x, y], expr)
     values = function(axis[:, None], axis) + 0 * axis
     level = _rounded(values.min() + np.ptp(values) * rng.choice([-1e-2, -1e-4, 1e-6, 1e-2]), 12)
-    level *= int(rng.random() < 0.8)
+    level = max(level, 0) if is_square else level  # a square is tried touching 0, or below it
     box = dict.fromkeys("xy", Span.closed(to_exact(-1), to_exact(1)))
     try:
         place = negative_place(symmte.Leaf.from_sympy(expr - level), box)

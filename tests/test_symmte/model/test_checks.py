@@ -90,6 +90,8 @@ TOUCHING = [
     1 - exp(-x - y),
     exp(x) - 1 - x,
     1 - exp(x - 1),
+    (x - sympy.pi / 4) ** 2 * exp(x),
+    (exp(x) - sqrt(2)) ** 2,
 ]
 
 
@@ -123,8 +125,19 @@ def test_a_tail_in_two_variables_is_proved_positive():
     assert net.query(y).mean() == Rational(5, 4)
 
 
+def test_probabilities_that_tend_to_zero_are_accepted():
+    net = Network()
+    for variable in (x, y):
+        net.add_continuous(variable, (0, oo), exp(-variable))
+    both = (1 - exp(-x)) * (1 - exp(-y))
+    with pytest.raises(ModelError, match="negative"):
+        net.add_discrete("D", [0, 1], [both + TINY, 1 - both - TINY], [x, y])
+    net.add_discrete("D", [0, 1], [both, 1 - both], [x, y])
+    assert net.query("D")[0] == Rational(1, 4)
+
+
 def test_a_search_that_runs_out_accepts_nothing(monkeypatch):
-    monkeypatch.setattr("symmte.algebra.positivity.MAX_BOXES", 1)
+    monkeypatch.setattr("symmte.algebra.positivity.MAX_WORK", 1)
     hidden = (x - y) ** 4 + (3 * x - 1) ** 4 - TINY
     with pytest.raises(ModelError, match="cannot be proved"):
         uniform(x, y).add_discrete("D", [0, 1], [hidden, 1], [x, y], weights=True)

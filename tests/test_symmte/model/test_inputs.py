@@ -58,6 +58,7 @@ def test_truth_values_are_states(declared, true):
     net = Network()
     net.add_discrete("A", declared, [0.25, 0.75])
     posterior = net.query("A")
+    assert (net.probability(A), net.probability(~A)) == (Rational(3, 4), Rational(1, 4))
     assert net.probability({"A": true}) == posterior.probability(true) == Rational(3, 4)
 
 
@@ -73,6 +74,7 @@ def test_truth_values_are_states(declared, true):
         lambda net: net.query(x).cdf(True),
         lambda net: net.query("A", {"B": ["on", "on"]}),
         lambda net: net.query("A", y > 1),
+        lambda net: net.probability(abs(Symbol("x", negative=True)) > 0.5),
         lambda net: net.query("A", {x: -x}),
     ],
 )
