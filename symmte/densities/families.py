@@ -284,7 +284,7 @@ def _form_of(variable: VariableLike | FormLike) -> Linear | None:
 
 
 def _variable(variable: VariableLike, range: RangeLike) -> Continuous:
-    if not isinstance(range, tuple | list) or len(range) != 2:
+    if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
         raise ModelError(f"The range of {variable} is a pair (low, high), not {range!r}.")
     return Continuous(variable, *range)
 

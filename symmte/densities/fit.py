@@ -101,7 +101,7 @@ def density_fit(
     masses = Masses(moved := [piece.moved(shift, scale) for piece in pieces])
     log_shares = masses.logs - masses.log_total
     left_out, mark = float(np.exp(log_shares[~masses.is_kept]).sum()), ZERO
-    if options.reach is None and left_out > options.goal:
+    if options.reach is None and left_out > max(options.goal, options.is_sized):
         raise target.too_heavy()
     if not masses.is_kept.all():
         allowance = ((options.tolerance or TOLERANCE) - left_out) / 2

@@ -20,6 +20,7 @@ _GAUSS = legendre.leggauss(64)
 NODES, WEIGHTS = np.r_[-1, _GAUSS[0], 1], np.r_[0, _GAUSS[1], 0]
 BETWEEN_NODES = 1.03  # the most by which a polynomial of these degrees exceeds its values there
 _POLYNOMIAL_FROM = -50  # the logarithm of the least probability that is fitted without a rate
+_TOO_ROUGH = 0.1  # a relative error at which a fit of a set size does better to aim at small gaps
 _LN_10 = math.log(10)
 
 
@@ -62,7 +63,11 @@ def fit_piece(
         blank = replace(blank, kind=Kind.ROUGH)
     if noise and logs[usable].min() < math.log(noise):
         blank = replace(blank, kind=Kind.ROUGH)
-    return _fitted(blank, t[usable], logs[usable], noise, goal, terms, bool(target.log_complement))
+    t, logs, is_probability = t[usable], logs[usable], bool(target.log_complement)
+    piece = _fitted(blank, t, logs, noise, goal, terms, is_probability)
+    if terms and piece.error > _TOO_ROUGH and np.isfinite(logs.max()):
+        return replace(_absolute(blank, t, logs, terms, is_probability), error=piece.error)
+    return piece
 
 
 def _order(at_end: float, first: float, second: float) -> int:
@@ -122,6 +127,20 @@ def _fitted(
     return replace(piece, polynomial=(fmpq(1, 2),), level=ZERO, rate=ZERO, error=math.inf)
 
 
+def _absolute(blank: Piece, t: Floats, logs: Floats, terms: int, is_probability: bool) -> Piece:
+    """Fit plain exponentials by ordinary least squares, and lift them clear of zero."""
+    level, middle = math.ceil(logs.max()), (terms - 1) // 2
+    rates = float(STEP) * (np.arange(terms) - middle)
+    solution = np.linalg.lstsq(np.exp(np.outer(t, rates)), np.exp(logs - level))[0]
+    values = np.exp(np.outer(np.linspace(-1, 1, 10_000), rates)) @ solution
+    lift = max(-values.min(), 0) + 1e-4 * values.max()  # more than it can dip between the points
+    solution[middle] += lift
+    if is_probability:
+        solution /= max(1, 1.001 * math.exp(level) * (values.max() + lift))
+    coefficients = tuple(fmpq(round(c * 10**12), 10**12) for c in solution.tolist())
+    return replace(blank, polynomial=coefficients, level=fmpq(level), rate=-middle * STEP)
+
+
 def _error_of_complement(found: Floats, logs: Floats) -> float:
     return float(np.nan_to_num(abs(np.expm1(found) / np.expm1(logs) - 1), nan=np.inf).max())
 
@@ -138,11 +157,8 @@ def _polynomials(
     if not exponential and (good := errors * BETWEEN_NODES < 0.99 * goal).any():
         count = int(good.argmax()) + 1
     places = min(17, math.ceil(-math.log10(goal * sizes.min())) + 3 + exponential * count // 3)
-    for size in range(count, 0, -1):
-        if errors[size - 1] < 0.5:
-            solution = np.linalg.solve(r[:size, :size], parts[:size])
-        else:  # so rough a fit can at least be right where the target is large
-            solution = np.linalg.lstsq(basis[:, :size], wanted)[0]
+    for size in (size for size in range(count, 0, -1) if errors[size - 1] < 0.9):
+        solution = np.linalg.solve(r[:size, :size], parts[:size])
         digits = np.round(np.nan_to_num(solution) * 10.0**places)
         error = abs(relative[:, :size] @ digits / 10.0**places - wanted / sizes).max()
         yield [int(n) for n in digits], places, BETWEEN_NODES * float(error)

@@ -6,7 +6,7 @@ import heapq
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from flint import fmpq
@@ -15,13 +15,14 @@ from scipy.special import logsumexp
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
 from symmte.densities.least_squares import fit_piece, nodes
-from symmte.densities.scan import Scan, parts, scan_density
+from symmte.densities.scan import USUAL_REACH, Scan, parts, scan_density
 from symmte.densities.targets import Target
 from symmte.model.pieces import Kind, Piece, short_decimal
 
 TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
 MAX_PIECES, MAX_TERMS = 1000, 11
 _USUAL_PIECES, _USUAL_TERMS = 32, 5  # if only the other of the two is given
+_SIZED_REACH = 6
 _SLIVER, _SLIVER_ULPS, _NOISY_WIDTH = 1e-12, 2**22, 1e-4
 
 
@@ -40,9 +41,11 @@ class Options:
                 raise ModelError(
                     f"A fit has 1 to {MAX_PIECES} pieces, of 1 to {MAX_TERMS} terms each."
                 )
-        if self.tolerance is not None and not LEAST_TOLERANCE <= self.tolerance < 1:
-            raise ModelError(f"The tolerance must be at least {LEAST_TOLERANCE:g}, and below 1.")
-        if self.reach is not None and not 1 <= self.reach <= MAX_PIECES:
+        if not _is_within(self.tolerance, LEAST_TOLERANCE, 0.5):
+            raise ModelError(
+                f"The tolerance is a number of at least {LEAST_TOLERANCE:g}, and up to 0.5."
+            )
+        if not _is_within(self.reach, 1, MAX_PIECES):
             raise ModelError(f"The reach must be from 1 to {MAX_PIECES} deviations.")
 
     @property
@@ -56,17 +59,26 @@ class Options:
         return self.tolerance or (math.inf if self.is_sized else TOLERANCE)
 
     @property
+    def usual_reach(self) -> int:
+        """The reach if none is given. The few pieces of a fit of a set size cannot go far."""
+        return _SIZED_REACH if self.is_sized and not self.tolerance else USUAL_REACH
+
+    @property
     def goal(self) -> float:
         """The error allowed in a piece. Rescaling a density to mass 1 can double it."""
         tolerance = self.tolerance or TOLERANCE
         return 0.95 * tolerance / (2 + tolerance)
 
 
+def _is_within(option: object, low: float, high: float) -> bool:
+    return option is None or (isinstance(option, Real) and low <= float(option) <= high)
+
+
 def density_pieces(
     target: Target, low: fmpq | None, high: fmpq | None, options: Options
 ) -> tuple[list[Piece], float]:
     """Return pieces for a multiple of a density from `low` to `high`, and their reach."""
-    scan = scan_density(target, *Piece(low, high).ends, options.reach)
+    scan = scan_density(target, *Piece(low, high).ends, options.reach, options.usual_reach)
     to_fit, rest = parts(target, scan, low, high)
     pieces = rest + partition(target, scan, to_fit, options)
     return sorted(pieces, key=lambda piece: piece.ends), scan.reach
@@ -97,7 +109,10 @@ def partition(
         elif (width <= least or is_noise) and not is_close(piece):
             done.append(_sliver(target, piece))
         else:
-            heapq.heappush(pending, (-min(piece.error, 1) * width, piece.centre, piece))
+            # If there are not pieces enough for everything, the bulk comes before the tails.
+            top = np.nanmax(piece.log(nodes(*piece.ends))) - scan.height if terms else 0
+            badness = min(piece.error, 1) * width * np.exp(np.clip(top, -8, 0))
+            heapq.heappush(pending, (-badness, piece.centre, piece))
 
     for interval in intervals:
         file(fit(*interval))
@@ -121,12 +136,15 @@ def partition(
         pieces = [
             p if p.polynomial or not p.complement else replace(p, kind=Kind.ROUGH) for p in pieces
         ]
-    if terms or (target.log_complement and len(pieces) <= _USUAL_PIECES):
+    if terms:
         return pieces
+    # Joining would spoil the cuts that the children of one parent share.
+    keeps_cuts = target.log_complement and len(pieces) <= _USUAL_PIECES
     joined = pieces[:1]
     for piece in pieces[1:]:
         last = joined[-1]
         can_join = last.high == piece.low and last.kind is piece.kind is Kind.CLOSE
+        can_join &= not keeps_cuts or len(last.polynomial) == len(piece.polynomial) <= 1
         if can_join and is_close(both := fit(last.low, piece.high)):
             joined[-1] = both
         else:
@@ -138,7 +156,7 @@ def _is_next_to_zero(target: Target, scan: Scan, piece: Piece) -> bool:
     """Tell whether a piece is so short and so low that rounding may be all there is to it."""
     if float(2 * piece.half) > _NOISY_WIDTH * scan.spread or not target.noise:
         return False
-    return bool(np.nanmax(target.log(nodes(*piece.ends))) < scan.logs.max() - 20)
+    return bool(np.nanmax(target.log(nodes(*piece.ends))) < scan.height - 20)
 
 
 def _sliver(target: Target, piece: Piece) -> Piece:

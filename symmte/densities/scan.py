@@ -25,7 +25,8 @@ _MAX_UNDEFINED = 20
 class Scan(NamedTuple):
     """The logarithms of a target at rising `points`, which are dense where it changes fast.
 
-    Below `floor`, the target is beyond the `reach`. `spread` is the width of its bulk.
+    Below `floor`, the target is beyond the `reach`. Its bulk has the width `spread`, and the
+    logarithm `height`.
     """
 
     points: Floats
@@ -33,6 +34,7 @@ class Scan(NamedTuple):
     floor: float
     reach: float
     spread: float
+    height: float = 0
 
     def between(self, low: float, high: float) -> Floats:
         """Return the points strictly between two numbers."""
@@ -45,7 +47,7 @@ def scan_probability(target: Target, low: float, high: float) -> Scan:
     return Scan(points, target.log(points), -math.inf, math.inf, high - low)
 
 
-def scan_density(target: Target, low: float, high: float, reach: float | None) -> Scan:
+def scan_density(target: Target, low: float, high: float, reach: float | None, usual: int) -> Scan:
     """Evaluate a density on a grid, and refine the grid around its peaks and its steep parts."""
     points = logs = undefined = np.zeros(0)
     new = np.union1d(_grid(low, high, _COARSE), _landmarks(target, low, high))
@@ -59,7 +61,7 @@ def scan_density(target: Target, low: float, high: float, reach: float | None) -
                 f"The density has no mass that could be found for {target.name} from {low:g} to "
                 f"{high:g}. If it has a narrow peak, give a narrower range or a sympy expression."
             )
-        scan = _summary(points, logs, low, high, reach)
+        scan = _summary(points, logs, low, high, reach, usual)
         new = np.concatenate([_refinement(scan), *_further_out(scan, low, high)])
         if not len(new) or len(points) + len(new) > _MAX_POINTS:
             break
@@ -93,18 +95,22 @@ def _landmarks(target: Target, low: float, high: float) -> Floats:
     return np.r_[points, grid[turns[np.argsort(-sharpness)[:_MAX_PEAKS]]]]
 
 
-def _summary(points: Floats, logs: Floats, low: float, high: float, reach: float | None) -> Scan:
+def _summary(
+    points: Floats, logs: Floats, low: float, high: float, reach: float | None, usual: int
+) -> Scan:
     lower, higher = np.minimum(logs[:-1], logs[1:]), np.maximum(logs[:-1], logs[1:])
     masses = np.maximum(lower, higher - 2) + np.log(np.diff(points))
     shares = np.cumsum(np.exp(masses - masses.max()))
     cells = shares.searchsorted(shares[-1] * np.array([0.25, 0.5, 0.75]))
     height = float(higher[cells].max())  # the greatest height would be that of a pole
-    floor = height - (reach or USUAL_REACH) ** 2 / 2
+    floor = height - (reach or usual) ** 2 / 2
     for at, end in ((0, low), (-1, high)):
         if reach is None and points[at] == end and logs[at] > height - WHOLE_REACH**2 / 2:
             floor = min(floor, logs[at] - 1)
     spread = points[cells[-1] + 1] - points[cells[0]]
-    return Scan(points, logs, floor, reach or round(math.sqrt(2 * (height - floor))), spread)
+    return Scan(
+        points, logs, floor, reach or round(math.sqrt(2 * (height - floor))), spread, height
+    )
 
 
 def _refinement(scan: Scan) -> Floats:

@@ -18,7 +18,7 @@ Curve: TypeAlias = Callable[[Floats], Floats]
 
 _UNDERFLOW = 1e-300  # below this a float has too few digits
 _NOISE = 4e-16  # of 1 − p, if p is a float
-_DENSITY_DIGITS, _PROBABILITY_DIGITS = 30, 330
+_DIGITS = (30, 90, 330)  # more are used for a probability so small that it may have lost its own
 
 
 @runtime_checkable
@@ -112,16 +112,18 @@ def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Target:
         raise ModelError(f"{expr} has symbols other than {name}.")
     symbol = sympy.Dummy(real=True)
     expr = expr.xreplace(dict.fromkeys(expr.free_symbols, symbol))
-    digits = _PROBABILITY_DIGITS if is_probability else _DENSITY_DIGITS
 
     def logarithm(of: sympy.Expr) -> Curve:
         function = sympy.lambdify(symbol, of, "mpmath")
 
         def at(point: float) -> float:
-            with mpmath.workdps(digits):
-                value = function(mpmath.mpf(point))
-            if value is None or mpmath.im(value):
-                return math.nan
+            for digits in _DIGITS:
+                with mpmath.workdps(digits):
+                    value = function(mpmath.mpf(point))
+                if value is None or mpmath.im(value):
+                    return math.nan
+                if not is_probability or abs(value) > 10.0 ** (15 - digits):
+                    break
             if value < -_NOISE:
                 raise target.bad_value(point)
             return float(mpmath.log(max(value, 0)))

@@ -7,6 +7,7 @@ Coefficients belong to any domain. Rates b are always exact, so that like terms 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Self
 
@@ -177,21 +178,28 @@ class Sum:
         return name, groups
 
     def _polynomial_product(self, other: Sum) -> list[tuple[Monomial, Value]] | None:
-        """The fast path for two long polynomials without gaps, each times one exponential."""
+        """The fast path for two long sums in one variable: multiply whole polynomials."""
         if len(self.terms) * len(other.terms) < _LONG**2 // 4:
             return None
         first, second = self._polynomials(), other._polynomials()
-        if not (
-            first and second and first[0] == second[0] and len(first[1]) == len(second[1]) == 1
-        ):
+        if not (first and second and first[0] == second[0]):
             return None
-        [(rate, left)], [(other_rate, right)] = first[1].items(), second[1].items()
-        kinds = set(map(type, left + right))
+        if 4 * len(first[1]) * len(second[1]) > len(self.terms) * len(other.terms):
+            return None
+        kinds = set(map(type, [*self.terms.values(), *other.terms.values()]))
         if kinds not in ({arb}, {fmpq}):
             return None
         polynomial = arb_poly if kinds == {arb} else fmpq_poly
-        product, rate = polynomial(left) * polynomial(right), rate + other_rate
-        return [(Monomial.of(first[0], k, rate), c) for k, c in enumerate(product.coeffs())]
+        products: dict[Exact, arb_poly | fmpq_poly] = {}
+        left, right = ([(b, polynomial(p)) for b, p in each[1].items()] for each in (first, second))
+        for (rate, one), (other_rate, another) in itertools.product(left, right):
+            check_time()
+            products[rate + other_rate] = products.get(rate + other_rate, 0) + one * another
+        return [
+            (Monomial.of(first[0], k, rate), c)
+            for rate, product in products.items()
+            for k, c in enumerate(product.coeffs())
+        ]
 
     def _products(self, other: Sum) -> Iterator[tuple[Monomial, Value]]:
         for monomial, coefficient in self.terms.items():
