@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from _exact_core.aliases import FindingLike, Name
@@ -134,11 +134,22 @@ def merged(findings: Iterable[tuple[Name, TypedFinding]]) -> dict[Name, TypedFin
 
 
 def with_saved(
-    typed: Mapping[Name, FindingLike], saved: Mapping[Name, FindingLike], variables: Sequence[Name]
+    typed: Mapping[Name, FindingLike],
+    options: argparse.Namespace,
+    read_evidence: Callable[..., Mapping[Name, FindingLike]],
+    variables: Sequence[Name],
 ) -> dict[Name, FindingLike]:
-    """Join typed evidence with that of a file. They may not disagree on a variable."""
+    """Join typed evidence with that of --evidence-file. They may not disagree on a variable."""
     evidence = dict(typed)
+    if not options.evidence_file:
+        refuse_options(options, ["evidence_sample"], "a query without --evidence-file")
+        return evidence
+    saved = read_evidence(
+        options.evidence_file, encoding=options.encoding, sample=options.evidence_sample
+    )
     for name, finding in saved.items():
-        if evidence.setdefault(resolve(name, variables, "variable"), finding) != finding:
-            raise QueryError(f"Both -e and --evidence-file give {name}.")
+        earlier = evidence.setdefault(resolve(name, variables, "variable"), finding)
+        # In Elvira's files a number is a position, so only findings of one type can agree.
+        if type(earlier) is not type(finding) or earlier != finding:
+            raise QueryError(f"Both -e and {options.evidence_file} give {name}.")
     return evidence

@@ -63,7 +63,7 @@ def compare_with_pgmpy(paths, repeats):
 def measure_growth(folder, repeats):
     table = [("format", "variables", "kB", "ms", "ms per MB")]
     models = [random_model(size) for size in (100, 1000, 10_000)]
-    for format in ("bif", "xmlbif", "net", "numbered-uai"):
+    for format in ("bif", "xmlbif", "net", "xdsl", "numbered-uai"):
         for model in models:
             path = folder / "network"
             size = path.write_text(render_discrete(model, format))

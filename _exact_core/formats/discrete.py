@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from _exact_core.errors import FormatError
-from _exact_core.files import decode
+from _exact_core.files import check_decoded, decode
 from _exact_core.formats.bif import read_bif, write_bif
 from _exact_core.formats.decimals import check_distinct_as_text
 from _exact_core.formats.detection import detect_format, unreadable
@@ -105,7 +105,9 @@ def parse_discrete_evidence(
 ) -> SavedEvidence:
     """Read a UAI evidence file, or the evidence that is saved in the file of a network."""
     if (format := detect_format(content, name)) in READERS and format != "uai":
-        return parse_draft(content, name, format, encoding, None).evidence
+        evidence = parse_draft(content, name, format, encoding, None).evidence
+        check_decoded([*evidence, *evidence.values()], name)
+        return evidence
     if format == "evi":
         raise unreadable(format, (), name)
     return {**read_uai_evidence(decode(content, name, encoding), name, sample)}

@@ -20,8 +20,8 @@ from _exact_core.formats.tokens import Words
 from _exact_core.names import Name
 
 # A few lines can stand for a huge table of long numbers, so memory has a limit of its own.
-MAX_GATE_BITS = 2**32
-_BITS_OF_AN_OBJECT = 600
+MAX_GATE_BITS = 2**33
+_BITS_OF_AN_ENTRY = 2400  # besides its digits, as measured in a network
 
 # The distribution of the state that one cause produces.
 Effect: TypeAlias = tuple[fmpq, ...]
@@ -71,4 +71,4 @@ def gate_bits(causes: Sequence[Sequence[Effect]], leak: Effect) -> int:
         max(tail.q.bit_length() for effect in cause for tail in _tails(effect))
         for cause in (*causes, [leak])
     ]
-    return math.prod(map(len, causes)) * len(leak) * int(2 * sum(longest) + _BITS_OF_AN_OBJECT)
+    return math.prod(map(len, causes)) * len(leak) * int(2 * sum(longest) + _BITS_OF_AN_ENTRY)

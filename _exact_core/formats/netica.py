@@ -54,7 +54,7 @@ def read_netica(text: str, name: str) -> Draft:
 
 def _nature_nodes(net: Block, draft: Draft) -> list[Block]:
     """List the nodes of the network proper, and refuse what a Bayesian network cannot hold."""
-    nodes = [block for block in net.blocks if block.heading[0].startswith("node")]
+    nodes = [block for block in net.blocks if block.heading[0].partition("(")[0] == "node"]
     parents = {parent for block in nodes for parent in block.items("parents")}
     nature = []
     for block in nodes:
@@ -91,18 +91,18 @@ class _Node:
         numbered = self.block.items("levels")
         if self.continuous:
             numbered = [f"{low} to {high}" for low, high in itertools.pairwise(numbered)]
-        titles = self.block.items("statetitles")
-        # Some states may lack a title, and then the titles cannot name them.
-        if "" in titles or len({*titles}) != len(numbered or titles):
-            titles = []
-        states = self.block.items("states") or titles or numbered
-        if not states and self.block.word("numstates").isdecimal():
+        states = self.block.items("states")
+        if not (states or numbered) and self.block.word("numstates").isdecimal():
             if (count := int(self.block.word("numstates")[:9])) > MAX_UNNAMED_STATES:
                 message = (
-                    f"{self.name!r} passes the limit of {MAX_UNNAMED_STATES:,} unnamed states."
+                    f"{self.name!r} has over {MAX_UNNAMED_STATES:,} unnamed states, the limit."
                 )
                 raise self.draft.error(message, self.block.line)
-            states = [f"#{position}" for position in range(count)]
+            numbered = [f"#{position}" for position in range(count)]
+        # Some states may lack a title, and then the titles cannot name them.
+        titles = self.block.items("statetitles")
+        is_titled = "" not in titles and len({*titles}) == len(numbered or titles)
+        states = states or (titles if is_titled else []) or numbered
         if not states and self.continuous:
             message = f"{self.name!r} is continuous and has no levels. Discretize it in Netica."
             raise self.draft.error(message, self.block.line)

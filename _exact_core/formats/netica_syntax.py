@@ -83,6 +83,7 @@ def _block(scanner: Scanner, heading: list[str], line: int, depth: int) -> Block
         if scanner.text.startswith("{", scanner.position):  # as in nodefont = font { ... };
             _block(scanner, words, line, depth + 1)
         scanner.expect(";")
-        if block.fields.setdefault(words[0].lower(), entry).text != entry.text and depth == 2:
+        earlier = block.fields.setdefault(words[0].lower(), entry)
+        if earlier.text != entry.text and heading[0] == "node":
             raise scanner.error(f"'{words[0]}' is given twice.", line)
     return block

@@ -54,12 +54,7 @@ def given_evidence(net: CredalNetwork, options: argparse.Namespace) -> dict[Name
     """Return the evidence of -e and --evidence-file."""
     states = {name: node.states for name, node in net.nodes.items()}
     typed = merged(typed_finding(text, states) for text in options.evidence)
-    if not options.evidence_file:
-        return {**typed}
-    saved = read_evidence(
-        options.evidence_file, encoding=options.encoding, sample=options.evidence_sample
-    )
-    return with_saved(typed, saved, list(net))
+    return with_saved(typed, options, read_evidence, list(net))
 
 
 def fraction_text(value: Fraction) -> str:

@@ -78,6 +78,8 @@ def _query(network: Network, options: argparse.Namespace) -> None:
         if options.plot:
             plan.diagram().save(options.plot)
         return
+    if options.event and not options.targets:
+        refuse_options(options, ("plot", "at", "quantile"), "--event without a target")
     with time_limit(options.timeout):
         events = {text: _probability(text, network, evidence, options) for text in options.event}
         posteriors = (
@@ -145,12 +147,11 @@ def _evidence(network: Network, options: argparse.Namespace) -> Findings:
             typed.append(typed_finding(text, states))
         except QueryError:
             conditions.append(_condition(text, network))
-    saved = {}
-    if options.evidence_file:
-        saved = read_evidence(
-            options.evidence_file, encoding=options.encoding, sample=options.evidence_sample
-        )
-    findings = network._findings(with_saved(merged(typed), saved, list(network)))
-    return (
-        jointly(network._findings(AllOf(tuple(conditions))), findings) if conditions else findings
-    )
+    findings = network._findings(with_saved(merged(typed), options, read_evidence, list(network)))
+    if not conditions:
+        return findings
+    stated = network._findings(AllOf(tuple(conditions)))
+    for variable in stated.observed.keys() & findings.observed.keys():
+        if not isinstance(variable, Discrete):
+            raise QueryError(f"Both -e and {options.evidence_file} give {variable.name}.")
+    return jointly(stated, findings)

@@ -49,6 +49,11 @@ def test_short_rows_that_pass_one_by_rounding():
             ("Year 1", "Year 5"),
             [1, 1, 0],
         ),
+        (
+            'numstates = 2; statetitles = (, "b"); functable = (#0, #1, #0);',
+            ("#0", "#1"),
+            [0, 1, 0],
+        ),
         ("numstates = 2; functable = (#1, #1, #0);", ("#0", "#1"), [1, 1, 0]),
         (
             "discrete = FALSE; levels = (0, 10, 20); functable = (0, 10, 20);",

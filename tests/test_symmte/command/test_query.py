@@ -86,6 +86,7 @@ def test_evidence_file_and_notes(run, tmp_path):
     symmte.write_evidence({"Soil": 1.5}, evidence := tmp_path / "net.evi", net)
     _, output, errors = run("query", path, "Rain", "--evidence-file", evidence)
     assert "0.511933486478156" in output
+    assert "Both -e and" in run("query", path, "--evidence-file", evidence, "-e", "Soil=1")[2]
     assert errors.startswith("note: P(Growth | Soil in (0.5, 2]) missed mass 1 by 0.005")
 
 
