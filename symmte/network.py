@@ -21,6 +21,7 @@ from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
 from symmte.engine.messages import Propagation, explain
 from symmte.engine.reports import PlanReport
 from symmte.engine.sampling import Seed, seeded
+from symmte.engine.sloped.propagation import planned
 from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
 from symmte.model.evidence import Evidence, jointly, read_findings
 from symmte.model.mixed_tree import MixedTree
@@ -342,7 +343,8 @@ class Network(NetworkParts, Drawn):
         """
         [(_, findings), *_] = cases(self._findings(evidence), self._model)
         asked = [t for t in self._targets(targets, findings) if t[0] not in findings.observed]
-        self._model.refuse_sloped(findings, "a printed plan")
+        if self._model.sloped_part(findings, [variable for (variable,) in asked]):
+            return PlanReport.of(planned(self._model, findings, asked, DEFAULT_BUDGET))
         return PlanReport.of(Lazy(self._model, findings, asked))
 
     def explain(

@@ -11,6 +11,7 @@ from _exact_core.display import Drawn
 from _exact_core.names import Name
 from symmte.engine.lazy import Lazy
 from symmte.engine.plans import Step
+from symmte.engine.sloped.propagation import Sloped
 
 _SHOWN = 40
 
@@ -34,8 +35,9 @@ class PlanReport(Drawn):
     unused: tuple[Name, ...]
 
     @classmethod
-    def of(cls, engine: Lazy) -> PlanReport:
-        variables = engine.model.variables
+    def of(cls, engine: Lazy | Sloped) -> PlanReport:
+        sources = engine.potentials if isinstance(engine, Lazy) else engine.factors
+        variables = engine.model.variables if isinstance(engine, Lazy) else engine.variables
 
         def names(scope: Iterable[int]) -> tuple[Name, ...]:
             return tuple(variables[position].name for position in sorted(scope))
@@ -50,7 +52,8 @@ class PlanReport(Drawn):
                 steps.append(PlannedStep(labels[step], inputs, *scopes, step.entries))
             else:
                 kind = "P" if step.source < len(variables) else "evidence"
-                labels[step] = f"{kind}({engine.potentials[step.source].variables[-1].name})"
+                last = [str(variable.name) for variable in sources[step.source].variables[-1:]]
+                labels[step] = f"{kind}({''.join(last)})"
         unused = set(range(len(variables))) - {step.source for step in engine.plan.steps}
         return cls(tuple(steps), engine.plan.cost, names(unused))
 

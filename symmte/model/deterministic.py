@@ -19,15 +19,15 @@ from symmte.algebra.expressions import (
     names_in,
     span_of_values,
 )
+from symmte.algebra.intervals import Span
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
 from symmte.model.conditionals import Conditional
 
 
-def variable_for(name: VariableLike, expression: Linear, scope: Scope) -> Continuous:
-    """Return a variable whose range holds every value of an expression."""
-    ends = span_of_values(expression, lambda name: scope[name].span)  # type: ignore[attr-defined]
-    low, high = (end.value if end.is_finite else None for end in ends)
+def variable_on(name: VariableLike, span: Span) -> Continuous:
+    """Return a variable whose range holds an interval."""
+    low, high = (end.value if end.is_finite else None for end in span)
     if low is not None and low == high:  # a range must have a width
         low, high = low - 1, low + 1
     return Continuous(name, low, high)
@@ -72,7 +72,8 @@ class Deterministic(Conditional):
         scope = {parent.name: parent for parent in parents}
         check_names(expression, scope)
         if not isinstance(variable, Continuous):
-            variable = variable_for(variable, expression, scope)
+            spans = {each.name: each.span for each in parents if isinstance(each, Continuous)}
+            variable = variable_on(variable, span_of_values(expression, spans.__getitem__))
         if variable.name in scope:
             raise ModelError(f"{variable.name} cannot be a function of itself.")
         self.variable, self.parents, self.expression = variable, tuple(parents), expression

@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 
 import symmte
-from symmte.engine.sloped import Sloped
+from symmte.engine.sloped.propagation import Sloped
 from symmte.numbers.signs import is_zero
 
 WINDOW = 1e-7

@@ -239,6 +239,27 @@ def test_what_is_no_piecewise_linear_function_is_refused(function, message):
         independent(2)[0].add_deterministic("T", function)
 
 
+def test_a_bound_on_a_sum_keeps_its_pieces_few():
+    net, xs = independent(25)
+    slopes = [1 + Rational(1, 2**i) for i in range(25)]
+    corner = sum(slope * x for slope, x in zip(slopes, xs, strict=True)) < 1
+    assert net.probability(corner) == 1 / (math.factorial(25) * math.prod(slopes))
+
+
+def test_a_queue_by_departures_and_a_running_maximum_are_chains():
+    net, xs = independent(24)
+    arrival = departure = position = best = 0
+    for gap, service in zip(xs[::2], xs[1::2], strict=True):
+        arrival = net.add_deterministic(f"{gap} in", arrival + gap).symbol
+        start = Max(arrival, departure)
+        departure = net.add_deterministic(f"{gap} out", start + service).symbol
+        position = net.add_deterministic(f"{gap} at", position + service - gap).symbol
+        best = net.add_deterministic(f"{gap} best", Max(best, position)).symbol
+    assert net.query(start - arrival).atoms == {0: Rational(math.comb(22, 11), 4**11)}
+    assert net.query(best).atoms == {0: Rational(math.comb(24, 12), 4**12)}
+    assert max(len(step.kept) for step in net.plan(best).steps) == 2
+
+
 def test_methods_without_sloped_cuts_say_so():
     net, (a, b) = independent(2)
     with pytest.raises(QueryError, match="Shenoy-Shafer"):

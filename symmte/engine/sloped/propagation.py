@@ -9,30 +9,28 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from operator import mul
 
 from _exact_core.budget import check_size
-from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
-from symmte.algebra.leaves import ONE_LEAF, Leaf
-from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, SEVERAL, PieceSum, Spikes
-from symmte.algebra.potentials import SYMBOLIC, Potential
+from symmte.algebra.leaves import ONE_LEAF, UNIT, Leaf
+from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, PieceSum, Spikes
+from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.executor import execute
-from symmte.engine.hidden import Factor, factors_of
 from symmte.engine.plans import NOTHING, Planner, Source, Step, needed
-from symmte.engine.sloped_distribution import Predictive, SlopedDistribution, heaviest
+from symmte.engine.sloped.distribution import heaviest
+from symmte.engine.sloped.factors import Factor, factors_of
 from symmte.engine.tables import Cells, Table
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
-from symmte.numbers.constants import ONE, ZERO, Exact, is_symbolic
+from symmte.numbers.constants import ONE, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.reach import Tails
 
 _ENTRIES_PER_TERM = 10  # a product of terms, with its integral, takes as long as this many entries
-_MANY_TERMS = 50
 _LEAST_SIZE = 4  # the planner takes a continuous variable to have at least this many values
 
 
@@ -167,98 +165,11 @@ def _check_sums(factors: Sequence[Factor], model: Model) -> None:
             cuts[own.name] = {end.rank for end in model.grids[own.name] if end.is_finite}
         is_free = all(uses[parent.name] == 2 and parent.name in cuts for parent in parents)
         if factor.is_equation and isinstance(factor.tree, Leaf) and is_free:
-            sums = {0.0}
+            sums = {float(factor.tree.terms.get(UNIT, 0))}
             for monomial, slope in factor.tree.terms.items():
                 for name, _, _ in monomial.factors:
                     check_size(len(sums) * len(cuts[name]), MAX_PAIRS, "products of pieces", ADVICE)
                     sums = {round(x + float(slope) * y, 9) for x in sums for y in cuts[name]}
+            sums = {x for x in sums if own.span.low.rank <= x <= own.span.high.rank}
             check_size(len(sums) - 1, MAX_PIECES, "or more pieces for the density of a sum", ADVICE)
             cuts[own.name] = sums
-
-
-def distributions(
-    model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], budget: int
-) -> list[SlopedDistribution]:
-    """Return the posterior of each group of variables."""
-    targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
-    wanted = [target for target in targets if target]
-    together = planned(model, findings, wanted, budget)
-    engines = dict.fromkeys(wanted, together)
-    if len(wanted) > 1 and (together.width > 3 or together.plan.cost > budget):
-        # One target alone needs fewer variables, and lets the others be unfolded.
-        engines = {target: planned(model, findings, [target], budget) for target in wanted}
-    tails, results = model.tails, list[SlopedDistribution]()
-    lazy = _predictive(model, findings, wanted)
-    (
-        planned(model, findings, [], budget) if lazy else engines[wanted[0]] if wanted else together
-    ).check_possible(tails)
-    for group, target in zip(asked, targets, strict=True):
-        if target in lazy and len(group) == 1:
-            masses = partial(_weighted_masses, model, findings, target, budget)
-            measure = partial(_marginal, model, findings, target, budget)
-            results.append(Predictive(target[0], masses, measure, tails))
-        else:
-            measure = engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, [])
-            results.append(SlopedDistribution(group, findings.observed, measure, tails))
-    return results
-
-
-def _predictive(model: Model, findings: Findings, targets: Sequence[Target]) -> set[Target]:
-    """Return the targets that have no evidence below them, and fitted noise in or above them."""
-    potentials = (*model.potentials, *findings.likelihoods)
-    points = [point.value for point in findings.observed.values() if isinstance(point, Point)]
-    if any(each.complexity == SYMBOLIC for each in potentials) or any(map(is_symbolic, points)):
-        return set()
-    noise = {
-        each
-        for each in model.potentials
-        if each.sloped and each.complexity and trees.size(each.tree) > _MANY_TERMS
-    }
-    known = model.relevant(findings, []) if noise else []
-
-    def is_predictive(variable: Variable) -> bool:
-        own = model.potentials[model.position[variable.name]]
-        if own in known or isinstance(own, Deterministic):
-            return False
-        is_binary = isinstance(variable, Discrete) and len(variable.states) == 2
-        return not noise.isdisjoint(model.relevant(findings, [variable]) if is_binary else [own])
-
-    return {target for target in targets if noise and len(target) == 1 and is_predictive(target[0])}
-
-
-def _weighted_masses(
-    model: Model, findings: Findings, target: Target, budget: int, function: trees.Tree
-) -> dict[Spikes, Exact]:
-    weighted = Findings(findings.observed, [*findings.likelihoods, Potential(function, target)])
-    return planned(model, weighted, [], budget).masses()
-
-
-def _marginal(model: Model, findings: Findings, target: Target, budget: int) -> PieceSum:
-    return planned(model, findings, [target], budget).marginal(target)
-
-
-def probability(model: Model, both: Findings | None, given: Findings, budget: int) -> Exact:
-    """Return P(both) / P(given), where `both` includes `given`, and is None if it is impossible.
-
-    It is a density in each variable that `both` adds at a point, unless that point is an atom.
-    """
-    engines = [planned(model, each, [], budget) for each in (given, both) if each is not None]
-    spikes, below = heaviest(engines[0].masses(), model.tails)
-    masses = engines[1].masses() if both is not None else {}
-    try:
-        own, above = heaviest(
-            {
-                more: mass
-                for more, mass in masses.items()
-                if SEVERAL in more or set(more) >= set(spikes)
-            },
-            model.tails,
-        )
-    except ImpossibleEvidenceError:
-        return ZERO
-    if tied := [spike for spike in own if spike not in spikes and spike not in model.position]:
-        raise QueryError(
-            f"The observed values have no joint density, since {tied[0]} is constant where they "
-            "hold. Leave out an observation that the others determine."
-        )
-    return above / below

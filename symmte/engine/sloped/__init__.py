@@ -1,0 +1,5 @@
+"""Exact propagation with sloped cuts, deterministic variables and atoms.
+
+`hidden` and `factors` break a question into small factors, `propagation` eliminates variables,
+and `queries` turns the result into a `distribution` or a probability.
+"""

@@ -1,0 +1,108 @@
+"""From a question with sloped cuts or deterministic variables to its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from symmte.algebra import trees
+from symmte.algebra.leaves import ONE_LEAF
+from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
+from symmte.algebra.potentials import SYMBOLIC, Potential
+from symmte.algebra.trees import Point
+from symmte.algebra.variables import Discrete, Variable
+from symmte.engine.sloped.distribution import Predictive, SlopedDistribution, heaviest
+from symmte.engine.sloped.propagation import planned
+from symmte.model.deterministic import Deterministic
+from symmte.model.problem import Findings, Model, Target
+from symmte.numbers.constants import ZERO, Exact, is_symbolic
+
+_MANY_TERMS = 50
+
+
+def distributions(
+    model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], budget: int
+) -> list[SlopedDistribution]:
+    """Return the posterior of each group of variables."""
+    targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
+    wanted = [target for target in targets if target]
+    together = planned(model, findings, wanted, budget)
+    engines = dict.fromkeys(wanted, together)
+    if len(wanted) > 1 and (together.width > 3 or together.plan.cost > budget):
+        # One target alone needs fewer variables, and lets the others be unfolded.
+        engines = {target: planned(model, findings, [target], budget) for target in wanted}
+    tails, results = model.tails, list[SlopedDistribution]()
+    lazy = _predictive(model, findings, wanted)
+    checker = engines[wanted[0]] if wanted and not lazy else planned(model, findings, [], budget)
+    checker.check_possible(tails)
+    for group, target in zip(asked, targets, strict=True):
+        if target in lazy and len(group) == 1:
+            masses = partial(_weighted_masses, model, findings, target, budget)
+            measure = partial(_marginal, model, findings, target, budget)
+            results.append(Predictive(target[0], masses, measure, tails))
+        else:
+            measure = engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, [])
+            results.append(SlopedDistribution(group, findings.observed, measure, tails))
+    return results
+
+
+def _predictive(model: Model, findings: Findings, targets: Sequence[Target]) -> set[Target]:
+    """Return the targets that have no evidence below them, and fitted noise in or above them."""
+    potentials = (*model.potentials, *findings.likelihoods)
+    points = [point.value for point in findings.observed.values() if isinstance(point, Point)]
+    if any(each.complexity == SYMBOLIC for each in potentials) or any(map(is_symbolic, points)):
+        return set()
+    noise = {
+        each
+        for each in model.potentials
+        if each.sloped and each.complexity and trees.size(each.tree) > _MANY_TERMS
+    }
+    known = model.relevant(findings, []) if noise else []
+
+    def is_predictive(variable: Variable) -> bool:
+        own = model.potentials[model.position[variable.name]]
+        if own in known or isinstance(own, Deterministic):
+            return False
+        is_binary = isinstance(variable, Discrete) and len(variable.states) == 2
+        return not noise.isdisjoint(model.relevant(findings, [variable]) if is_binary else [own])
+
+    return {target for target in targets if noise and len(target) == 1 and is_predictive(target[0])}
+
+
+def _weighted_masses(
+    model: Model, findings: Findings, target: Target, budget: int, function: trees.Tree
+) -> dict[Spikes, Exact]:
+    weighted = Findings(findings.observed, [*findings.likelihoods, Potential(function, target)])
+    return planned(model, weighted, [], budget).masses()
+
+
+def _marginal(model: Model, findings: Findings, target: Target, budget: int) -> PieceSum:
+    return planned(model, findings, [target], budget).marginal(target)
+
+
+def probability(model: Model, both: Findings | None, given: Findings, budget: int) -> Exact:
+    """Return P(both) / P(given), where `both` includes `given`, and is None if it is impossible.
+
+    It is a density in each variable that `both` adds at a point, unless that point is an atom.
+    """
+    engines = [planned(model, each, [], budget) for each in (given, both) if each is not None]
+    spikes, below = heaviest(engines[0].masses(), model.tails)
+    masses = engines[1].masses() if both is not None else {}
+    try:
+        own, above = heaviest(
+            {
+                more: mass
+                for more, mass in masses.items()
+                if SEVERAL in more or set(more) >= set(spikes)
+            },
+            model.tails,
+        )
+    except ImpossibleEvidenceError:
+        return ZERO
+    if tied := [spike for spike in own if spike not in spikes and spike not in model.position]:
+        raise QueryError(
+            f"The observed values have no joint density, since {tied[0]} is constant where they "
+            "hold. Leave out an observation that the others determine."
+        )
+    return above / below

@@ -1,0 +1,265 @@
+"""Lazy propagation for questions with sloped cuts or deterministic variables.
+
+The planner and the executor are the usual ones. A potential on discrete variables is a table as
+usual, and any other is a sum of pieces. Everything is computed once, in exact numbers.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial, reduce
+from operator import mul
+
+from symmte.engine.hidden import Factor, factors_of
+from symmte.engine.sloped_distribution import Predictive, SlopedDistribution, heaviest
+
+from _exact_core.budget import check_size
+from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from symmte.algebra import trees
+from symmte.algebra.leaves import ONE_LEAF, Leaf
+from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, SEVERAL, PieceSum, Spikes
+from symmte.algebra.potentials import SYMBOLIC, Potential
+from symmte.algebra.trees import Point
+from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.engine.executor import execute
+from symmte.engine.plans import NOTHING, Planner, Source, Step, needed
+from symmte.engine.tables import Cells, Table
+from symmte.model.deterministic import Deterministic
+from symmte.model.problem import Findings, Model, Target
+from symmte.numbers.constants import ONE, ZERO, Exact, is_symbolic
+from symmte.numbers.domains import EXACT
+from symmte.numbers.reach import Tails
+
+_ENTRIES_PER_TERM = 10  # a product of terms, with its integral, takes as long as this many entries
+_MANY_TERMS = 50
+_LEAST_SIZE = 4  # the planner takes a continuous variable to have at least this many values
+
+
+class Sloped:
+    """One propagation of some evidence. Making it only plans."""
+
+    def __init__(
+        self, model: Model, findings: Findings, targets: Sequence[Target], budget: int, unfold: bool
+    ) -> None:
+        self._model, self.observed, self.budget = model, findings.observed, budget
+
+        def size(variable: Variable) -> int:
+            if isinstance(variable, Discrete):
+                return len(variable.states)
+            return max(_LEAST_SIZE, len(model.grids.get(variable.name, ())))
+
+        conditionals, others = factors_of(model, findings, [*itertools.chain(*targets)], unfold)
+        # The planner breaks ties by number, and a variable of few pieces is cheaper to remove.
+        conditionals.sort(
+            key=lambda factor: 0 if factor.is_equation else -1 / size(factor.variables[-1])
+        )
+        self.factors, self.variables = (
+            conditionals + others,
+            [f.variables[-1] for f in conditionals],
+        )
+        self._number = {variable.name: number for number, variable in enumerate(self.variables)}
+        self._cells = Cells(self.variables, {}, NOTHING)
+        self._continuous = self._scope([v for v in self.variables if isinstance(v, Continuous)])
+        sources = [
+            Source(self._scope(f.variables), self._scope([f.head] if f.head else []), 0)
+            for f in self.factors
+        ]
+        planner = Planner(sources, list(map(size, self.variables)), NOTHING, self._continuous)
+        self.plan = planner.plan([self._scope(target) for target in targets])
+        self._results: dict[Step, Table | PieceSum] = {}
+
+    def _scope(self, variables: Sequence[Variable]) -> frozenset[int]:
+        return frozenset([self._number[v.name] for v in variables if v not in self.observed])
+
+    @property
+    def width(self) -> int:
+        """The most continuous variables that one step has."""
+        steps = self.plan.steps
+        return max([len(self._continuous & (s.scope | s.eliminated)) for s in steps], default=0)
+
+    def source(self, step: Step) -> Table | PieceSum:
+        factor = self.factors[step.source]
+        known = {v: self.observed[v] for v in factor.variables if v in self.observed}
+        free = [variable for variable in factor.variables if variable not in known]
+        if factor.is_equation:
+            own = factor.variables[-1]
+            assert isinstance(own, Continuous)
+            point = known.pop(own, None)
+            value = trees.rational_value(own, point) if isinstance(point, Point) else None
+            return PieceSum.equation(trees.observe(factor.tree, known, EXACT), free, own, value)
+        tree = trees.observe(factor.tree, known, EXACT)
+        if self._continuous.isdisjoint(step.scope):
+            return self._table(tree, step)
+        return PieceSum.of(tree, free)
+
+    def contract(self, step: Step, inputs: list[Table | PieceSum]) -> Table | PieceSum:
+        tables = [each for each in inputs if isinstance(each, Table)]
+        if len(tables) == len(inputs):
+            return self._cells.contract(tables, step.eliminated, EXACT)
+        result, *others = sorted(map(self._pieces, inputs), key=lambda each: len(each.names))
+        for other in others:
+            result = result.times(other, self.budget // _ENTRIES_PER_TERM)
+        result = result.without_all([self.variables[number] for number in sorted(step.eliminated)])
+        if step.scope and not result.names and not any(piece.spikes for piece in result.pieces):
+            return self._table(result.to_tree(), step)
+        return result
+
+    def _table(self, tree: trees.Tree, step: Step) -> Table:
+        axes = tuple(sorted(step.scope))
+        potential = Potential(tree, tuple(self.variables[axis] for axis in axes or (0,)))
+        return self._cells.tabulate(potential, axes, {}, None, EXACT)
+
+    def _pieces(self, result: Table | PieceSum) -> PieceSum:
+        if isinstance(result, PieceSum):
+            return result
+        tree = trees.scale(self._cells.to_tree(result, EXACT), ONE / result.denominator)
+        return PieceSum.of(tree, [])
+
+    def _run(self, steps: Sequence[Step]) -> list[PieceSum]:
+        if not self._results:
+            self._check_size()
+        results = execute(steps, self, self._results)
+        return [self._pieces(results[step]) for step in steps]
+
+    def _check_size(self) -> None:
+        advice = (
+            f"One step has {self.width} continuous variables that depend on each other. Ask for "
+            "fewer variables at once, raise budget=, or see symmte.approx."
+        )
+        check_size(self.plan.cost, self.budget, "table entries", advice)
+        _check_sums(self.factors, self._model)
+
+    def masses(self) -> dict[Spikes, Exact]:
+        """Return the mass of the evidence, parted by the spikes that multiply it."""
+        return reduce(mul, self._run(self.plan.constants), PieceSum.of(ONE_LEAF, [])).totals([])
+
+    def check_possible(self, tails: Tails) -> None:
+        """Check the parts of the evidence that no marginal has. Each marginal checks its own."""
+        covered = {step for step in needed(self.plan.results.values(), ()) if not step.inputs}
+        for constant in self.plan.constants:
+            if not covered.issuperset(step for step in needed([constant], ()) if not step.inputs):
+                heaviest(self._run([constant])[0].totals([]), tails)
+
+    def marginal(self, target: Target) -> PieceSum:
+        """Return a positive multiple of the posterior of `target`."""
+        return self._run([self.plan.results[self._scope(target)]])[0]
+
+
+def planned(model: Model, findings: Findings, targets: Sequence[Target], budget: int) -> Sloped:
+    """Plan a propagation in the cheaper of two ways."""
+    engine = Sloped(model, findings, targets, budget, unfold=True)
+    if engine.width > 3 and any(isinstance(p, Deterministic) for p in model.potentials):
+        other = Sloped(model, findings, targets, budget, unfold=False)
+        engine = other if other.plan.cost < engine.plan.cost else engine
+    return engine
+
+
+def _check_sums(factors: Sequence[Factor], model: Model) -> None:
+    """Refuse a sum of independent variables that has too many pieces, by adding only their cuts."""
+    uses = Counter([variable.name for factor in factors for variable in factor.variables])
+    cuts: dict[str, set[float]] = {}
+    for factor in factors:
+        *parents, own = factor.variables or [None]
+        if factor.head is None or not isinstance(own, Continuous):
+            continue
+        if not parents and not factor.is_equation:
+            cuts[own.name] = {end.rank for end in model.grids[own.name] if end.is_finite}
+        is_free = all(uses[parent.name] == 2 and parent.name in cuts for parent in parents)
+        if factor.is_equation and isinstance(factor.tree, Leaf) and is_free:
+            sums = {0.0}
+            for monomial, slope in factor.tree.terms.items():
+                for name, _, _ in monomial.factors:
+                    check_size(len(sums) * len(cuts[name]), MAX_PAIRS, "products of pieces", ADVICE)
+                    sums = {round(x + float(slope) * y, 9) for x in sums for y in cuts[name]}
+            check_size(len(sums) - 1, MAX_PIECES, "or more pieces for the density of a sum", ADVICE)
+            cuts[own.name] = sums
+
+
+def distributions(
+    model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], budget: int
+) -> list[SlopedDistribution]:
+    """Return the posterior of each group of variables."""
+    targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
+    wanted = [target for target in targets if target]
+    together = planned(model, findings, wanted, budget)
+    engines = dict.fromkeys(wanted, together)
+    if len(wanted) > 1 and (together.width > 3 or together.plan.cost > budget):
+        # One target alone needs fewer variables, and lets the others be unfolded.
+        engines = {target: planned(model, findings, [target], budget) for target in wanted}
+    tails, results = model.tails, list[SlopedDistribution]()
+    lazy = _predictive(model, findings, wanted)
+    (
+        planned(model, findings, [], budget) if lazy else engines[wanted[0]] if wanted else together
+    ).check_possible(tails)
+    for group, target in zip(asked, targets, strict=True):
+        if target in lazy and len(group) == 1:
+            masses = partial(_weighted_masses, model, findings, target, budget)
+            measure = partial(_marginal, model, findings, target, budget)
+            results.append(Predictive(target[0], masses, measure, tails))
+        else:
+            measure = engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, [])
+            results.append(SlopedDistribution(group, findings.observed, measure, tails))
+    return results
+
+
+def _predictive(model: Model, findings: Findings, targets: Sequence[Target]) -> set[Target]:
+    """Return the targets that have no evidence below them, and fitted noise in or above them."""
+    potentials = (*model.potentials, *findings.likelihoods)
+    points = [point.value for point in findings.observed.values() if isinstance(point, Point)]
+    if any(each.complexity == SYMBOLIC for each in potentials) or any(map(is_symbolic, points)):
+        return set()
+    noise = {
+        each
+        for each in model.potentials
+        if each.sloped and each.complexity and trees.size(each.tree) > _MANY_TERMS
+    }
+    known = model.relevant(findings, []) if noise else []
+
+    def is_predictive(variable: Variable) -> bool:
+        own = model.potentials[model.position[variable.name]]
+        if own in known or isinstance(own, Deterministic):
+            return False
+        is_binary = isinstance(variable, Discrete) and len(variable.states) == 2
+        return not noise.isdisjoint(model.relevant(findings, [variable]) if is_binary else [own])
+
+    return {target for target in targets if noise and len(target) == 1 and is_predictive(target[0])}
+
+
+def _weighted_masses(
+    model: Model, findings: Findings, target: Target, budget: int, function: trees.Tree
+) -> dict[Spikes, Exact]:
+    weighted = Findings(findings.observed, [*findings.likelihoods, Potential(function, target)])
+    return planned(model, weighted, [], budget).masses()
+
+
+def _marginal(model: Model, findings: Findings, target: Target, budget: int) -> PieceSum:
+    return planned(model, findings, [target], budget).marginal(target)
+
+
+def probability(model: Model, both: Findings | None, given: Findings, budget: int) -> Exact:
+    """Return P(both) / P(given), where `both` includes `given`, and is None if it is impossible.
+
+    It is a density in each variable that `both` adds at a point, unless that point is an atom.
+    """
+    engines = [planned(model, each, [], budget) for each in (given, both) if each is not None]
+    spikes, below = heaviest(engines[0].masses(), model.tails)
+    masses = engines[1].masses() if both is not None else {}
+    try:
+        own, above = heaviest(
+            {
+                more: mass
+                for more, mass in masses.items()
+                if SEVERAL in more or set(more) >= set(spikes)
+            },
+            model.tails,
+        )
+    except ImpossibleEvidenceError:
+        return ZERO
+    if tied := [spike for spike in own if spike not in spikes and spike not in model.position]:
+        raise QueryError(
+            f"The observed values have no joint density, since {tied[0]} is constant where they "
+            "hold. Leave out an observation that the others determine."
+        )
+    return above / below
