@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from flint import fmpq
 
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Form, Variable
 from symmte.numbers.constants import Deferred, Exact, Value, is_symbolic, size_of
@@ -87,10 +88,11 @@ class Potential:
         self.variables = (*(v for v in variables[:-1] if v.name in used), variables[-1])
         self.head = variables[-1] if normalized else None
         self.complexity = tree_complexity(tree)
-        self.cache: dict[Any, Any] = {}  # integrals of its leaves, kept from query to query
+        self.cache: dict[Hashable, Leaf] = {}  # integrals of its leaves, kept from query to query
 
     @property
     def tree(self) -> Tree:
+        """The potential as a mixed tree."""
         return self._tree
 
     @property
@@ -104,5 +106,5 @@ class Potential:
         leaves = trees.leaves(self.tree) if self.complexity else []
         return atoms_in((value for leaf in leaves for value in leaf.terms.values()), LeftOut)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "cache": {}}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cmp_to_key
-from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
@@ -53,7 +52,7 @@ class Root(Atom):
     def is_quadratic(self) -> bool:
         return all(k <= 2 and b == 0 for m in self.leaf.terms for _, k, b in m.factors)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Root, (self.leaf, self.name, self.span)
 
 

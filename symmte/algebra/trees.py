@@ -1,24 +1,26 @@
 """Mixed trees (Definitions 3 to 5 of the paper), for coefficients of any domain.
 
 A tree is a `Leaf` or a `Split`. The arcs of a continuous split cover exactly the part of the
-variable's range that the path to it leaves open.
+variable's range that the path to it leaves open. Beyond the paper, a split may be on a linear
+`Form` such as x - y. Its cuts are then sloped, and some of its branches may have no point.
 """
 
 from __future__ import annotations
 
 import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
+from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
 from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import HIGHEST, LOWEST, Cut, Span, piece_of, spans
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, check_terms
 from symmte.algebra.regions import Arc as Arc
 from symmte.algebra.regions import Region as Region
-from symmte.algebra.regions import is_empty, pinned
+from symmte.algebra.regions import is_empty, pinned, span_of
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
@@ -50,7 +52,7 @@ class Split:
         self.variable = variable
         self.children = tuple(children)
         self.cuts = cuts
-        self.split_names: set[Any] = {variable.name}
+        self.split_names: set[Name] = {variable.name}
         self.forms = frozenset([variable]) if isinstance(variable, Form) else _NO_FORMS
         self.size = 0
         for child in self.children:
@@ -69,6 +71,7 @@ class Split:
         return zip(labels, self.children, strict=True)
 
     def with_children(self, children: Iterable[Tree]) -> Split:
+        """Return a split with the same arcs and other children."""
         return Split(self.variable, children, self.cuts)
 
 
@@ -77,11 +80,12 @@ def split(variable: Variable, children: Sequence[Tree], cuts: Sequence[Cut] = ()
     return children[0] if len(children) == 1 else Split(variable, children, tuple(cuts))
 
 
-def from_table(variables: Sequence[Any], entries: Iterator[Value]) -> Tree:
+def from_table(variables: Sequence[Variable], entries: Iterator[Value]) -> Tree:
     """Make the full tree over discrete `variables`, whose `entries` run with the last fastest."""
     if not variables:
         return Leaf.constant(next(entries))
     first, *rest = variables
+    assert isinstance(first, Discrete)
     return split(first, [from_table(rest, entries) for _ in first.states])
 
 
@@ -192,19 +196,16 @@ def _with_cuts_moved(
     if form is None:
         piece = piece_of(tree.cuts, weight * offset)
         return ZERO_LEAF if piece is None else below(tree.children[piece], path)
-    ends = (LOWEST, *tree.cuts, HIGHEST)
-    whole = path.get(form, form.span)
-    assert isinstance(whole, Span)
-    arcs = [
-        (inside, child)
-        for span, child in zip(spans(ends), (ZERO_LEAF, *tree.children, ZERO_LEAF), strict=True)
-        if not span.is_empty
-        and not (
-            inside := whole.intersect(span.mapped(1 / scale, -weight * offset / scale))
-        ).is_empty
-    ][:: 1 if scale > 0 else -1]
-    children = [below(child, {**path, form: span}) for span, child in arcs]
-    return split(form, children, [whole.low, *(span.high for span, _ in arcs)])
+    whole, arcs = span_of(path, form), []
+    padded = zip(
+        spans((LOWEST, *tree.cuts, HIGHEST)), (ZERO_LEAF, *tree.children, ZERO_LEAF), strict=True
+    )
+    for span, child in padded:
+        inside = whole.intersect(span.mapped(1 / scale, -weight * offset / scale))
+        if not (span.is_empty or inside.is_empty):
+            arcs.append((inside, below(child, {**path, form: inside})))
+    arcs.sort(key=lambda arc: arc[0])
+    return split(form, [child for _, child in arcs], [whole.low, *(span.high for span, _ in arcs)])
 
 
 def restrict_to_point(tree: Tree, variable: Variable, point: Point, domain: Domain) -> Tree:
@@ -309,7 +310,7 @@ def _with_like_terms_joined(leaf: Leaf) -> Leaf:
 
 
 def describe_arc(variable: Variable, arc: Arc) -> str:
-    """Word the label of an arc."""
+    """Describe the label of an arc, for a message."""
     if isinstance(arc, Span):
         return f"{variable.name}={arc.low}" if arc.is_point else f"{variable.name} in {arc}"
     assert isinstance(variable, Discrete)
@@ -317,5 +318,5 @@ def describe_arc(variable: Variable, arc: Arc) -> str:
 
 
 def describe(region: Region) -> str:
-    """Word a region for a message."""
+    """Describe a region, for a message."""
     return ", ".join(describe_arc(variable, arc) for variable, arc in region.items())

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 from flint import fmpq
 
-from _exact_core.aliases import StateLike
+from _exact_core.aliases import Name, Named, NumberLike, StateLike, VariableLike
 from _exact_core.errors import ModelError
 from _exact_core.names import checked_name, checked_names, position
 from _exact_core.rationals import to_rational
@@ -17,7 +17,7 @@ from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ZERO, Constant, Exact
 
 if TYPE_CHECKING:
-    from sympy import Basic
+    from sympy import Basic, Expr
 
 
 def is_sympy(value: object) -> TypeGuard[Basic]:
@@ -25,7 +25,7 @@ def is_sympy(value: object) -> TypeGuard[Basic]:
     return hasattr(value, "free_symbols")
 
 
-def to_exact(number: Any) -> Exact:
+def to_exact(number: NumberLike | Exact) -> Exact:
     """Convert a number, its text, or a sympy expression in numbers and parameters."""
     if isinstance(number, Constant):
         return number
@@ -34,11 +34,11 @@ def to_exact(number: Any) -> Exact:
     return computer_algebra().constant_from_sympy(number)
 
 
-def name_of(variable: Any) -> Any:
+def name_of(variable: VariableLike) -> Name:
     """Return the name of a variable or of a sympy symbol, and anything else as it is."""
     if isinstance(variable, Variable) or getattr(variable, "is_Symbol", False):
-        return variable.name
-    return variable
+        return cast(Named, variable).name
+    return cast(Name, variable)
 
 
 class Variable:
@@ -46,12 +46,12 @@ class Variable:
 
     __slots__ = ("_symbol", "name")
 
-    def __init__(self, name: Any) -> None:
+    def __init__(self, name: VariableLike) -> None:
         self.name: Any = checked_name(name_of(name), "a variable")
         self._symbol = name if is_sympy(name) else None
 
     @property
-    def symbol(self) -> Any:
+    def symbol(self) -> Expr:
         """The sympy symbol that stands for the variable in expressions."""
         if self._symbol is None:
             import sympy
@@ -64,7 +64,7 @@ class Variable:
         """What stands for the variable in the fingerprint of a computation."""
         return repr(self._key()).encode()
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
@@ -75,7 +75,9 @@ class Variable:
 
 
 class Discrete(Variable):
-    """A variable with finitely many states.
+    """A variable with finitely many `states`, which are distinct names, numbers or truth values.
+
+    No states, repeated states, or a set in place of a list raise `ModelError`.
 
     >>> Discrete("Rain", ["no", "yes"]).states
     ('no', 'yes')
@@ -83,7 +85,7 @@ class Discrete(Variable):
 
     __slots__ = ("states",)
 
-    def __init__(self, name: Any, states: Iterable[StateLike]) -> None:
+    def __init__(self, name: VariableLike, states: Iterable[StateLike]) -> None:
         super().__init__(name)
         self.states = checked_names(states, f"states of {self.name}")
         if not self.states:
@@ -93,7 +95,7 @@ class Discrete(Variable):
         """Return the position of the state that `state` names."""
         return position(state, self.states, self.name)
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         return self.name, self.states
 
     def __repr__(self) -> str:
@@ -103,13 +105,15 @@ class Discrete(Variable):
 class Continuous(Variable):
     """A variable on the closed range from `low` to `high`. The ends are rational or infinite.
 
+    An infinite end is None or ``oo``. A range with no width raises `ModelError`.
+
     >>> Continuous("Soil", 0, 2.5)
     Continuous('Soil', 0, 2.5)
     """
 
     __slots__ = ("span",)
 
-    def __init__(self, name: Any, low: Any, high: Any) -> None:
+    def __init__(self, name: VariableLike, low: NumberLike | None, high: NumberLike | None) -> None:
         super().__init__(name)
         if not isinstance(self.name, str):
             raise ModelError(f"The name of a continuous variable must be text, not {self.name!r}.")
@@ -127,7 +131,7 @@ class Continuous(Variable):
         """The same as `terms`, as a dict."""
         return dict(self.terms)
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         return self.name, self.span
 
     def __repr__(self) -> str:
@@ -156,10 +160,10 @@ class Form(Continuous):
         return self._terms
 
     @property
-    def symbol(self) -> Any:
+    def symbol(self) -> Expr:
         return sum(coefficient * variable.symbol for variable, coefficient in self._terms)
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         return self._terms
 
     def __repr__(self) -> str:
@@ -182,12 +186,12 @@ def linear_form(coefficients: Mapping[Continuous, fmpq]) -> tuple[Continuous | N
     return Form(tuple([(variable, int(c / scale)) for variable, c in terms])), scale
 
 
-def closed_span(low: Any, high: Any, what: str) -> Span:
+def closed_span(low: NumberLike | None, high: NumberLike | None, what: str) -> Span:
     """Return [low, high] from ends as users give them. `what` names the interval in errors."""
     return Span.closed(_end(low, -math.inf, what), _end(high, math.inf, what))
 
 
-def _end(value: Any, infinity: float, what: str) -> fmpq | None:
+def _end(value: NumberLike | None, infinity: float, what: str) -> fmpq | None:
     if value is None or (not isinstance(value, fmpq) and value == infinity):
         return None
     try:

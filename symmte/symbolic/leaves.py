@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
 from operator import mul
-from typing import Any
 
 import sympy
 
+from _exact_core.aliases import VariableLike
 from _exact_core.budget import check_size
 from _exact_core.errors import ModelError
 from _exact_core.names import Name
@@ -25,7 +25,7 @@ from symmte.symbolic.rates import rate_from_sympy, rate_to_sympy
 MAX_POWER = 1000
 
 
-def leaf_from_sympy(expr: Any, variables: Iterable[Any] | None = None) -> Leaf:
+def leaf_from_sympy(expr: sympy.Basic, variables: Iterable[VariableLike] | None = None) -> Leaf:
     """Convert an expression in `variables`, which by default are all of its symbols."""
     if not isinstance(expr, sympy.Basic):
         return Leaf.constant(to_rational(expr))
@@ -33,7 +33,7 @@ def leaf_from_sympy(expr: Any, variables: Iterable[Any] | None = None) -> Leaf:
     return _convert(exactly(expr), names)
 
 
-def _convert(expr: Any, names: Collection[str]) -> Leaf:
+def _convert(expr: sympy.Basic, names: Collection[str]) -> Leaf:
     variables = {symbol for symbol in expr.free_symbols if symbol.name in names}
     if not variables:
         return Leaf.constant(constant_from_sympy(expr))
@@ -58,7 +58,7 @@ def _convert(expr: Any, names: Collection[str]) -> Leaf:
     )
 
 
-def _exponential(exponent: Any, variables: Collection[Any]) -> Leaf:
+def _exponential(exponent: sympy.Basic, variables: Collection[sympy.Basic]) -> Leaf:
     monomial = UNIT
     for variable in variables:
         rate = sympy.expand(exponent.diff(variable))
@@ -69,7 +69,7 @@ def _exponential(exponent: Any, variables: Collection[Any]) -> Leaf:
     return Leaf({monomial: constant_from_sympy(sympy.exp(offset))})
 
 
-def leaf_to_sympy(leaf: Sum, symbols: Mapping[str, Any] | None = None) -> Any:
+def leaf_to_sympy(leaf: Sum, symbols: Mapping[str, sympy.Basic] | None = None) -> sympy.Basic:
     """Convert a leaf. `symbols` gives each variable's symbol, where that is not the plain one."""
     terms = []
     for monomial, coefficient in leaf.terms.items():
@@ -85,10 +85,12 @@ def leaf_to_sympy(leaf: Sum, symbols: Mapping[str, Any] | None = None) -> Any:
     return sympy.Add(*terms)
 
 
-def terms_by_variables(expr: Any, names: Iterable[Name]) -> dict[tuple[Name, ...], Any]:
-    """Part a sum by which of `names` its terms mention."""
+def terms_by_variables(
+    expr: sympy.Basic, names: Iterable[Name]
+) -> dict[tuple[Name, ...], sympy.Basic]:
+    """Group the terms of a sum by which of `names` they mention."""
     expr, by_text = exactly(expr), {str(name): name for name in names}
-    groups: dict[tuple[Name, ...], Any] = {}
+    groups: dict[tuple[Name, ...], sympy.Basic] = {}
     for term in expr.args if expr.is_Add else [expr]:
         mentioned = sorted(by_text.keys() & {symbol.name for symbol in term.free_symbols})
         key = tuple(by_text[text] for text in mentioned)

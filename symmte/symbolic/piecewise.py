@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from functools import reduce
-from typing import Any
 
 import sympy
 
@@ -24,12 +23,12 @@ from symmte.symbolic.leaves import MAX_POWER, leaf_from_sympy, leaf_to_sympy
 _UNDEFINED = Leaf({})  # marks where no condition of a Piecewise holds
 
 
-def tree_from_sympy(expr: Any, variables: Iterable[Variable]) -> Tree:
+def tree_from_sympy(expr: sympy.Basic, variables: Iterable[Variable]) -> Tree:
     """Convert an expression, a Piecewise, or a condition, which becomes its indicator."""
     return _convert(exactly(expr), {variable.name: variable for variable in variables}, {})
 
 
-def _convert(expr: Any, scope: Scope, region: Region) -> Tree:
+def _convert(expr: sympy.Basic, scope: Scope, region: Region) -> Tree:
     if isinstance(expr, sympy.logic.boolalg.Boolean) and not expr.is_Symbol:
         return _select([(sympy.S.One, expr), (sympy.S.Zero, sympy.true)], scope, region)
     if isinstance(expr, sympy.Piecewise):
@@ -52,7 +51,7 @@ def _convert(expr: Any, scope: Scope, region: Region) -> Tree:
     return _convert(folded, scope, region)
 
 
-def _as_pieces(expr: Any, scope: Scope) -> Any:
+def _as_pieces(expr: sympy.Basic, scope: Scope) -> sympy.Basic:
     """Write Abs, Min, Max and Heaviside as Piecewise, which sympy does for real symbols only."""
     if not expr.has(sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside):
         return expr
@@ -60,7 +59,7 @@ def _as_pieces(expr: Any, scope: Scope) -> Any:
     return expr.xreplace(real).rewrite(sympy.Piecewise)
 
 
-def _select(pieces: list[tuple[Any, Any]], scope: Scope, region: Region) -> Tree:
+def _select(pieces: list[tuple[sympy.Basic, sympy.Basic]], scope: Scope, region: Region) -> Tree:
     """Give each point the expression of the first condition that holds there."""
     markers = [Leaf({}) for _ in pieces]
     choice: Tree = _UNDEFINED
@@ -83,7 +82,7 @@ def _select(pieces: list[tuple[Any, Any]], scope: Scope, region: Region) -> Tree
     return fill(tidied(choice, region, _UNDEFINED), region)
 
 
-def tree_from_set(values: Any, variable: Continuous) -> Tree:
+def tree_from_set(values: sympy.Basic, variable: Continuous) -> Tree:
     """Return the indicator of a sympy Interval, or of a union of them."""
     if isinstance(values, sympy.Union):
         return tree_from_sympy(values.as_relational(variable.symbol), [variable])
@@ -99,7 +98,7 @@ def tree_from_set(values: Any, variable: Continuous) -> Tree:
     return trees.indicator(variable, Span(low, high))
 
 
-def condition_to_sympy(symbol: Any, span: Span) -> Any:
+def condition_to_sympy(symbol: sympy.Basic, span: Span) -> sympy.Basic:
     """Return the condition that `symbol` lies in `span`."""
     low, high = (rational_to_sympy(end.value) for end in span)
     if span.is_point:
@@ -109,7 +108,7 @@ def condition_to_sympy(symbol: Any, span: Span) -> Any:
     return sympy.And(above, below)
 
 
-def tree_to_sympy(tree: Tree, variables: Collection[Variable]) -> Any:
+def tree_to_sympy(tree: Tree, variables: Collection[Variable]) -> sympy.Basic:
     """Return a Piecewise with a piece for each leaf, and zero outside the variables' ranges."""
     symbols = {str(variable.name): variable.symbol for variable in variables}
     ranges: Region = {v: v.span for v in variables if isinstance(v, Continuous)}
