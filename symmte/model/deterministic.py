@@ -25,6 +25,12 @@ from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy
 from symmte.model.conditionals import Conditional
 
 
+def variable_for(name: VariableLike, expression: Linear, scope: Scope) -> Continuous:
+    """Return a variable whose range holds every value of an expression."""
+    spans = {each.name: each.span for each in scope.values() if isinstance(each, Continuous)}
+    return variable_on(name, span_of_values(expression, spans.__getitem__))
+
+
 def variable_on(name: VariableLike, span: Span) -> Continuous:
     """Return a variable whose range holds an interval."""
     low, high = (end.value if end.is_finite else None for end in span)
@@ -72,8 +78,7 @@ class Deterministic(Conditional):
         scope = {parent.name: parent for parent in parents}
         check_names(expression, scope)
         if not isinstance(variable, Continuous):
-            spans = {each.name: each.span for each in parents if isinstance(each, Continuous)}
-            variable = variable_on(variable, span_of_values(expression, spans.__getitem__))
+            variable = variable_for(variable, expression, scope)
         if variable.name in scope:
             raise ModelError(f"{variable.name} cannot be a function of itself.")
         self.variable, self.parents, self.expression = variable, tuple(parents), expression

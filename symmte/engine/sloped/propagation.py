@@ -21,8 +21,8 @@ from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.executor import execute
 from symmte.engine.plans import NOTHING, Planner, Source, Step, needed
-from symmte.engine.sloped.distribution import heaviest
 from symmte.engine.sloped.factors import Factor, factors_of
+from symmte.engine.sloped_distribution import heaviest
 from symmte.engine.tables import Cells, Table
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target

@@ -12,8 +12,8 @@ from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC, Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Discrete, Variable
-from symmte.engine.sloped.distribution import Predictive, SlopedDistribution, heaviest
 from symmte.engine.sloped.propagation import planned
+from symmte.engine.sloped_distribution import Predictive, SlopedDistribution, heaviest
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
 from symmte.numbers.constants import ZERO, Exact, is_symbolic
