@@ -39,7 +39,7 @@ class Monomial:
         self.factors = factors
         # Hashing an fmpq is slow, and hashing its two integers is not.
         self._hash = hash(
-            tuple([(z, k, (b.p, b.q) if type(b) is fmpq else b) for z, k, b in factors])
+            tuple([(z, k, (b.p, b.q) if isinstance(b, fmpq) else b) for z, k, b in factors])
         )
 
     @classmethod
@@ -148,7 +148,7 @@ class Sum:
         if not isinstance(other, Sum):
             return self._of({} if other == 0 else {m: c * other for m, c in self.terms.items()})
         if len(other.terms) == 1 and UNIT in other.terms:
-            return self * other.terms[UNIT]
+            return self.__mul__(other.terms[UNIT])
         check_terms(len(self.terms) * len(other.terms))
         return self.collect(self._polynomial_product(other) or self._products(other))
 
