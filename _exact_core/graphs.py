@@ -45,7 +45,7 @@ def _find_cycle(parents: Mapping[V, Sequence[V]]) -> list[V]:
     return []
 
 
-def ancestral_set(parents: Mapping[V, Sequence[V]], variables: Iterable[V]) -> set[V]:
+def ancestral_set(parents: Mapping[V, Iterable[V]], variables: Iterable[V]) -> set[V]:
     """Return `variables` with all their ancestors. To a query on them, the rest are barren."""
     found = set(variables)
     pending = list(found)

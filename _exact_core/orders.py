@@ -48,8 +48,10 @@ def eliminate_greedily(
         del entries[variable]
         neighbours = graph.pop(variable)
         for other in neighbours:
-            graph[other] |= neighbours
-            graph[other] -= {other, variable}
+            links = graph[other]
+            links |= neighbours
+            links.remove(other)
+            links.remove(variable)
         yield variable, neighbours
         for other in neighbours:
             if other in entries:
@@ -76,7 +78,7 @@ def fill_in(sizes: Mapping[V, int]) -> Cost[V]:
         neighbours = graph[variable]
         if len(neighbours) > HOPELESS_DEGREE:
             return math.inf, math.inf
-        missing = sum(len(neighbours - graph[other]) - 1 for other in neighbours)
-        return missing, table_size(variable, graph)
+        unlinked = map(neighbours.difference, map(graph.__getitem__, neighbours))
+        return sum(map(len, unlinked)) - len(neighbours), table_size(variable, graph)
 
     return cost

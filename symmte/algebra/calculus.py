@@ -11,7 +11,7 @@ from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
 from symmte.algebra.leaves import Leaf, Monomial, raised
 from symmte.numbers.computer_algebra import computer_algebra
-from symmte.numbers.constants import Constant, Exact, Value
+from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.signs import is_zero_in, sign
 
@@ -23,9 +23,11 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
         above, below = (primitive.evaluate({name: end}, domain) for end in (high, low))
         return Leaf.constant(above - below)
     terms = []
+    check_time()
     for monomial, coefficient in leaf.terms.items():
-        check_time()
         power, rate, rest = monomial.separate(name)
+        if power:
+            check_time()
         if (high is None and sign(rate) >= 0) or (low is None and sign(rate) <= 0):
             if is_zero_in(domain, coefficient):
                 continue
@@ -37,6 +39,8 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
         elif type(rate) is float and not power:  # two primitives would cancel at a small rate
             peak = domain.exp(rate * (high if rate > 0 else low))
             area = peak * -math.expm1(abs(rate) * (low - high)) / abs(rate)
+        elif rate is ZERO and not power:
+            area = high - low
         else:
             area = _primitive(power, rate, high, domain) - _primitive(power, rate, low, domain)
         terms.append((rest, coefficient * area))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -130,7 +131,10 @@ def span_of_sum(terms: Iterable[tuple[Span, fmpq | int]], offset: fmpq = ZERO) -
 
 def spans(cuts: Sequence[Cut]) -> list[Span]:
     """Return the pieces between consecutive cuts."""
-    return [Span(low, high) for low, high in pairwise(cuts)]
+    return list(map(_as_span, pairwise(cuts)))
+
+
+_as_span = partial(tuple.__new__, Span)  # several times as fast as calling Span
 
 
 def piece_of(cuts: Sequence[Cut], point: Exact) -> int | None:

@@ -81,13 +81,12 @@ class Question:
 
         To the rest of the network only the cell of such a variable matters, not its value.
         """
-        live = {z for p in self.potentials for z in p.mentioned if z != p.variables[-1].name}
-        live.update(z for p in self.findings.likelihoods for z in p.mentioned)
+        live = {z for p in self.findings.likelihoods for z in p.mentioned}
         return {
             number: variable
             for number in self.free
             if isinstance(variable := self.model.variables[number], Continuous)
-            and variable.name not in live
+            and not (number in self.model.in_leaves or variable.name in live)
             and all(end.is_finite for end in variable.span)
         }
 

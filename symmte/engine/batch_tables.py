@@ -70,6 +70,7 @@ class BatchTables:
         self.engine, self.cells, self.kind, self.domain = engine, engine.cells, kind, domain
         self.exact, self.floats = ExactTables(engine, domain), FloatTables(engine.cells.sizes, kind)
         self.rows = Rows(0, {}, {})
+        self._whole: dict[Step, FloatTable] = {}
         likelihoods = engine.families[len(engine.model.variables) :]
         self._sometimes = {axis for (axis,) in likelihoods if axis in engine.integrated}
         self._leaves: dict[tuple[int, int, bool], dict[Monomial, LeafAtPoints]] = {}
@@ -88,9 +89,10 @@ class BatchTables:
             return self.exact.source(step)
         if not isinstance(potential, ConditionalTable):
             return self._at_rows(step, axes, known)
-        whole = self.floats.probabilities(
-            Table(family, potential.numerators, potential.denominator)
-        )
+        if step not in self._whole:
+            exact = Table(family, potential.numerators, potential.denominator)
+            self._whole[step] = self.floats.probabilities(exact)
+        whole = self._whole[step]
         others = [axis for axis in family if axis not in axes]
         values = whole.values.transpose([family.index(axis) for axis in (*axes, *others)])
         states = [cells[axis] if axis in known else engine.model.certain[axis] for axis in others]

@@ -123,14 +123,9 @@ def _groups(
     Rows may differ in what they miss. They are parted by that only where it matters to the leaves
     of other variables, or where a plan for each pattern is the cheaper way.
     """
-    in_leaves = {
-        model.position[name]
-        for potential in model.potentials
-        for name in potential.mentioned - {potential.variables[-1].name}
-    }
-    for group in _by_pattern(rows, members, in_leaves):
+    for group in _by_pattern(rows, members, model.in_leaves):
         engine = _planned(model, target, rows, group, budget)
-        parts = _by_pattern(rows, group, set(rows.cells))
+        parts = _by_pattern(rows, group, frozenset(rows.cells))
         planning = len(parts) * len(model.variables) * _PLANNING_COST
         if engine and (len(parts) == 1 or engine.plan.cost * len(group) < planning):
             yield engine, group
@@ -139,9 +134,11 @@ def _groups(
             yield from ((engine, part) for engine, part in planned if engine)
 
 
-def _by_pattern(rows: Rows, members: Array, numbers: set[int]) -> list[Array]:
+def _by_pattern(rows: Rows, members: Array, numbers: frozenset[int]) -> list[Array]:
     """Part some rows by which of the variables with these `numbers` they miss."""
-    missing = [rows.cells[number][members] == MISSING for number in numbers & rows.cells.keys()]
+    missing = [
+        rows.cells[number][members] == MISSING for number in numbers.intersection(rows.cells)
+    ]
     if not (varying := [each for each in missing if each.any() and not each.all()]):
         return [members] if len(members) else []
     patterns = np.packbits(varying, axis=0)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from flint import fmpq
 
 from _exact_core.errors import QueryError
@@ -15,7 +16,7 @@ from symmte.algebra.calculus import antiderivative, derivative, integrate
 from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import Leaf, Monomial
-from symmte.algebra.potentials import SYMBOLIC, complexity_of, tree_complexity
+from symmte.algebra.potentials import SYMBOLIC, Array, complexity_of, tree_complexity
 from symmte.algebra.roots import roots
 from symmte.algebra.trees import Point, Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
@@ -51,7 +52,6 @@ class Distribution(Fingerprinted):
     names the method, if the marginal is only an approximation of the true one.
     """
 
-    masses: Sequence[Any] | None = None  # a short cut: the marginal of one variable, as rationals
     has_density = True  # whether `tree` is all there is, with no mass at a point or in a plane
     tails = Tails()  # what fits have left out, against which each answer is checked
 
@@ -232,10 +232,11 @@ class Distribution(Fingerprinted):
         """Return the probability of each state of the one discrete variable."""
         [variable] = self.variables
         assert isinstance(variable, Discrete)
-        if self.masses is not None:
-            mass = fmpq(sum(self.masses))
-            return [each / mass for each in self.masses]
         return [self.density({variable: state}) for state in range(len(variable.states))]
+
+    def float_probabilities(self) -> Array:
+        """Return the `probabilities` as floats, each with a relative error below 1e-12."""
+        return np.array([to_float(probability) for probability in self.probabilities()])
 
     # The rest is for one continuous variable.
 

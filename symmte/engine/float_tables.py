@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -52,10 +53,15 @@ class FloatTables:
 
     def probabilities(self, table: Table) -> FloatTable:
         """Do as `rounded`, but quickly, for whole numbers that are at most their denominator."""
-        if (bits := table.denominator.bit_length()) >= 64:
-            return self.rounded(table)
-        values = table.values.astype(np.int64).astype(self.kind)
-        return FloatTable(table.axes, values, self.unit, bits)
+        values, denominator = table.values, table.denominator
+        if self.kind is np.float64:
+            shares = [each / denominator for each in values.flat]  # Python rounds these correctly
+            if (least := min(compress(shares, values.flat), default=1)) > 1e-50:
+                depth = 2 - math.frexp(least)[1]
+                return FloatTable(
+                    table.axes, np.array(shares).reshape(values.shape), self.unit, depth
+                )
+        return self.rounded(table)
 
     def rounded(self, table: Table) -> FloatTable:
         """Round a table of whole numbers, rationals or balls. Its denominator is left out."""
@@ -72,22 +78,25 @@ class FloatTables:
     def contract(self, tables: Sequence[FloatTable], eliminated: frozenset[int]) -> FloatTable:
         """Multiply tables, and sum out the `eliminated` variables."""
         count = math.prod(map(self.sizes.__getitem__, eliminated))
-        depth = sum([table.depth for table in tables], count.bit_length())
+        error, depth, exponent = (count + len(tables)) * self.unit, count.bit_length(), 0
+        axes: list[int] = []
+        for table in tables:
+            axes += table.axes
+            error, depth = error + table.error, depth + table.depth
+            exponent = exponent + table.exponent
         if depth > self._deepest or len(tables) > _MAX_OPERANDS:
             if len(tables) > 2:
                 halves = tables[: len(tables) // 2], tables[len(tables) // 2 :]
                 return self.contract([self.contract(h, frozenset()) for h in halves], eliminated)
-            tables = [self.rescaled(table) for table in tables]
-            depth = sum([table.depth for table in tables], count.bit_length())
-        axes = sorted({axis for table in tables for axis in table.axes})
-        label, operands = axes.index, list[object]()
-        error, exponent = (count + len(tables)) * self.unit, 0
-        for table in tables:
+            return self.contract([self.rescaled(table) for table in tables], eliminated)
+        scope = set(axes)
+        label, kept = list(scope).index, sorted(scope - eliminated)
+        operands: list[object] = []
+        for table in tables:  # the ellipsis stands for the axis of a batch, if there is one
             operands += table.values, [*map(label, table.axes), ...]
-            error, exponent = error + table.error, exponent + table.exponent
-        kept = tuple([axis for axis in axes if axis not in eliminated])
         values = np.einsum(*operands, [*map(label, kept), ...])  # type: ignore[call-overload]
-        return FloatTable(kept, values, error, depth, exponent)
+        result = FloatTable(tuple(kept), values, error, depth, exponent)
+        return result if 2 * depth < self._deepest else self.rescaled(result)
 
     def rescaled(self, table: FloatTable) -> FloatTable:
         """Bring the largest entry of each row near 1. Give up a row with entries too far apart."""
@@ -95,7 +104,7 @@ class FloatTables:
         _, top = np.frexp(table.values.max(axis=own))
         values = np.ldexp(table.values, -top)
         _, bottom = np.frexp(np.min(values, axis=own, where=values > 0, initial=1))
-        if (lost := bottom < 16 - self._deepest // 2).any():
+        if (lost := bottom < 24 - self._deepest // 2).any():
             values, bottom = np.where(lost, 0, values), np.where(lost, 0, bottom)
             table = table._replace(error=np.where(lost, np.inf, table.error))
         depth = 2 - int(bottom.min())
@@ -103,9 +112,9 @@ class FloatTables:
 
     def normalized(self, table: FloatTable) -> tuple[Array, float | Array]:
         """Divide each row by its sum. Return the relative error of the quotients too."""
-        count = math.prod(map(self.sizes.__getitem__, table.axes))
-        total = table.values.sum(axis=tuple(range(len(table.axes))))
-        return table.values / total, 2 * table.error + (count + 1) * self.unit
+        values, axes = table.values, len(table.axes)
+        total = np.add.reduce(values, tuple(range(axes)))
+        return values / total, 2 * table.error + (math.prod(values.shape[:axes]) + 1) * self.unit
 
 
 def binary_parts(value: Value) -> tuple[int, int, float]:

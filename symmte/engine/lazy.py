@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -12,7 +13,6 @@ from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from symmte.algebra.potentials import deferred
 from symmte.algebra.trees import Tree
-from symmte.algebra.variables import Continuous
 from symmte.engine.executor import execute
 from symmte.engine.plans import NOTHING, Plan, Planner, Scope, Source, Step, needed
 from symmte.engine.tables import Cells, Table
@@ -46,18 +46,13 @@ class Lazy(Fingerprinted):
         ]
         self.observed = {model.position[v.name]: value for v, value in findings.observed.items()}
         self._known = model.certain | self.observed
-        live = frozenset(
-            model.position[name]
-            for number, potential in enumerate(self.potentials)
-            for name in potential.mentioned
-            if model.position[name] != number
-        ).difference(self.observed)
+        in_likelihoods = [
+            model.position[z] for each in findings.likelihoods for z in each.mentioned
+        ]
+        live = model.in_leaves.union(in_likelihoods).difference(self.observed)
         self.cells = Cells(model.variables, refined(model.grids, findings.likelihoods), live)
-        continuous = frozenset(
-            model.positions(v for v in model.variables if isinstance(v, Continuous))
-        )
-        self.integrated = continuous.difference(live, self.observed)
-        self._tables: dict[Domain, dict[Step, Table]] = {}
+        self.integrated = model.continuous.difference(live, self.observed)
+        self._tables: dict[Domain, dict[Step, Table]] = defaultdict(dict)
 
     def fixed(self, number: int) -> dict[int, Any]:
         """Return the values that a potential takes as known. A table knows its certain parents."""
@@ -70,20 +65,22 @@ class Lazy(Fingerprinted):
     @cached_property
     def problem(self) -> tuple[tuple[Source, ...], tuple[int, ...], Scope, Scope]:
         """The arguments of a `Planner` for this evidence."""
-        sources = []
-        for number, (potential, family) in enumerate(
-            zip(self.potentials, self.families, strict=True)
-        ):
-            normalized = potential.head is not None and number not in self.observed
-            heads = frozenset([number]) if normalized else NOTHING
-            scope = frozenset(family).difference(self.fixed(number))
-            sources.append(Source(scope, heads, self.findings.complexity(potential)))
+        sources, observed = [], self.observed
+        for number, potential in enumerate(self.potentials):
+            heads = NOTHING if potential.head is None or number in observed else frozenset([number])
+            known = self.fixed(number) if self.model.certain else observed
+            complexity = (
+                self.findings.complexity(potential) if potential.mentioned else potential.complexity
+            )
+            sources.append(
+                Source(frozenset(self.families[number]).difference(known), heads, complexity)
+            )
         return tuple(sources), tuple(self.cells.sizes), self.integrated, self.cells.live
 
     @cached_property
     def plan(self) -> Plan:
         """The plan for the targets. The model keeps it for other evidence of the same pattern."""
-        scopes = tuple([frozenset(self.model.positions(target)) for target in self.targets])
+        scopes = tuple(map(self._scope, self.targets))
         if (plan := self.model.plans.get(key := (self.problem, scopes))) is None:
             if len(self.model.plans) >= _MAX_PLANS:
                 self.model.plans.clear()
@@ -91,9 +88,12 @@ class Lazy(Fingerprinted):
         assert isinstance(plan, Plan)
         return plan
 
+    def _scope(self, target: Target) -> Scope:
+        return frozenset([self.model.position[variable.name] for variable in target])
+
     def result(self, target: Target) -> Step:
         """Return the step that gives the marginal of a target."""
-        return self.plan.results[frozenset(self.model.positions(target))]
+        return self.plan.results[self._scope(target)]
 
     def check_budget(self) -> None:
         """Refuse a plan that computes too many entries, or stores too many digits."""
@@ -128,7 +128,7 @@ class Lazy(Fingerprinted):
 
     def table(self, wanted: Step, domain: Domain) -> Table:
         """Run the steps behind `wanted` in `domain`, unless they have been run."""
-        tables = self._tables.setdefault(domain, {})
+        tables = self._tables[domain]
         if wanted not in tables:
             if domain is EXACT and wanted.complexity:
                 self.check_closed_form(needed([wanted], tables))
@@ -143,12 +143,6 @@ class Lazy(Fingerprinted):
 
     def marginal(self, target: Target, domain: Domain) -> Tree:
         return self.cells.to_tree(self.table(self.result(target), domain), domain)
-
-    def masses(self, target: Target) -> list[Any] | None:
-        step = self.result(target)
-        if step.complexity or len(target) > 1 or isinstance(target[0], Continuous):
-            return None
-        return list(self.table(step, EXACT).values)
 
     def complexity(self, target: Target) -> float:
         return self.result(target).complexity

@@ -7,9 +7,12 @@ how d-separated potentials drop out.
 
 from __future__ import annotations
 
+import itertools
 import math
 import random
 from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from _exact_core.budget import check_time
@@ -21,9 +24,11 @@ from symmte.paper.join_tree import JoinTree
 Scope = frozenset[int]
 
 NOTHING: Scope = frozenset()
-_SMALL = 100  # table entries, which take less time to compute than to plan
+_SMALL = 200  # table entries, which take less time to compute than to plan
 _ORDER_COST = 300  # the time to order one variable, in table entries
 _MAX_ORDERS, _HOPELESS = 12, 10**11
+
+_complexity = attrgetter("complexity")
 
 
 class Source(NamedTuple):
@@ -34,6 +39,7 @@ class Source(NamedTuple):
     complexity: float
 
 
+@dataclass(eq=False, slots=True)
 class Step:
     """Multiply `inputs`, and marginalise out `eliminated`. With no inputs, tabulate `source`.
 
@@ -41,22 +47,15 @@ class Step:
     own variable in its leaves, where otherwise it would be integrated over each cell.
     """
 
-    __slots__ = (
-        "complexity",
-        "density",
-        "eliminated",
-        "entries",
-        "heads",
-        "inputs",
-        "scope",
-        "source",
-    )
-
-    def __init__(self, scope: Scope, heads: Scope, complexity: float, entries: int) -> None:
-        self.scope, self.heads, self.complexity, self.entries = scope, heads, complexity, entries
-        self.inputs: Sequence[Step] = ()
-        self.eliminated = NOTHING
-        self.source, self.density = -1, False
+    scope: Scope
+    heads: Scope
+    complexity: float
+    entries: int
+    inputs: Sequence[Step] = ()
+    eliminated: Scope = NOTHING
+    source: int = -1
+    density: bool = False
+    age: int = field(default_factory=itertools.count().__next__)  # its inputs are older
 
 
 class Plan:
@@ -73,15 +72,12 @@ class Plan:
 
 def needed(wanted: Iterable[Step], known: Container[Step]) -> list[Step]:
     """List the steps behind `wanted` that are not `known`, each after its inputs."""
-    order: dict[Step, None] = {}
-    pending = [step for step in wanted if step not in known]
-    while pending:
-        missing = [s for s in pending[-1].inputs if s not in order and s not in known]
-        if missing:
-            pending += missing
-        else:
-            order[pending.pop()] = None
-    return list(order)
+    found, pending = set(), list(wanted)
+    for step in pending:
+        if step not in found and step not in known:
+            found.add(step)
+            pending += step.inputs
+    return sorted(found, key=attrgetter("age"))
 
 
 class Planner:
@@ -101,7 +97,7 @@ class Planner:
     ) -> None:
         self.sizes, self.integrated, self.live = dict(enumerate(sizes)), integrated, live
         self.sources = [self._source(number, source) for number, source in enumerate(sources)]
-        self._parents = {i: tuple(sources[i].scope) for i in self.sizes}
+        self._parents = {i: sources[i].scope for i in self.sizes}
         # These do not sum to 1, so neither they nor their ancestors are ever barren.
         self._findings = [step for step in self.sources if not step.heads]
         self.relevant = ancestral_set(self._parents, (v for s in self._findings for v in s.scope))
@@ -110,18 +106,48 @@ class Planner:
     def _entries(self, scope: Iterable[int]) -> int:
         return math.prod(map(self.sizes.__getitem__, scope))
 
+    def _is_small(self, scope: Scope, entries: int) -> bool:
+        return len(scope) < 16 and math.prod(map(self.sizes.__getitem__, scope)) <= entries
+
     def _source(self, number: int, source: Source | Step, density: bool = False) -> Step:
-        step = Step(source.scope, source.heads, source.complexity, self._entries(source.scope))
-        step.source, step.density = number, density
-        return step
+        scope = source.scope
+        entries = math.prod(map(self.sizes.__getitem__, scope))
+        return Step(scope, source.heads, source.complexity, entries, (), NOTHING, number, density)
 
     def plan(self, targets: Sequence[Scope]) -> Plan:
         """Plan the marginal of each target, and the mass of the evidence."""
         results: dict[Scope, Step] = {}
-        for group in self._by_kind(targets):
+        easy = self._predictable(set(targets)) if len(targets) > 1 else {}
+        for group in self._by_kind([target for target in targets if target not in easy]):
             found, constants = self._propagate(group)
             results |= found
+        for target, table in easy.items():
+            parents = table.scope - target
+            marginals = [results[frozenset([parent])] for parent in parents]
+            results[target] = self._product([table, *marginals], parents)
         return Plan(results, constants)
+
+    def _predictable(self, targets: set[Scope]) -> dict[Scope, Step]:
+        """Return the barren targets that follow from their parents' marginals, with their tables.
+
+        Their parents are targets too, and are independent: no two share an ancestor, and the
+        evidence counts as one more ancestor of all that it depends on.
+        """
+        found: dict[Scope, Step] = {}
+        continuous = self.integrated | self.live
+        ancestors = dict.fromkeys(self.relevant, 1)  # as the bits of a number
+        for variable, table in zip(self.sizes, self.sources, strict=False):
+            if variable in ancestors or not table.heads:
+                continue
+            own, independent = 2 << variable, continuous.isdisjoint(table.scope)
+            for parent in table.scope - table.heads:
+                theirs = ancestors.get(parent, -1)
+                independent = independent and not own & theirs and frozenset([parent]) in targets
+                own |= theirs
+            ancestors[variable] = own
+            if independent and table.heads in targets:
+                found[table.heads] = table
+        return found
 
     def plan_maximum(self, targets: Scope) -> tuple[Plan, dict[int, list[Step]]]:
         """Plan to eliminate `targets` after all else. Return their buckets too, in that order."""
@@ -163,17 +189,20 @@ class Planner:
 
     def _reach(self, target: Scope) -> Scope:
         """Return the variables that a target's clique must hold: a density needs its parents."""
-        return target.union(*[self.sources[v].scope for v in target & self.integrated])
+        own = target & self.integrated
+        return target.union(*[self.sources[v].scope for v in own]) if own else target
 
     def _order(self, scopes: list[Scope], candidates: list[int]) -> list[tuple[int, set[int]]]:
         """Try more orders, which break ties differently, while that is cheaper than the work."""
         best, least = [], math.inf
+        # An axis of one cell adds no entries, but a table can have only so many axes.
+        sizes = self.sizes | dict.fromkeys([v for v in candidates if self.sizes[v] == 1], 2)
         for attempt in range(_MAX_ORDERS):
             if attempt > 1:
                 random.Random(attempt).shuffle(candidates)
             cost = fill_in if attempt else clique_size
-            steps = list(eliminate_greedily(scopes, candidates, cost(self.sizes)))
-            total = sum(self.sizes[v] * self._entries(others) for v, others in steps)
+            steps = list(eliminate_greedily(scopes, candidates, cost(sizes)))
+            total = sum([self.sizes[v] * self._entries(others) for v, others in steps])
             if total < least:
                 best, least = steps, total
             if least <= _ORDER_COST * len(candidates) * (attempt + 1) ** 2 or (
@@ -194,20 +223,22 @@ class Planner:
         held: dict[int, list[Step]] = {node: [] for node in tree.cliques}
         for step in sources:
             held[tree.home(step.scope)].append(step)
-        held = {node: self._merged(steps) for node, steps in held.items()}
+        held |= {node: self._merged(steps) for node, steps in held.items() if len(steps) > 2}
         homes = {target: tree.home(reach) for target, reach in reaches.items()}
 
-        messages: dict[tuple[int, int], list[Step]] = {}
+        inbox: dict[int, dict[int, list[Step]]] = {node: {} for node in tree.cliques}
         constants: list[Step] = []
 
         def gathered(node: int, but: int | None = None) -> list[Step]:
-            arrived = [messages[other, node] for other in tree.neighbours(node) if other != but]
-            return sum(arrived, held[node])
+            steps = held[node].copy()
+            for other, message in inbox[node].items():
+                steps += message if other != but else ()
+            return steps
 
         for sender, receiver in tree.schedule(homes.values()):
             check_time()
             steps = self.project(gathered(sender, receiver), tree.separator(sender, receiver))
-            messages[sender, receiver] = self._merged([step for step in steps if step.scope])
+            inbox[receiver][sender] = self._merged([step for step in steps if step.scope])
             if receiver == tree.parent.get(sender):
                 constants += [step for step in steps if not step.scope]
         constants += self.project(gathered(tree.root), NOTHING)
@@ -225,8 +256,8 @@ class Planner:
     def _is_plain(self, steps: list[Step], scope: Scope) -> bool:
         """Tell whether steps are small tables of rationals, not worth keeping factored."""
         is_discrete = scope.isdisjoint(self.integrated) and scope.isdisjoint(self.live)
-        is_small = is_discrete and self._entries(scope) <= 2 * _SMALL
-        return is_small and not any(step.complexity for step in steps)
+        is_small = is_discrete and self._is_small(scope, 2 * _SMALL)
+        return is_small and not any(map(_complexity, steps))
 
     def _marginal(self, steps: list[Step], target: Scope, reach: Scope) -> Step:
         if len(steps) == 1 and target.isdisjoint(self.integrated):
@@ -244,8 +275,11 @@ class Planner:
         steps = _without_barren(steps, keep)
         while pending := (scope := _scope_of(steps)) - keep:
             chosen = self._next_to_eliminate(steps, scope, pending)
-            bucket = [step for step in steps if not chosen.isdisjoint(step.scope)]
-            steps = [step for step in steps if chosen.isdisjoint(step.scope)]
+            bucket: list[Step] = []
+            others: list[Step] = []
+            for step in steps:
+                (others if chosen.isdisjoint(step.scope) else bucket).append(step)
+            steps = others
             if chosen is pending:
                 return [*steps, self._product(bucket, pending)]
             steps.append(self._product(bucket, pending - _scope_of(steps)))
@@ -280,12 +314,14 @@ class Planner:
 
     def _next_to_eliminate(self, steps: list[Step], scope: Scope, pending: Scope) -> Scope:
         """Choose the variable with the smallest bucket, or all of them if there is little to do."""
-        if len(pending) == 1 or (self._entries(scope) <= _SMALL and self.live.isdisjoint(pending)):
+        if len(pending) == 1 or (self._is_small(scope, _SMALL) and self.live.isdisjoint(pending)):
             return pending
         # Ties go to the earlier variable, so an addend goes before its partial sum.
-        costs = {
-            v: self._entries(_scope_of([s for s in steps if v in s.scope])) for v in sorted(pending)
-        }
+        buckets = dict.fromkeys(sorted(pending), NOTHING)
+        for step in steps:
+            for variable in step.scope & pending:
+                buckets[variable] |= step.scope
+        costs = {variable: self._entries(bucket) for variable, bucket in buckets.items()}
         return frozenset([min(costs, key=costs.__getitem__)])
 
     def _merged(self, steps: list[Step]) -> list[Step]:
@@ -306,20 +342,15 @@ class Planner:
         if (step := self._products.get(key)) is None:
             scope, heads, complexity, normalized = NOTHING, NOTHING, 0.0, True
             for each in inputs:
-                scope, heads, complexity = (
-                    scope | each.scope,
-                    heads | each.heads,
-                    complexity + each.complexity,
-                )
-                normalized = normalized and bool(each.heads)
-            entries = self._entries(scope)
-            step = self._products[key] = Step(
-                scope - eliminated,
-                heads - eliminated if normalized else NOTHING,
-                complexity and complexity + min(entries, 10**6) // 4,
-                entries,
-            )
-            step.inputs, step.eliminated = inputs, eliminated
+                scope |= each.scope
+                complexity += each.complexity
+                if normalized := normalized and bool(each.heads):
+                    heads |= each.heads
+            entries = math.prod(map(self.sizes.__getitem__, scope))
+            heads = heads - eliminated if normalized else NOTHING
+            complexity = complexity and complexity + min(entries, 10**6) // 4
+            step = Step(scope - eliminated, heads, complexity, entries, inputs, eliminated)
+            self._products[key] = step
         return step
 
 

@@ -6,14 +6,16 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from _exact_core.budget import time_left
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra.trees import Tree
-from symmte.algebra.variables import Variable
+from symmte.algebra.variables import Discrete, Variable
 from symmte.engine import sloped
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import Lazy
+from symmte.engine.rational_marginals import PlanInFloats, RationalMarginal
 from symmte.engine.shenoy_shafer import ShenoyShafer
 from symmte.engine.symbolic_points import cases
 from symmte.model.evidence import out_of_range
@@ -23,6 +25,9 @@ from symmte.numbers.domains import Domain
 from symmte.numbers.reach import ReachError, Tails
 from symmte.numbers.signs import is_zero
 from symmte.paper.operations import product
+
+if TYPE_CHECKING:
+    from sympy import Basic
 
 T = TypeVar("T")
 
@@ -65,22 +70,28 @@ def distributions(
     if method == "lazy" and model.sloped_part(findings, itertools.chain(*targets)):
         return sloped.distributions(model, findings, asked, budget)
     engine = make_engine(model, findings, [t for t in targets if t], method, budget)
-    tails = model.tails
-    check_possible(_checked(tails, engine.evidence_factors()))
-    results = []
+    floats = PlanInFloats.of(engine) if isinstance(engine, Lazy) else None
+    if not (floats and floats.is_surely_possible()):
+        check_possible(_checked(model.tails, engine.evidence_factors()))
+    results: list[Distribution] = []
+    has_deadline = time_left() < math.inf  # then the work is done now, so that it is covered
     for group, target in zip(asked, targets, strict=True):
         if not target:
             results.append(Distribution(group, findings.observed, _certainty, 0))
-            continue
-        marginal = partial(engine.marginal, target)
-        result = Distribution(
-            group, findings.observed, marginal, engine.complexity(target), tails=tails
-        )
-        # The work is done now, under the caller's timeout.
-        result.masses = engine.masses(target)
-        if result.masses is None:
+        elif (
+            isinstance(engine, Lazy)
+            and len(group) == 1
+            and isinstance(target[0], Discrete)
+            and not (step := engine.result(target)).complexity
+        ):
+            results.append(rational := RationalMarginal(engine, target, step, floats))
+            if has_deadline:
+                rational.masses()
+        else:
+            marginal, complexity = partial(engine.marginal, target), engine.complexity(target)
+            result = Distribution(group, findings.observed, marginal, complexity, tails=model.tails)
             result.in_domain(result.domain)
-        results.append(result)
+            results.append(result)
     return results
 
 
@@ -90,7 +101,7 @@ def _certainty(domain: Domain) -> Tree:
 
 def _possible_cases(
     model: Model, findings: Findings, answer: Callable[[Findings], T]
-) -> list[tuple[Any, T]]:
+) -> list[tuple[Basic | None, T]]:
     """Answer each case of the symbolic observations, but those that cannot occur or be known."""
     answers, errors = [], []
     for condition, case in cases(findings, model):
@@ -105,17 +116,18 @@ def _possible_cases(
 
 def posterior_cases(
     model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], method: str, budget: int
-) -> list[list[tuple[Any, Distribution]]]:
+) -> list[tuple[tuple[Basic | None, Distribution], ...]]:
     """Return the cases of each group's posterior."""
     answers = _possible_cases(
         model, findings, lambda case: distributions(model, case, asked, method, budget)
     )
-    return [[(when, found[number]) for when, found in answers] for number in range(len(asked))]
+    columns = [[(when, each) for each in found] for when, found in answers]
+    return list(zip(*columns, strict=True))
 
 
 def probability_cases(
     model: Model, both: Findings, given: Findings, method: str, budget: int
-) -> list[tuple[Any, Exact]]:
+) -> list[tuple[Basic | None, Exact]]:
     """Return the cases of P(both) / P(given)."""
 
     def ratio(case: Findings) -> Exact:

@@ -52,9 +52,6 @@ class ShenoyShafer(Fingerprinted):
         factors = self.mailboxes(domain).gathered(home)
         return project(factors, self.join_tree.cliques[home], frozenset(target), domain)
 
-    def masses(self, target: Target) -> None:
-        return None
-
     def complexity(self, target: Target) -> float:
         return self._complexity
 

@@ -27,7 +27,7 @@ from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
 
 _CHUNK = 2**16  # the most entries that one array operation makes
-_SMALL, _FEW = 200, 16  # operations, and the axes or tables that numpy's einsum surely takes
+_SMALL, _FEW = 800, 16  # operations, and the axes or tables that numpy's einsum surely takes
 _MAX_CACHED = 100_000
 
 Index: TypeAlias = tuple[slice, ...]  # a block of a table
@@ -149,10 +149,21 @@ class Cells:
         if type(denominator) is int and denominator.bit_length() > _LONG:
             return self.contract([*tables, _IN_FLINT], eliminated, domain, reduce)
         axes = sorted(scope)
-        kept = tuple([axis for axis in axes if axis not in eliminated])
-        has_leaves |= not self.live.isdisjoint(eliminated)
-        if not has_leaves and reduce is np.add and self._is_small(axes, tables):
-            return Table(kept, _small_sum_of_products(tables, axes, kept), denominator)
+        kept = tuple(sorted(scope - eliminated))
+        has_leaves = has_leaves or not self.live.isdisjoint(eliminated)
+        work = math.prod(map(self.sizes.__getitem__, axes), start=len(tables))
+        if (
+            work <= _SMALL
+            and len(tables) < _FEW > len(axes)
+            and reduce is np.add
+            and not has_leaves
+        ):
+            # For small tables the calls cost more than the arithmetic, so it takes only one.
+            operands: list[object] = []
+            for table in tables:
+                operands += table.values, [*map(axes.index, table.axes)]
+            values = np.einsum(*operands, [*map(axes.index, kept)])  # type: ignore[call-overload]
+            return Table(kept, values if kept else np.array(values, object), denominator)
         arrays = [
             table.values.reshape([self.sizes[a] if a in table.axes else 1 for a in axes] or 1)
             for table in sorted(tables, key=lambda table: (table.has_leaves, table.values.size))
@@ -164,10 +175,6 @@ class Cells:
         else:
             values = _sum_of_products(arrays, summed, reduce)
         return Table(kept, values.reshape([self.sizes[a] for a in kept]), denominator, has_leaves)
-
-    def _is_small(self, axes: list[int], tables: Sequence[Table]) -> bool:
-        few = len(axes) < _FEW and len(tables) < _FEW
-        return few and math.prod(map(self.sizes.__getitem__, axes)) * len(tables) <= _SMALL
 
     def _with_leaves(
         self, arrays: list[Array], axes: list[int], summed: tuple[int, ...], domain: Domain
@@ -242,16 +249,6 @@ count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Lea
 
 def _volume(array: Array, positions: Sequence[int]) -> int:
     return math.prod(array.shape[position] for position in positions)
-
-
-def _small_sum_of_products(
-    tables: Sequence[Table], axes: list[int], kept: tuple[int, ...]
-) -> Array:
-    """Take it in one call, since for small tables the calls cost more than the arithmetic."""
-    label, operands = axes.index, list[Any]()
-    for table in tables:
-        operands += table.values, list(map(label, table.axes))
-    return np.asarray(np.einsum(*operands, list(map(label, kept))), dtype=object)
 
 
 def _sum_of_products(arrays: list[Array], summed: tuple[int, ...], reduce: np.ufunc) -> Array:

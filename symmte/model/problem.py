@@ -78,7 +78,8 @@ class Model(Fingerprinted):
 
     Parents come before their children. `grids` has, for each continuous variable, the common
     refinement of all its cuts, whose pieces are its cells. `certain` has the state of each variable
-    that plainly has only one possible state.
+    that plainly has only one possible state. `in_leaves` numbers the variables that occur in the
+    leaves of other variables, and `tails` is what the fits in the network have left out.
     """
 
     def __init__(self, potentials: Iterable[Potential]) -> None:
@@ -94,17 +95,19 @@ class Model(Fingerprinted):
             if isinstance(table, ConditionalTable)
             and (len(table.rows[0]) == 1 or (not table.parents and 1 in table.rows[0]))
         }
+        self.continuous = frozenset([self.position[name] for name in self.grids])
+        self.in_leaves = frozenset(
+            self.position[name]
+            for variable, potential in zip(self.variables, self.potentials, strict=True)
+            for name in potential.mentioned - {variable.name}
+        )
+        self.tails = Tails(tuple([each for own in self.potentials for each in own.left_out]))
         self.is_sloped = any(potential.is_sloped for potential in self.potentials)
         self.fingerprint = os.urandom(32)  # cheaper than reading every potential
         self.plans: dict[Any, Any] = {}
 
     def positions(self, variables: Iterable[Variable]) -> tuple[int, ...]:
         return tuple([self.position[variable.name] for variable in variables])
-
-    @property
-    def tails(self) -> Tails:
-        """What the fits in the network have left out."""
-        return Tails(tuple([each for potential in self.potentials for each in potential.left_out]))
 
     def relevant(self, findings: Findings, targets: Iterable[Variable]) -> list[Potential]:
         """Return the conditionals that a question depends on, each after those of its parents."""
@@ -150,9 +153,6 @@ class Engine(Protocol):
 
     def marginal(self, target: Target, domain: Domain) -> Tree:
         """Return a positive multiple of the posterior of `target`."""
-
-    def masses(self, target: Target) -> list[Any] | None:
-        """Return the same as plain rationals, if the engine has it so for one discrete variable."""
 
     def complexity(self, target: Target) -> float:
         """Estimate the size of that posterior's closed form: 0 if rational, inf if symbolic."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -16,7 +17,7 @@ from flint import arb, fmpq
 from _exact_core.rationals import to_rational
 from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Span, spans
-from symmte.algebra.leaves import Factor, Leaf, Monomial, factor_at
+from symmte.algebra.leaves import UNIT, Factor, Leaf, Monomial, factor_at
 from symmte.algebra.positivity import UnprovedError, negative_place
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
@@ -96,6 +97,17 @@ class Geometry(dict[tuple[str, Span], Side]):
         return Box(sides, copies, self)
 
 
+@dataclass(slots=True)
+class Term:
+    """A term of a leaf, with its extremes in a box, and its `weight` there over the volume."""
+
+    monomial: Monomial
+    coefficient: Value
+    weight: Value
+    least: Value
+    greatest: Value
+
+
 class Box:
     """Where a node of a tree applies: a side for each continuous variable.
 
@@ -130,30 +142,34 @@ class Box:
         """The product of the widths."""
         return math.prod([side.width for side in self.sides.values()])
 
-    def term_means(self, leaf: Leaf) -> dict[Monomial, Value]:
-        """Return the mean of each term of a leaf, which is its weight over the volume."""
-        means, sides = {}, self.sides
+    def weighed_terms(self, leaf: Leaf) -> list[Term]:
+        """Describe each term of a leaf but the constant."""
+        terms, sides = [], self.sides
         for monomial, value in leaf.terms.items():
+            mean = least = greatest = value
             for factor in monomial.factors:
-                value = value * sides[factor[0]][factor][0]
-            means[monomial] = value
-        return means
+                own, low, high = sides[factor[0]][factor]
+                if isinstance(value, float):  # floats are used only while all terms are positive
+                    mean, least, greatest = mean * own, least * low, greatest * high
+                else:
+                    ends = [least * low, least * high, greatest * low, greatest * high]
+                    mean, least, greatest = (
+                        mean * own,
+                        min(ends, key=estimate),
+                        max(ends, key=estimate),
+                    )
+            if monomial.factors:
+                terms.append(Term(monomial, value, mean, least, greatest))
+        return terms
 
     def weight(self, leaf: Leaf) -> Value:
         """Return the integral of a leaf."""
-        return sum(self.term_means(leaf).values()) * self.volume
-
-    def term_range(self, monomial: Monomial, value: Value) -> tuple[Value, Value]:
-        """Return the least and the greatest value of a term."""
-        least = most = value
-        for factor in monomial.factors:
-            _, low, high = self.sides[factor[0]][factor]
-            if isinstance(value, float):  # floats are used only while all terms are positive
-                least, most = least * low, most * high
-            else:
-                corners = [least * low, least * high, most * low, most * high]
-                least, most = min(corners, key=estimate), max(corners, key=estimate)
-        return least, most
+        mean, sides = 0, self.sides
+        for monomial, value in leaf.terms.items():
+            for factor in monomial.factors:
+                value = value * sides[factor[0]][factor][0]
+            mean = mean + value
+        return mean * self.volume
 
     def weighted_square(self, leaf: Leaf, gap: Leaf) -> Value:
         """Return the integral of leaf · gap².
@@ -180,7 +196,8 @@ class Box:
 
     def is_nonnegative(self, leaf: Leaf) -> bool:
         """Tell whether a leaf is nowhere negative, up to rounding."""
-        if estimate(sum([self.term_range(*term)[0] for term in leaf.terms.items()])) >= 0:
+        least = sum([term.least for term in self.weighed_terms(leaf)], leaf.terms.get(UNIT, 0))
+        if estimate(least) >= 0:
             return True
         with suppress(UnprovedError):
             sides = {name: self.sides[name].span for name in leaf.names}

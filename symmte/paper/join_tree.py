@@ -24,9 +24,10 @@ class JoinTree(Drawn, Generic[V]):
         steps = list(steps)
         self.order = [variable for variable, _ in steps]
         self.root = len(steps)
-        self._step = {variable: node for node, variable in enumerate(self.order)}
+        kept = frozenset(kept)
+        self._step = {v: node for node, v in enumerate(self.order)} | dict.fromkeys(kept, self.root)
         self._merged_into: dict[int, int] = {}
-        cliques = [frozenset({variable, *others}) for variable, others in steps] + [frozenset(kept)]
+        cliques = [frozenset({variable, *others}) for variable, others in steps] + [kept]
         self.children: dict[int, list[int]] = {node: [] for node in range(len(cliques))}
         for node, (_, others) in enumerate(steps):
             parent = self._first_step(others)
@@ -44,8 +45,8 @@ class JoinTree(Drawn, Generic[V]):
             self.cliques[node] = cliques[node]
         self.parent = {child: node for node, below in self.children.items() for child in below}
 
-    def _first_step(self, scope: Iterable[V]) -> int:
-        return min([self._step.get(variable, self.root) for variable in scope], default=self.root)
+    def _first_step(self, scope: Collection[V]) -> int:
+        return min(map(self._step.__getitem__, scope)) if scope else self.root
 
     def _final(self, node: int) -> int:
         return self._merged_into.get(node, node)

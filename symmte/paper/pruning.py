@@ -51,15 +51,15 @@ def prune_terms(f: Leaf, box: Box, alpha: int | None) -> Leaf:
     """
     if alpha is None or len(f.terms) - (UNIT in f.terms) <= alpha or not box.is_regular(f):
         return f
-    weights = box.term_means(f)  # the pᵢ, each divided by the volume
-    p, k = sum(weights.values()), weights.pop(UNIT, 0)
+    k, terms = f.terms.get(UNIT, 0), box.weighed_terms(f)
+    p = sum([term.weight for term in terms], k)
     if estimate(p) <= 0:
         return f
-    ranked = sorted(weights, key=lambda term: abs(estimate(weights[term])), reverse=True)
-    kept, removed = ranked[:alpha], ranked[alpha:]
-    k = sum([box.term_range(term, f.terms[term])[1] for term in removed], k)
-    pruned = Leaf({term: f.terms[term] for term in kept} | Leaf.constant(k).terms)
-    return pruned * (p / sum([weights[term] for term in kept], k))
+    terms.sort(key=lambda term: abs(estimate(term.weight)), reverse=True)
+    kept, removed = terms[:alpha], terms[alpha:]
+    k = sum([term.greatest for term in removed], k)
+    scale = p / sum([term.weight for term in kept], k)
+    return Leaf({t.monomial: t.coefficient * scale for t in kept} | Leaf.constant(k * scale).terms)
 
 
 def prune_merge(node: Split, box: Box, eps: float, delta: Value) -> Tree:

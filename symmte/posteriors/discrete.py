@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from _exact_core.aliases import Labelled, StateLike
 from _exact_core.names import Name, resolve
+from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Discrete
 from symmte.engine.symbolic_points import by_cases
 from symmte.numbers.constants import Exact
@@ -79,6 +80,10 @@ class DiscretePosterior(Posterior, Mapping[Name, "Expr"], of=Discrete):
     def pdf(self, point: StateLike | Labelled[StateLike]) -> Expr:
         """Return the probability of a state."""
         return super().pdf(point) if hasattr(point, "items") else self[point]
+
+    def to_numpy(self) -> Array:
+        """Return the probabilities of the states as floats, as `Posterior.to_numpy` describes."""
+        return self.distribution.float_probabilities()
 
     def mode(self) -> Name:
         """Return the most probable state, or the first of several."""
