@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 from numpy.typing import ArrayLike
 
@@ -111,9 +111,14 @@ def _continuous_form(answer: object) -> object:
         return Cdf(answer.cdf)
     if callable(answer):
         return Density(answer)
-    if isinstance(answer, Mapping) or (is_pandas(answer) and answer.index.dtype.kind != "i"):
-        labelled: dict[str, Any] = {str(label): value for label, value in answer.items()}
-        return Moments(**labelled) if labelled.keys() == {"mean", "variance"} else answer
+    if (
+        hasattr(answer, "keys")
+        and len(answer.keys()) == 2
+        and set(answer.keys()) == {"mean", "variance"}
+    ):
+        return Moments(**cast(Mapping[str, float], answer))
+    if is_pandas(answer) and answer.index.dtype.name.startswith(("float", "interval", "category")):
+        return answer  # it holds values at points or in bins, not draws
     is_flat = isinstance(answer, Sequence) and not any(isinstance(x, Iterable) for x in answer[:2])
     if is_flat and isinstance(answer, tuple) and len(answer) == 2:
         return Moments(*answer)

@@ -87,6 +87,8 @@ def read_weights(answer: Samples) -> Floats:
     """Return the weight of each draw, with the greatest at 1."""
     if not isinstance(answer.values, Sized) or isinstance(answer.values, str | Mapping | Set):
         raise Defect("malformed", "The draws must be a list or an array.")
+    if is_pandas(answer.values) and answer.values.ndim == 2:
+        raise Defect("malformed", "The draws must be the target's column, not a whole DataFrame.")
     if answer.weights is not None and answer.log_weights is not None:
         raise Defect("malformed", "Give either weights or log_weights.")
     count = len(answer.values)
@@ -186,9 +188,11 @@ def compare_samples(
         return replace(
             report, failure="wrong", message=message, worst=stray[0], p_value=0.0, skipped=False
         )
-    if report.failure == "inconclusive" and size < promised / 2:
-        message = f"The weights have collapsed: they sum to {size:.3g} times the greatest."
-        return replace(report, message=message, skipped=False)
+    if not criteria.metric and (worth := 1 / (shares @ shares)) < min(MIN_SIZE, promised / 2):
+        reason = f"The weights have collapsed: the sample is worth {worth:.2g} draws at most."
+        if report.passed or report.skipped:  # rare evidence does not explain this, so it is no skip
+            report = inconclusive(replace(report, failure=None), reason, criteria)
+            return replace(report, skipped=report.passed)
     return report
 
 

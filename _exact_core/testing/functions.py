@@ -239,6 +239,7 @@ def compare_histogram(answer: Histogram, exact: ExactCurve, criteria: Criteria) 
 
 def unless_one_bin(report: Report, edges: Floats, exact: ExactCurve, criteria: Criteria) -> Report:
     """Refuse to pass a histogram with the whole range in one bin, which any posterior would fit."""
-    if ((exact.edges[0] < edges) & (edges < exact.edges[-1])).any():
+    along = (edges - exact.edges[0]) / np.ptp(exact.edges)
+    if (abs(along - 0.5) < 0.49).any() or (abs(exact.cdf(edges) - 0.5) < 0.5 - _THIN).any():
         return report
     return inconclusive(report, "One bin holds the whole range of the target.", criteria)

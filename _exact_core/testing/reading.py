@@ -44,7 +44,9 @@ def unwrapped(answer: Any) -> object:
         if 1 not in answer.shape:
             message = "A DataFrame needs one row, one column, or the columns lower and upper."
             raise Defect("malformed", message)
-        return (answer if len(answer) == 1 else answer.T).iloc[0]
+        return unwrapped((answer if len(answer) == 1 else answer.T).iloc[0])
+    if is_pandas(answer) and answer.index.nlevels == 2:  # a row of a credal `query_many`
+        return unwrapped(answer.unstack())
     return answer
 
 

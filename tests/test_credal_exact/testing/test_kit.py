@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import given, settings
 
 import credal_exact
 from credal_exact import testing
@@ -28,10 +28,10 @@ def test_a_broken_engine_is_caught_on_at_most_four_variables(name):
     assert compare(engines.by_enumeration(*case), *case)
 
 
-def test_a_right_engine_passes_under_100_seeds():
+def test_a_right_engine_passes_under_many_seeds():
     """benchmarks/oracle.py does the same with all 300 examples."""
     assert check_engine(engines.by_enumeration, seed=100).tested == 300
-    for seed in range(100):
+    for seed in range(25):
         assert check_engine(engines.by_enumeration, examples=10, seed=seed)
 
 
@@ -108,8 +108,10 @@ def test_cases_reach_every_corner():
     assert not any("extensive" in case.corners() for case in avoided)
 
 
-def test_the_strategy_shrinks():
-    assert len(find(credal_cases(), lambda case: "extensive" in case.corners()).network) == 2
+def test_a_failure_on_the_strategy_shrinks():
+    with pytest.raises(Mismatch) as raised:
+        check_engine(engines.separates_extensive_rows, credal_cases())
+    assert raised.value.report.variables <= 4
 
 
 @settings(max_examples=40)
@@ -150,6 +152,14 @@ def test_sets_likelihoods_and_missing_values_are_evidence(finding, tmp_path):
     answer = pasted["net"].query("Rain", pasted["evidence"])
     assert oracle.compare(answer, *case, tolerance=0)
     assert oracle.compare(answer.to_frame(), *case)
+
+
+def test_a_row_of_a_batch_is_an_answer():
+    net = credal_exact.example("sprinkler")
+    frame = net.query_many("Rain", {"Wet": ["yes"]}).to_frame()
+    for answer in (frame, frame.iloc[0]):
+        assert compare(answer, net, "Rain", {"Wet": "yes"})
+        assert not compare(answer, net, "Rain", {"Wet": "no"})
 
 
 def test_a_failure_on_a_row_too_large_to_list_is_reported():

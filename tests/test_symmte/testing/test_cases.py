@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 import sympy
-from hypothesis import find, given, settings
+from hypothesis import Phase, given, settings
 
 import symmte
 from _exact_core.testing.vocabulary import CORNERS, EXTRAS
@@ -69,12 +69,17 @@ def test_a_seed_repeats_its_cases_and_leaves_the_global_generator_alone():
         (hybrid_cases(), "negative-coefficients", 1),
     ],
 )
-def test_hypothesis_shrinks_to_the_least_network_of_a_corner(strategy, corner, variables):
-    case = find(strategy, lambda case: corner in corners(case), settings=settings(max_examples=500))
-    assert len(case.network) == variables
+def test_a_strategy_reaches_a_corner_and_the_failure_shrinks(strategy, corner, variables):
+    def engine(*case):
+        return "no answer at all" if corner in corners(Case(*case)) else testing.exact_answer(*case)
+
+    with pytest.raises(testing.Mismatch) as raised:
+        testing.check_engine(engine, strategy)
+    assert raised.value.report.variables <= variables + 1  # the target may lie outside the corner
 
 
 def test_a_falsifying_example_prints_as_code():
+    @settings(phases=[Phase.generate])
     @given(discrete_cases())
     def has_one_variable(case):
         assert len(case.network) == 1

@@ -33,6 +33,7 @@ def ramp(width=1, start=0):
         Samples(np.linspace(0.7, 1, 999), weights=[1] + [1e-9] * 998),
         Histogram([0, 0.5, 1], counts=[0, 0]),
         Histogram([0, 1], [1]),
+        Histogram([0, 1e-9, 1], [0, 1]),
         Histogram([-1, 0, 1, 2], counts=[0, 500, 0]),
         Tabulated([0, 1], cdf=[0, 1]),
         Tabulated([-1, 2], pdf=[0, 0]),
@@ -42,6 +43,11 @@ def test_an_answer_that_shows_nothing_fails(answer):
     assert compare(answer, ramp(), X).failure == "inconclusive"
     allowed = compare(answer, ramp(), X, allow_inconclusive=True)
     assert allowed.passed and allowed.skipped
+
+
+def test_a_stated_size_does_not_excuse_collapsed_weights():
+    sample = Samples(["no"] * 999 + ["yes"], [0.7, *[0] * 998, 0.3], effective_size=1000)
+    assert "collapsed" in compare(sample, symmte.example("garden"), "Rain").message
 
 
 def test_declining_is_no_pass():
