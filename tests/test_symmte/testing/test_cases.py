@@ -74,7 +74,8 @@ def test_a_strategy_reaches_a_corner_and_the_failure_shrinks(strategy, corner, v
         return "no answer at all" if corner in corners(Case(*case)) else testing.exact_answer(*case)
 
     with pytest.raises(testing.Mismatch) as raised:
-        testing.check_engine(engine, strategy)
+        for seed in range(5):  # Hypothesis draws many examples alike, so one run may miss a corner
+            testing.check_engine(engine, strategy, seed=seed)
     assert raised.value.report.variables <= variables + 1  # the target may lie outside the corner
 
 
