@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from symmte.algebra.variables import is_sympy, to_exact
 from symmte.model.mixed_tree import MixedTree
+from symmte.model.values import FunctionLike
 from symmte.numbers.signs import is_zero
 from symmte.posteriors import Posterior, present
 
 
-def equal(first: Any, second: Any) -> bool:
+def equal(first: Posterior | FunctionLike, second: Posterior | FunctionLike) -> bool:
     """Decide whether two numbers, formulas, mixed trees or posteriors are exactly the same.
 
     Unequal values are told apart by their digits, at any size. Proving equality means multiplying

@@ -131,7 +131,7 @@ class Model(Fingerprinted):
                 f"{method} cannot hold. Use the default exact method, or importance sampling."
             )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Model, (self.potentials,)
 
 

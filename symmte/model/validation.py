@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -82,7 +82,8 @@ class Row:
             self._written, self.mass = tree, mass_of(tree, own, region)
         except (ModelError, QueryError) as error:  # the sign of a symbolic rate may be unknown
             raise ModelError(f"{name} has no finite mass. {error}") from None
-        self._written_gap = None if isinstance(self.mass, Leaf) else self.mass - 1
+        # How far the mass is from 1, now and as written, unless it varies.
+        self._gap = self._written_gap = None if isinstance(self.mass, Leaf) else self.mass - 1
 
     def _is_small(self, defect: Exact) -> bool:
         """Tell whether rounding explains a defect, which is a share of the mass."""
@@ -90,16 +91,16 @@ class Row:
             return True
         return self._slack is not None and is_within(defect, self._slack(self._written))
 
-    @cached_property
+    @property
     def is_rounded(self) -> bool:
         """Whether the mass, as written, is a number that only rounding keeps from being 1."""
         gap = self._written_gap
         return gap is not None and not is_symbolic(gap) and self._is_small(gap)
 
-    @cached_property
+    @property
     def has_mass_one(self) -> bool:
         """Whether the mass is exactly 1. Ask this only after `clip`."""
-        return not isinstance(self.mass, Leaf) and is_surely_zero(self.mass - 1)
+        return self._gap is not None and is_surely_zero(self._gap)
 
     def clip(self) -> None:
         """Set the negative parts of a density to 0, or refuse them if their mass is not small."""
@@ -121,20 +122,21 @@ class Row:
                 f"{description}. It cannot be negative, and its negative part, "
                 f"{decimal(share, 3)} times its mass, is too large to be rounding."
             )
-        self.tree, self.mass, self.dip = clipped, whole, Dip(to_float(share), description)
+        self.tree, self.mass, self._gap = clipped, whole, whole - 1
+        self.dip = Dip(to_float(share), description)
 
     def rescale(self, normalize: bool) -> None:
         """Give the row mass exactly 1. Unless `normalize` is true, it must be near 1 already."""
         mass = self.mass
         if isinstance(mass, Leaf):
             return self._even_out(mass, normalize)
-        if self.has_mass_one:
+        if self._gap is None or self.has_mass_one:
             return None
         if is_symbolic(mass):
             if not normalize:
                 raise wrong_mass(self.name, str(Leaf.constant(mass).expr), self._verb)
         elif sign(mass) > 0 and (normalize or self.is_rounded):
-            self.adjustment = Adjustment(abs(to_float(mass - 1)), self.name)
+            self.adjustment = Adjustment(abs(to_float(self._gap)), self.name)
         else:
             raise wrong_mass(self.name, decimal(mass, 6), self._verb)
         self.tree = trees.scale(self.tree, ONE / mass)
@@ -219,7 +221,7 @@ def _total(row: Tree, variables: Sequence[Variable], domain: Domain) -> Value:
 
 def is_within(number: Exact, gap: fmpq) -> bool:
     """Tell whether `number` is at most `gap` away from 0."""
-    return sign(number - gap) <= 0 <= sign(number + gap)
+    return abs(ball(number)) < gap or sign(number - gap) <= 0 <= sign(number + gap)
 
 
 def refuse_negative(tree: Tree, variables: Sequence[Variable], region: Region, name: str) -> None:

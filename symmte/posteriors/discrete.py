@@ -79,7 +79,9 @@ class DiscretePosterior(Posterior, Mapping[Name, "Expr"], of=Discrete):
 
     def pdf(self, point: StateLike | Labelled[StateLike]) -> Expr:
         """Return the probability of a state."""
-        return super().pdf(point) if hasattr(point, "items") else self[point]
+        if hasattr(point, "items"):
+            return super().pdf(dict(point.items()))
+        return self[point]
 
     def to_numpy(self) -> Array:
         """Return the probabilities of the states as floats, as `Posterior.to_numpy` describes."""

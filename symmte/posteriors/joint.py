@@ -17,6 +17,7 @@ from flint import fmpq
 from _exact_core.aliases import FindingLike, Labelled, PerState, StateLike, VariableLike
 from _exact_core.display import Plotted
 from _exact_core.errors import QueryError, asking
+from _exact_core.labels import per_state
 from _exact_core.names import Name, is_missing, is_truth_value
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span
@@ -116,7 +117,7 @@ class Posterior(Plotted):
     def _by_name(self) -> dict[Name, Variable]:
         return {variable.name: variable for variable in self.variables}
 
-    def _find(self, variable: VariableLike) -> Variable:
+    def _find(self, variable: object) -> Variable:
         return find(variable, self._by_name, "variable of this posterior")
 
     @property
@@ -188,7 +189,8 @@ class Posterior(Plotted):
     def _function(self, function: FunctionLike | PerState[FunctionLike]) -> Tree:
         is_table = isinstance(function, Iterable) and not isinstance(function, str)
         if is_table and isinstance(variable := self._only(None), Discrete):
-            function = MixedTree.split(variable, function)
+            values = per_state(function, variable.name, variable.states, "The function")
+            function = MixedTree.split(variable, values)
         tree = to_tree(function, self.variables)
         for name in sorted(parameters_of(tree)):
             if name in self._network_names:  # it would pass for a parameter
