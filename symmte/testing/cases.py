@@ -79,12 +79,12 @@ class Case(BaseCase[Conditional]):
             raise QueryError(f"A case needs a symmte.Network, not {type(self.network).__name__}.")
         if isinstance(self.target, list | tuple):
             raise QueryError("A case has one target. Check each variable by itself.")
-        return self.network[self.target].name
+        return cast(Name, self.network[self.target].name)
 
     def _distribution(self) -> Distribution | None:
         target = self.target_name
         try:
-            return self.network.query(target, self.evidence).distribution
+            return cast(Distribution, self.network.query(target, self.evidence).distribution)
         except ImpossibleEvidenceError:
             return None
 

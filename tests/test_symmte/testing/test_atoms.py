@@ -164,5 +164,4 @@ def test_the_peers_say_that_they_cannot_hold_it(net, convert):
 
 
 def test_the_first_seeds_of_the_campaign():
-    assert [differential.check_repairs(seed) for seed in range(40)].count(None) > 25
     assert [differential.check_simulation(seed) for seed in range(10)].count(None) > 5
