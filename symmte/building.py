@@ -202,11 +202,9 @@ class NetworkParts:
             pairs = [(values, value)]
         numbers = {}
         for key, number in pairs:
-            if name_of(key) in self._variables:
-                raise ModelError(
-                    f"{name_of(key)} is a variable, not a parameter. Set it with do()."
-                )
-            name = resolve(name_of(key), sorted(self._parameters), "parameter of this network")
+            if (name := getattr(key, "name", key)) in self._variables:
+                raise ModelError(f"{name} is a variable, not a parameter. Set it with do().")
+            name = resolve(name, sorted(self._parameters), "parameter of this network")
             numbers[str(name)] = to_exact(number)
         return self._mapped(lambda conditional: with_parameters(conditional, numbers))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from _exact_core.aliases import NumberLike, StateLike
 from _exact_core.errors import ModelError, QueryError
@@ -21,7 +21,6 @@ from symmte.algebra.variables import (
     Variable,
     closed_span,
     is_sympy,
-    name_of,
     to_exact,
 )
 from symmte.model.ranges import with_ranges
@@ -54,7 +53,7 @@ class ScopedTree:
 
 def find(variable: object, variables: Mapping[Name, Variable], what: str = "variable") -> Variable:
     """Return the member of `variables` that a name, a symbol or a variable means."""
-    return variables[resolve(name_of(variable), variables, what)]
+    return variables[resolve(getattr(variable, "name", variable), variables, what)]
 
 
 def to_value(variable: Variable, value: object) -> int | Point:
@@ -148,7 +147,7 @@ def to_indicator(variable: Variable, event: Basic | Collection[StateLike | None]
         return trees.indicator(variable, event)
     if isinstance(event, set | frozenset) or len(event) != 2:
         raise QueryError(f"An interval of {variable.name} is (low, high), not {event!r}.")
-    low, high = event
+    low, high = cast(RangeLike, event)
     span = closed_span(low, high, f"the interval for {variable.name}")
     if span.is_empty:
         raise QueryError(f"The ends of the interval {span} for {variable.name} are swapped.")
