@@ -14,7 +14,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq
@@ -29,7 +29,6 @@ from symmte.numbers.constants import ONE, ZERO
 
 Part: TypeAlias = "str | Maximum | Choice"  # what a `Linear` adds up
 Condition: TypeAlias = "Comparison | InState | AllOf | AnyOf | Not"
-Node = TypeVar("Node", "Condition", "Choice")
 
 RELATIONS: dict[str, Callable[[object, object], bool]] = {
     "<": operator.lt,  # type: ignore[dict-item]
@@ -74,7 +73,12 @@ class Linear:
 
     def replaced(self, replacement: Callable[[Part], Linear]) -> Linear:
         """Return the same sum with `replacement(part)` for each of its parts."""
-        return Linear.sum(replacement(part) * c for part, c in self.terms.items()) + self.constant
+        terms = [replacement(part) * c for part, c in self.terms.items()]
+        return Linear.sum(terms).affine(ONE, self.constant)
+
+    def affine(self, scale: fmpq, offset: fmpq) -> Linear:
+        """Return scale · self + offset."""
+        return self.__mul__(scale).__add__(offset)
 
     def __add__(self, other: Linear | fmpq | int) -> Linear:
         if isinstance(other, Linear):
@@ -296,8 +300,8 @@ def check_names(node: Linear | Condition, scope: Mapping[Name, Variable]) -> Non
                 raise ModelError(f"{name} is discrete, so it can only be compared with a state.")
 
 
-def mapped(node: Node, function: Callable[[Linear], Linear]) -> Node:
-    """Apply `function` to the outermost expressions in a condition or a choice."""
+def mapped(node: Condition, function: Callable[[Linear], Linear]) -> Condition:
+    """Apply `function` to the outermost expressions in a condition."""
     match node:
         case Comparison():
             return Comparison(function(node.difference), node.relation)
@@ -305,8 +309,6 @@ def mapped(node: Node, function: Callable[[Linear], Linear]) -> Node:
             return type(node)(tuple([mapped(part, function) for part in node.parts]))
         case Not():
             return Not(mapped(node.part, function))
-        case Choice():
-            return Choice(tuple([(function(v), mapped(when, function)) for v, when in node.pieces]))
     return node
 
 
@@ -351,12 +353,11 @@ def evaluate(
     values = [evaluate(each, columns) for each in operands(node)]
     match node:
         case Linear():
-            terms = [
-                *map(np.multiply, map(float, node.terms.values()), values),
-                float(node.constant),
-            ]
-            total, size = reduce(np.add, terms), reduce(np.add, map(np.abs, terms))
-            return np.where(abs(total) < 1e-14 * size, 0.0, total)  # so 0.1 + 0.2 <= 0.3 holds
+            products = map(np.multiply, map(float, node.terms.values()), values)
+            terms = np.array(np.broadcast_arrays(*products, float(node.constant)))
+            total = terms.sum(axis=0)
+            is_noise = abs(total) < 1e-14 * abs(terms).sum(axis=0)  # so 0.1 + 0.2 <= 0.3 holds
+            return np.where(is_noise, 0.0, total)
         case Maximum():
             return np.asarray(reduce(np.maximum, values))
         case Choice():
@@ -364,7 +365,7 @@ def evaluate(
         case Comparison():
             return np.asarray(RELATIONS[node.relation](values[0], 0))
         case AllOf():
-            return np.asarray(reduce(np.logical_and, values, np.True_))
+            return np.asarray(np.all(np.broadcast_arrays(*values, True), axis=0))
         case AnyOf():
-            return np.asarray(reduce(np.logical_or, values, np.False_))
+            return np.asarray(np.any(np.broadcast_arrays(*values, False), axis=0))
     return np.asarray(np.logical_not(values[0]))

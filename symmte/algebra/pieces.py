@@ -8,7 +8,7 @@ deterministic variable, or an atom, is held.
 from __future__ import annotations
 
 import itertools
-import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
@@ -22,7 +22,7 @@ from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
 from symmte.algebra.packed import Packed, Substitution
 from symmte.algebra.regions import Plane, Region, involves, span_of
-from symmte.algebra.trees import Tree
+from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
 from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.domains import EXACT, Domain
@@ -121,9 +121,9 @@ class PieceSum:
         ]
 
     def __mul__(self, other: PieceSum) -> PieceSum:
-        return self.times(other, math.inf)
+        return self.times(other, sys.maxsize)
 
-    def times(self, other: PieceSum, limit: float) -> PieceSum:
+    def times(self, other: PieceSum, limit: int) -> PieceSum:
         """Multiply two sums, unless that takes more than `limit` products of terms."""
         names = tuple(sorted({*self.names, *other.names}))
         result = PieceSum(names, _products(self._over(names), other._over(names), limit))
@@ -171,7 +171,7 @@ class PieceSum:
         return any(packed.has_symbols(piece.leaf) for piece in self.pieces)
 
     def __reduce__(self) -> tuple[object, ...]:
-        pieces = [p._replace(leaf=packed.unpack(p.leaf, self.names)) for p in self.pieces]
+        pieces = [(p.region, packed.unpack(p.leaf, self.names), *p[2:]) for p in self.pieces]
         return _repacked, (self.names, pieces)
 
     def _integrals(self, variable: Continuous) -> Iterator[Piece]:
@@ -272,15 +272,10 @@ def _repacked(
     return PieceSum(names, [Piece(r, packed.pack(leaf, names), d, s) for r, leaf, d, s in pieces])
 
 
-def integrate_sloped(tree: Tree, variable: Continuous, span: Span, domain: Domain) -> Tree:
+def integrate_sloped(tree: Split, variable: Continuous, span: Span, domain: Domain) -> Tree:
     """Integrate a tree with sloped cuts over an interval of a variable."""
-    names = tuple(
-        sorted(
-            {variable.name}.union(
-                *[leaf.names for leaf in trees.leaves(tree)], *[form.names for form in tree.forms]
-            )
-        )
-    )
+    parts: list[Leaf | Form] = [*trees.leaves(tree), *tree.forms]
+    names = tuple(sorted({name for part in parts for name in part.names}))
     pieces = [
         Piece(inside, packed.pack(leaf, names))
         for region, leaf in _branches(tree, False)
@@ -311,7 +306,7 @@ def _branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
             yield simple, leaf
 
 
-def _products(first: list[Piece], second: list[Piece], limit: float) -> Iterator[Piece]:
+def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[Piece]:
     """Multiply each pair of pieces that meet. Pieces in different states are never paired."""
     shared = [
         key

@@ -34,7 +34,7 @@ def to_exact(number: NumberLike | Exact) -> Exact:
     return computer_algebra().constant_from_sympy(number)
 
 
-def name_of(variable: VariableLike) -> Name:
+def name_of(variable: object) -> Name:
     """Return the name of a variable or of a sympy symbol, and anything else as it is."""
     if isinstance(variable, Variable) or getattr(variable, "is_Symbol", False):
         return cast(Named, variable).name

@@ -130,14 +130,16 @@ class SlopedDistribution(Distribution):
             form = next(iter(part.pieces[0].deltas))
             variable = form.terms[0][0]
             plane = Plane(form, span_of(part.pieces[0].region, form).low.value)
-            determined.append((variable.name, Linear(*plane.solved(variable))))
+            slopes, offset = plane.solved(variable)
+            line = Linear.sum(Linear({name: slope}) for name, slope in slopes.items()) + offset
+            determined.append((variable.name, line))
             free.remove(variable)
             part = part.without(variable)
         pieces = [piece for piece in part.pieces if piece.spikes == self._total[0]]
         return Component(mass, PieceSum(part.names, pieces).to_tree(), free, determined[::-1])
 
     @cached_property
-    def has_density(self) -> bool:
+    def has_density(self) -> bool:  # type: ignore[override]
         pieces = [piece for piece in self.measure.pieces if piece.deltas]
         return is_zero(self._share(PieceSum(self.measure.names, pieces)))
 
@@ -167,7 +169,7 @@ class Predictive(SlopedDistribution):
         return Predictive, (*self.variables, self._masses, self._make_measure, self.tails)
 
     @cached_property
-    def measure(self) -> PieceSum:
+    def measure(self) -> PieceSum:  # type: ignore[override]
         return self._make_measure()
 
     @cached_property

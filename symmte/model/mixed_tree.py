@@ -9,12 +9,12 @@ from _exact_core.aliases import FindingLike, Labelled, NumberLike, PerState, Sta
 from _exact_core.display import Drawn
 from _exact_core.errors import ModelError, QueryError
 from _exact_core.labels import per_state
-from _exact_core.names import Name
+from _exact_core.names import Name, in_order
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Arc, Tree
-from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, to_exact
+from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, name_of, to_exact
 from symmte.model.validation import Row
 from symmte.model.values import (
     FunctionLike,
@@ -84,10 +84,12 @@ class MixedTree(ScopedTree, Drawn):
         3
         """
         if isinstance(variable, Discrete):
-            children = per_state(children, variable.name, variable.states, "The split")
+            parts = per_state(children, variable.name, variable.states, "The split")
         elif hasattr(children, "keys") or isinstance(children, set | frozenset):
             raise ModelError("The children of a continuous split are a list, left to right.")
-        inner = [v for child in children if isinstance(child, MixedTree) for v in child.variables]
+        else:
+            parts = in_order(children, "children of the split")
+        inner = [v for child in parts if isinstance(child, MixedTree) for v in child.variables]
         scope = _united([variable, *variables, *inner])
         edges: tuple[Cut, ...] = ()
         if isinstance(variable, Continuous):
@@ -98,9 +100,9 @@ class MixedTree(ScopedTree, Drawn):
         arcs: Sequence[Arc] = (
             range(len(variable.states)) if isinstance(variable, Discrete) else spans(edges)
         )
-        if len(children) != len(arcs):
-            raise ModelError(f"{variable.name} needs {len(arcs)} children, not {len(children)}.")
-        pairs = zip(children, arcs, strict=True)
+        if len(parts) != len(arcs):
+            raise ModelError(f"{variable.name} needs {len(arcs)} children, not {len(parts)}.")
+        pairs = zip(parts, arcs, strict=True)
         below = [trees.restrict(to_tree(child, scope), variable, arc) for child, arc in pairs]
         return cls(trees.split(variable, below, edges), scope)
 
@@ -154,7 +156,7 @@ class MixedTree(ScopedTree, Drawn):
         """Evaluate where each variable has the value that `point` gives it."""
         tree = self
         for variable, value in point.items():
-            tree = tree.restrict(variable, value)
+            tree = tree.restrict(name_of(variable), value)
         if tree.variables:
             raise QueryError(f"The point needs one value for {tree.variables[0].name}.")
         return tree.expr

@@ -39,8 +39,8 @@ def negative_place_in(leaf: Leaf, region: Region) -> Place | None:
     for _ in range(_MAX_PARTS):
         if not pending:
             return None
-        part, depth = pending.popleft()
-        if (part := regions.simplified(part)) is None:
+        half, depth = pending.popleft()
+        if (part := regions.simplified(half)) is None:
             continue
         centre = regions.inner_point(part)
         if sign(leaf.evaluate(centre, EXACT)) < 0:
@@ -54,7 +54,7 @@ def negative_place_in(leaf: Leaf, region: Region) -> Place | None:
             variables = [v for v in part if isinstance(v, Continuous) and v.name in leaf.names]
             variable = variables[depth % len(variables)]
             parts = halves(regions.extent(part, variable))
-            pending += [({**part, variable: half}, depth + 1) for half in parts]
+            pending += [({**part, variable: span}, depth + 1) for span in parts]
             continue
         if place is not None:
             return centre | place

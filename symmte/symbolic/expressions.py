@@ -86,7 +86,9 @@ def _linear(expr: sympy.Basic, scope: Scope) -> Linear:
         if expr.is_Add:
             return Linear.sum(parts)
         if not expr.is_Mul:
-            return {sympy.Max: maximum, sympy.Min: minimum, sympy.Abs: absolute}[type(expr)](*parts)
+            if isinstance(expr, sympy.Abs):
+                return absolute(parts[0])
+            return maximum(*parts) if isinstance(expr, sympy.Max) else minimum(*parts)
         if sum(not _is_stepwise(part) for part in parts) < 2:
             return reduce(_times, sorted(parts, key=_is_stepwise))
     if expr.is_number:
@@ -111,7 +113,7 @@ def _times(expression: Linear, steps: Linear) -> Linear:
         assert isinstance(part, Choice)
         return Linear.of(Choice(tuple((_times(expression, v), when) for v, when in part.pieces)))
 
-    return Linear(steps.terms).replaced(scaled) + expression * steps.constant
+    return Linear.sum([Linear(steps.terms).replaced(scaled), expression * steps.constant])
 
 
 def _choice(expr: sympy.Piecewise, scope: Scope) -> Linear:

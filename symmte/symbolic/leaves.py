@@ -33,7 +33,7 @@ def leaf_from_sympy(expr: sympy.Basic, variables: Iterable[VariableLike] | None 
     return _convert(exactly(expr), names)
 
 
-def _convert(expr: sympy.Basic, names: Collection[str]) -> Leaf:
+def _convert(expr: sympy.Basic, names: Collection[Name]) -> Leaf:
     variables = {symbol for symbol in expr.free_symbols if symbol.name in names}
     if not variables:
         return Leaf.constant(constant_from_sympy(expr))

@@ -202,14 +202,16 @@ class _Chains:
         while len(terms) > length:
             pair, scale = self._scaled(Linear(dict([terms.pop(), terms.pop()])))
             terms.append((self._name(pair), scale))
-        return Linear.sum(Linear({name: c}) for name, c in terms) + expression.constant
+        return Linear.sum([Linear.of(expression.constant), *(Linear({z: c}) for z, c in terms)])
 
     def _short(self, expression: Linear, length: int) -> Linear:
         """Return a sum in at most `length` terms, with the names of the sums that it shares."""
         if len(expression.terms) < 2:
             return expression
         whole, scale = self._scaled(expression)
-        return self._shortened(self._shared.get(whole, whole), length) * scale + expression.constant
+        return self._shortened(self._shared.get(whole, whole), length).affine(
+            scale, expression.constant
+        )
 
     def _narrow(self, condition: Condition) -> Condition:
         """Return the same condition on few variables."""

@@ -30,6 +30,7 @@ from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Variable
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings
+from symmte.numbers.constants import ONE
 
 _ZERO = Linear()
 
@@ -97,7 +98,9 @@ class Definitions:
         if isinstance(part, Maximum):
             return self._maximum([self.sum_of_names(argument) for argument in part.arguments])
         if isinstance(part, Choice):
-            return Linear.of(self.name(Linear.of(mapped(part, self.sum_of_names))))
+            named = self.sum_of_names
+            pieces = tuple([(named(value), mapped(when, named)) for value, when in part.pieces])
+            return Linear.of(self.name(Linear.of(Choice(pieces))))
         if part in self.points:
             return Linear.of(trees.rational_value(self.scope[part], self.points[part]))
         return self._unfolded.get(part) or Linear.of(part)
@@ -153,7 +156,7 @@ class Definitions:
         if low.is_finite and low.value >= 0:
             return second
         larger = maximum(first - first.constant, second - first.constant)
-        return Linear.of(self.name(larger)) + first.constant
+        return Linear({self.name(larger): ONE}, first.constant)
 
     def _straightened(self, value: Linear, observed: fmpq) -> Linear:
         """Replace a fold that is observed at its tip, as in |x| = 0, by a line of the same weight.
@@ -170,7 +173,7 @@ class Definitions:
         if isinstance(part, Maximum) and all(each.terms for each in part.arguments):
             first, second = (each - level for each in part.arguments)
             if (ratio := multiple_in(second, first)) and ratio < 0 and second == first * ratio:
-                return first * (scale / (1 - 1 / ratio)) + observed
+                return first.affine(scale / (1 - 1 / ratio), observed)
         return value
 
 

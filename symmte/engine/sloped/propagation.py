@@ -158,8 +158,8 @@ def _check_sums(factors: Sequence[Factor], model: Model) -> None:
     uses = Counter([variable.name for factor in factors for variable in factor.variables])
     cuts: dict[str, set[float]] = {}
     for factor in factors:
-        *parents, own = factor.variables or [None]
-        if factor.head is None or not isinstance(own, Continuous):
+        parents, own = factor.variables[:-1], factor.head
+        if not isinstance(own, Continuous):
             continue
         if not parents and not factor.is_equation:
             cuts[own.name] = {end.rank for end in model.grids[own.name] if end.is_finite}

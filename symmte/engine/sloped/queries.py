@@ -39,8 +39,8 @@ def distributions(
     for group, target in zip(asked, targets, strict=True):
         if target in lazy and len(group) == 1:
             masses = partial(_weighted_masses, model, findings, target, budget)
-            measure = partial(_marginal, model, findings, target, budget)
-            results.append(Predictive(target[0], masses, measure, tails))
+            make_measure = partial(_marginal, model, findings, target, budget)
+            results.append(Predictive(target[0], masses, make_measure, tails))
         else:
             measure = engines[target].marginal(target) if target else PieceSum.of(ONE_LEAF, [])
             results.append(SlopedDistribution(group, findings.observed, measure, tails))
