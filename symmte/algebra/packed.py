@@ -22,7 +22,7 @@ from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import sign
 
 _SHORT = 8  # addends
-_DEPTH, _SMALL_SUM = 8, 40  # operations
+_DEPTH = 30  # operations
 
 
 class Multiplier:
@@ -95,23 +95,29 @@ def collected(parts: Iterable[tuple[Key, fmpq_mpoly]]) -> Packed:
     return sums
 
 
-def _addends(number: Value, depth: int) -> list[tuple[Key, fmpq]]:
-    """Write a number as a sum of rationals, each times a power of e and a multiplier."""
+def _addends(number: Value, depth: int) -> dict[Key, fmpq]:
+    """Write a number as a short sum of rationals, each times a power of e and a multiplier."""
+    if isinstance(number, Constant):
+        return _addends_of_constant(number, depth)
     if isinstance(number, fmpq | int):
-        return [(_PLAIN, fmpq(number))]
-    if not isinstance(number, Constant):
-        return [(_times(Multiplier(number)), ONE)]
+        return {_PLAIN: fmpq(number)}
+    return {_times(Multiplier(number)): ONE}
+
+
+@functools.lru_cache(maxsize=2**12)
+def _addends_of_constant(number: Constant, depth: int) -> dict[Key, fmpq]:
     operation, arguments = number.operation if depth else None, number.arguments
     if operation == "exp" and isinstance(arguments[0], fmpq):
-        return [(_exponential(UNIT, arguments[0]), ONE)]
-    if operation == "add" and number.size < _SMALL_SUM:
-        return [addend for each in arguments for addend in _addends(each, depth - 1)]
-    if operation == "multiply":
-        first, second = (_addends(each, depth - 1) for each in arguments)
-        return [
-            (_key_product(k, other_k), r * other_r) for k, r in first for other_k, other_r in second
-        ]
-    return [(_times(_multiplier_of(number)), ONE)]
+        return {_exponential(UNIT, arguments[0]): ONE}
+    if operation in ("add", "multiply"):
+        first, second = (_addends(each, depth - 1).items() for each in arguments)
+        products = [(_key_product(k, j), r * s) for k, r in first for j, s in second]
+        sums: dict[Key, fmpq] = {}
+        for key, rational in [*first, *second] if operation == "add" else products:
+            sums[key] = sums.get(key, ZERO) + rational
+        if len(sums) < _SHORT:
+            return sums
+    return {_times(_multiplier_of(number)): ONE}
 
 
 def pack(leaf: Leaf, names: Names, depth: int = _DEPTH) -> Packed:
@@ -125,7 +131,7 @@ def pack(leaf: Leaf, names: Names, depth: int = _DEPTH) -> Packed:
             if rate != 0:
                 rates.append((name, 0, rate))
         growth = _exponential(Monomial(tuple(rates)), ZERO) if rates else _PLAIN
-        for key, rational in _addends(coefficient, depth):
+        for key, rational in _addends(coefficient, depth).items():
             polynomial = ring.from_dict({tuple(powers.values()): rational})
             parts.append((_key_product(growth, key), polynomial))
     return collected(parts)

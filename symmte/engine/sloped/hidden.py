@@ -173,7 +173,7 @@ class Definitions:
         if isinstance(part, Maximum) and all(each.terms for each in part.arguments):
             first, second = (each - level for each in part.arguments)
             if (ratio := multiple_in(second, first)) and ratio < 0 and second == first * ratio:
-                return first.affine(scale / (1 - 1 / ratio), observed)
+                return Linear.affine(first, scale / (1 - 1 / ratio), observed)
         return value
 
 

@@ -87,7 +87,7 @@ class Sloped:
             value = trees.rational_value(own, point) if isinstance(point, Point) else None
             return PieceSum.equation(trees.observe(factor.tree, known, EXACT), free, own, value)
         tree = trees.observe(factor.tree, known, EXACT)
-        if self._continuous.isdisjoint(step.scope):
+        if step.scope and self._continuous.isdisjoint(step.scope):
             return self._table(tree, step)
         return PieceSum.of(tree, free)
 
@@ -105,7 +105,7 @@ class Sloped:
 
     def _table(self, tree: trees.Tree, step: Step) -> Table:
         axes = tuple(sorted(step.scope))
-        potential = Potential(tree, tuple(self.variables[axis] for axis in axes or (0,)))
+        potential = Potential(tree, tuple(self.variables[axis] for axis in axes))
         return self._cells.tabulate(potential, axes, {}, None, EXACT)
 
     def _pieces(self, result: Table | PieceSum) -> PieceSum:

@@ -260,6 +260,13 @@ def test_a_queue_by_departures_and_a_running_maximum_are_chains():
     assert max(len(step.kept) for step in net.plan(best).steps) == 2
 
 
+def test_a_constant_variable():
+    net, (a,) = independent(1)
+    fixed = net.add_deterministic("Fixed", 1.5).symbol
+    assert (net.probability(fixed > 1), net.probability(fixed < a)) == (1, 0)
+    assert net.query(fixed).atoms == {Rational(3, 2): 1}
+
+
 def test_methods_without_sloped_cuts_say_so():
     net, (a, b) = independent(2)
     with pytest.raises(QueryError, match="Shenoy-Shafer"):
