@@ -1,7 +1,8 @@
 """Sums, maxima and comparisons: our times beside those of the best peer, and growth with size.
 
 Each time covers one query, written as a user would write it, on a network that is new to the
-process: its variables have fresh names, so that no cache has seen them.
+process and whose variables have fresh names. The crop network's time covers building it and five
+answers.
 """
 
 import csv
@@ -14,6 +15,7 @@ from sympy import And, Max, Rational, Symbol, euler, exp
 from timing import SHARED, cpu_time, geometric_mean
 
 import symmte
+from symmte import densities
 
 _numbers = itertools.count()
 
@@ -104,6 +106,30 @@ def schedule(n):
     return lambda: net.query("End").mean(), None
 
 
+def crop(_):
+    """Price is normal about a linear function of Crop, and a sale is logistic in Price."""
+    size, price = Symbol(f"n{next(_numbers)}Crop"), Symbol(f"n{next(_numbers)}Price")
+    line = (None, None)
+
+    def ask():
+        net = symmte.Network()
+        net.add_discrete("Subsidy", ["yes", "no"], [0.7, 0.3])
+        net.add_continuous(size, line, densities.normal(size, line, mean=5, sd=1))
+        prices = [densities.normal(price, line, mean=top - size, sd=1) for top in (20, 10)]
+        net.add_continuous(price, line, prices, ["Subsidy", size])
+        refusal = densities.logistic(price, line, midpoint=5, slope=1)
+        net.add_discrete("Sale", ["no", "yes"], [refusal, 1 - refusal], [price])
+        prior, no_sale = net.query(price), {"Sale": "no"}
+        answers = [prior.mean(), prior.variance(), net.probability(no_sale)]
+        answers += [net.query(size, no_sale).mean(), net.query("Subsidy", no_sale)["yes"]]
+        truths = [12, 23, 0.849914, 4.935805, 0.823511]
+        return all(
+            abs(float(a) / truth - 1) < 1e-4 for a, truth in zip(answers, truths, strict=True)
+        )
+
+    return ask, True
+
+
 def timed(family, n, repeats):
     def run(case):
         ask, truth = case
@@ -140,7 +166,7 @@ def main():
         return
     print("| Model | Size | Seconds | Peak memory (MB) |\n|---|---|---|---|")
     sizes = [(total, 100), (zigzag, 300), (queue, 30), (exponential_queue, 30), (schedule, 30)]
-    for family, n in [*sizes, (walk, 60), (ordered, 100)]:
+    for family, n in [*sizes, (walk, 60), (ordered, 100), (crop, 4)]:
         seconds = timed(family, n, 1)
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
         print(f"| {family.__name__.replace('_', ' ')} | {n} | {seconds:.2f} | {memory} |")

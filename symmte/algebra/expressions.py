@@ -271,6 +271,9 @@ def walk(node: Linear | Part | Condition) -> Iterator[Linear | Part | Condition]
 
 def names_in(node: Linear | Part | Condition) -> list[Name]:
     """List the variables that an expression or a condition mentions, each once."""
+    line = node.difference if isinstance(node, Comparison) else node
+    if isinstance(line, Linear) and len(slopes := line.slopes) == len(line.terms):
+        return list(slopes)
     named = (each for each in walk(node) if isinstance(each, str | InState))
     return list(dict.fromkeys(each if isinstance(each, str) else each.name for each in named))
 

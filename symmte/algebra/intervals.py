@@ -60,7 +60,7 @@ def cut(value: fmpq, side: int) -> Cut:
         rank = int(value.p) / int(value.q)  # Python rounds this correctly
     except OverflowError:
         rank = to_float(value)
-    return Cut(max(-1e308, min(rank, 1e308)), value, side)
+    return Cut(rank if -1e308 < rank < 1e308 else math.copysign(1e308, rank), value, side)
 
 
 class Span(NamedTuple):

@@ -50,6 +50,11 @@ def _ring(variables: int) -> fmpq_mpoly_ctx:
     return fmpq_mpoly_ctx.get(("z", variables), "lex")
 
 
+@functools.cache
+def _generators(variables: int) -> Sequence[fmpq_mpoly]:
+    return tuple(_ring(variables).gens())
+
+
 _multiplier_of = functools.lru_cache(maxsize=2**12)(Multiplier)
 
 
@@ -123,6 +128,8 @@ def _addends_of_constant(number: Constant, depth: int) -> dict[Key, fmpq]:
 def pack(leaf: Leaf, names: Names, depth: int = _DEPTH) -> Packed:
     """Pack a leaf over `names`, looking at most `depth` operations deep into its coefficients."""
     ring, parts = _ring(len(names)), []
+    if len(leaf.terms) == 1 and type(value := leaf.terms.get(UNIT)) is fmpq:
+        return {_PLAIN: ring.constant(value)}
     for monomial, coefficient in leaf.terms.items():
         powers = dict.fromkeys(names, 0)
         rates = []
@@ -257,7 +264,9 @@ class Substitution:
     def __init__(self, names: Names, name: str, slopes: Mapping[str, fmpq], offset: fmpq) -> None:
         self._name, self._slopes, self._offset = name, sorted(slopes.items()), offset
         self._ring = _ring(len(names) - 1)
-        images = dict(zip([z for z in names if z != name], self._ring.gens(), strict=True))
+        images = dict(
+            zip([z for z in names if z != name], _generators(len(names) - 1), strict=True)
+        )
         images[name] = self._ring.constant(offset)
         for z, slope in slopes.items():
             images[name] += images[z] * slope
@@ -280,36 +289,23 @@ class Substitution:
         images, ring = self._images, self._ring
         return collected([(self._key(k), p.compose(*images, ctx=ring)) for k, p in packed.items()])
 
-    def of_antiderivative(self, terms: Mapping[Key, list[fmpq]]) -> Packed:
-        """The fast path in one variable: substitute in the antiderivative, without forming it."""
-        check_time()
+    def of_antiderivative(self, packed: Packed) -> Packed:
+        """Substitute in the antiderivative of a leaf in one variable, without forming that."""
         parts = []
-        for key, coefficients in terms.items():
+        for key, polynomial in packed.items():
+            rate = key[0].separate(self._name)[1]
+            if type(rate) is not fmpq or not rate:
+                parts += self(antiderivative({key: polynomial}, [self._name], self._name)).items()
+                continue
             # The antiderivative of z^k · exp(b z) is primitives[k] · exp(b z) at the offset.
             primitives = self._primitives.setdefault(key[0], [])
-            if len(primitives) < len(coefficients):
-                rate = key[0].separate(self._name)[1]
-                for k in range(len(primitives), len(coefficients)):
-                    lower = k * primitives[-1] if k and rate else ZERO
-                    primitives.append(
-                        (self._offset**k - lower) / rate
-                        if rate
-                        else self._offset ** (k + 1) / (k + 1)
-                    )
-            value = sum(map(operator.mul, coefficients, primitives))
+            degree, coefficients = int(polynomial.total_degree()), polynomial.coeffs()
+            for k in range(len(primitives), degree + 1):
+                primitives.append((self._offset**k - (k and k * primitives[-1])) / rate)
+            if polynomial.monomial(len(coefficients) - 1)[0] + len(coefficients) > degree:
+                factors = primitives[degree::-1]  # the powers run down without a gap
+            else:
+                factors = [primitives[k] for (k,) in polynomial.monoms()]
+            value = sum(map(operator.mul, coefficients, factors))
             parts.append((self._key(key), self._ring.constant(value)))
         return collected(parts)
-
-
-def dense(packed: Packed) -> dict[Key, list[fmpq]] | None:
-    """List the coefficients of a leaf in one variable, lowest first, if its rates are rational."""
-    result = {}
-    for key, polynomial in packed.items():
-        if key[0].factors and not isinstance(key[0].factors[0][2], fmpq):
-            return None
-        coefficients, degree = polynomial.coeffs()[::-1], polynomial.total_degree()
-        if len(coefficients) <= degree:
-            by_power = polynomial.to_dict()
-            coefficients = [by_power.get((k,), ZERO) for k in range(degree + 1)]
-        result[key] = coefficients
-    return result

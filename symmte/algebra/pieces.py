@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -69,7 +69,8 @@ class PieceSum:
         """Pieces that differ only in their leaves are merged."""
         groups: dict[object, list[Piece]] = {}
         for piece in pieces:
-            key = frozenset(piece.region.items()), frozenset(piece.deltas.items()), piece.spikes
+            deltas = frozenset(piece.deltas.items()) if piece.deltas else None
+            key = frozenset(piece.region.items()), deltas, piece.spikes
             groups.setdefault(key, []).append(piece)
             if len(groups) > MAX_PIECES:
                 check_size(len(groups), MAX_PIECES, "or more pieces in one potential", ADVICE)
@@ -176,6 +177,7 @@ class PieceSum:
 
     def _integrals(self, variable: Continuous) -> Iterator[Piece]:
         substitutions: dict[object, Substitution] = {}
+        jumps: dict[Substitution, list[Piece]] = {}
 
         def on(plane: Plane) -> Substitution:
             key = plane.form, plane.value.p, plane.value.q
@@ -192,40 +194,42 @@ class PieceSum:
                 if (shadow := regions.section(region, variable, plane)) is not None:
                     yield _solved(Piece(shadow, on(plane)(leaf), deltas, spikes), variable, pivot)
                 continue
-            terms = packed.dense(leaf) if len(self.names) == 1 and len(leaf) > 1 else None
-            primitive = {} if terms else packed.antiderivative(leaf, self.names, variable.name)
+            is_line = len(self.names) == 1
+            primitive = leaf if is_line else packed.antiderivative(leaf, self.names, variable.name)
             for direction, face, shadow in regions.faces(region, variable):
                 if face is None:
                     packed.check_decay(leaf, variable.name, direction)
-                    continue
-                value = on(face).of_antiderivative(terms) if terms else on(face)(primitive)
-                yield Piece(shadow, packed.scaled(value, direction), deltas, spikes)
+                elif is_line:
+                    jump = Piece(shadow, packed.scaled(leaf, direction), deltas, spikes)
+                    jumps.setdefault(on(face), []).append(jump)
+                else:
+                    yield Piece(
+                        shadow, packed.scaled(on(face)(primitive), direction), deltas, spikes
+                    )
+        # On a line, neighbouring pieces share most of their terms, and those cancel at the cut.
+        for at_cut, pieces in jumps.items():
+            for region, leaf, deltas, spikes in PieceSum(self.names, pieces).pieces:
+                yield Piece(region, at_cut.of_antiderivative(leaf), deltas, spikes)
 
     def _tidied(self, domain: Domain) -> PieceSum:
         """Bring pieces that are cut along only one form to sorted cuts, with a leaf between.
 
         This canonical form is what keeps the work on chains and trees polynomial.
         """
-        if len(self.pieces) > 2:
-            groups: dict[object, list[Piece]] = {}
-            for piece in self.pieces:
-                states = [(key, arc) for key, arc in piece.region.items() if type(arc) is int]
-                forms = [key for key, arc in piece.region.items() if type(arc) is not int]
-                is_plain = len(forms) < 2 and not piece.deltas
-                form = forms[0].name if forms else self.names[0] if len(self.names) == 1 else None
-                key = (form, frozenset(states), piece.spikes) if is_plain and form else None
-                groups.setdefault(key, []).append(piece)
-            self = PieceSum(
-                self.names,
-                [
-                    piece
-                    for key, group in groups.items()
-                    for piece in (_swept(group) if key else group)
-                ],
-            )
+        if len(self.pieces) == 1 and len(self.pieces[0].leaf) == 1:
+            return self
+        groups: dict[object, list[Piece]] = {}
+        for piece in self.pieces:
+            states = [(key, arc) for key, arc in piece.region.items() if type(arc) is int]
+            forms = [key.name for key, arc in piece.region.items() if type(arc) is not int]
+            forms = forms or list(self.names)
+            is_plain = len(forms) == 1 and not piece.deltas
+            key = (forms[0], frozenset(states), piece.spikes) if is_plain else None
+            groups.setdefault(key, []).append(piece)
         self.pieces = [
             Piece(region, packed.compressed(leaf, self.names, domain), deltas, spikes)
-            for region, leaf, deltas, spikes in self.pieces
+            for key, group in groups.items()
+            for region, leaf, deltas, spikes in (_swept(group) if key else group)
         ]
         return self
 
@@ -390,7 +394,7 @@ def _swept(pieces: list[Piece]) -> list[Piece]:
     form = next((k for piece in pieces for k in piece.region if isinstance(k, Continuous)), None)
     if form is None or len(pieces) < 2:
         return pieces
-    changes: dict[Cut, list[Mapping[packed.Key, object]]] = {}
+    changes: dict[Cut, list[Packed]] = {}
     for piece in pieces:
         low, high = span_of(piece.region, form)
         changes.setdefault(low, []).append(piece.leaf)

@@ -212,6 +212,8 @@ def _on_plane(
 ) -> Region | None:
     region = dict(rest)
     for form, span in sides.items():
+        if form is plane.form:
+            continue
         moved, scale, ratio = rewritten(form, plane.form, variable)
         if moved is not None:
             span = span.mapped(1 / scale, -ratio * plane.value / scale)

@@ -7,7 +7,7 @@ each partial sum it is a chain of factors on three, and the planner sees how nar
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from flint import fmpq
@@ -45,6 +45,10 @@ from symmte.numbers.constants import ZERO
 _WIDEST = 3  # the most continuous variables that a new factor has
 _MAX_OPENED = 4
 _FALSE, _TRUE = 0, 1
+
+
+# Equal hidden variables are the same object, and so quick to compare with those in cached forms.
+_hidden_variable = lru_cache(maxsize=2**12)(variable_on)
 
 
 class Factor(NamedTuple):
@@ -259,7 +263,7 @@ class _Chains:
         meaning, scope = self._meanings[name], self._scope
         if isinstance(meaning, Linear):
             if name not in scope:
-                scope[name] = variable_on(name, self._known.spans[name])
+                scope[name] = _hidden_variable(name, self._known.spans[name])
             variable = scope[name]
             return Factor(
                 (*self._of(meaning), variable), variable, value_tree(meaning, scope), True
