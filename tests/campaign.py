@@ -25,7 +25,7 @@ from _exact_core.commands import format_table
 
 ROOT = Path(__file__).resolve().parents[1]
 # Each check gets this share of the cases, or else 1. The quick ones get more.
-SHARES = {"discrete": 4, "small": 4}
+SHARES = {"discrete": 10, "small": 4}
 OUTCOMES = ("agreed", "refused", "disagreed")
 
 
