@@ -18,8 +18,8 @@ from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
 from symmte.engine.sampling import check_count
+from symmte.model.fitted_pieces import FittedPiece
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.pieces import Piece
 
 MAX_PIECES = 10_000
 _FEWEST_FOR_A_SLOPE = 8  # effective values in a piece
@@ -129,7 +129,7 @@ def fit_pieces(variable: Continuous, cuts: Sequence[Cut], values: Array, weights
             continue
         rate = parse_rational(f"{_best_rate(span, values[rows], weights[rows]):.12g}")
         low, high = (end.value if end.is_finite else None for end in span)
-        shape = Piece(low, high, rate=rate)
+        shape = FittedPiece(low, high, rate=rate)
         leaves.append(shape.leaf(variable.name, share / total / shape.mass()))
     return trees.split(variable, leaves, cuts)
 

@@ -5,7 +5,8 @@ Each function takes the variable, as a name or a symbol, and its `range` (low, h
 has a relative error of at most 1e-4 by default, in its tails too.
 """
 
-from symmte.densities.families import (
+from symmte.densities.fit import Fit
+from symmte.densities.makers import (
     beta,
     fit_density,
     fit_probability,
@@ -16,7 +17,6 @@ from symmte.densities.families import (
     truncated_exponential,
     uniform,
 )
-from symmte.densities.fit import Fit
 from symmte.numbers.reach import ReachError
 
 __all__ = [

@@ -20,10 +20,10 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.densities.least_squares import BETWEEN_NODES, NODES, WEIGHTS, nodes
+from symmte.densities.originals import Original
 from symmte.densities.partition import TOLERANCE, Options
-from symmte.densities.targets import Target
+from symmte.model.fitted_pieces import FittedPiece, Floats, Masses, Promise
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.pieces import Floats, Kind, Masses, Piece
 from symmte.model.proved import ProvedLeaf, is_proved_density
 from symmte.numbers.constants import ONE, ZERO
 from symmte.numbers.reach import LeftOut
@@ -87,8 +87,8 @@ class Fit(MixedTree):
 
 def density_fit(
     x: Continuous,
-    pieces: Sequence[Piece],
-    target: Target,
+    pieces: Sequence[FittedPiece],
+    original: Original,
     options: Options,
     reach: float,
     shift: fmpq = ZERO,
@@ -96,18 +96,18 @@ def density_fit(
 ) -> Fit:
     """Rescale pieces to mass exactly 1, and measure their error.
 
-    The pieces and their target are functions of z, where x = shift + scale · z.
+    The pieces and their original are functions of z, where x = shift + scale · z.
     """
     masses = Masses(moved := [piece.moved(shift, scale) for piece in pieces])
     log_shares = masses.logs - masses.log_total
     left_out, mark = float(np.exp(log_shares[~masses.is_kept]).sum()), ZERO
     if options.reach is None and left_out > max(options.goal, options.is_sized):
-        raise target.too_heavy()
+        raise original.too_heavy()
     if not masses.is_kept.all():
         allowance = ((options.tolerance or TOLERANCE) - left_out) / 2
         mark = LeftOut(x.name, to_rational(reach), parse_rational(f"{allowance:.2e}"))
-    fit = _joined(x, masses.density(x.name, mark), moved, _sides(pieces, target))
-    _measure(fit, pieces, target, options, log_shares, masses.log_total - math.log(float(scale)))
+    fit = _joined(x, masses.density(x.name, mark), moved, _sides(pieces, original))
+    _measure(fit, pieces, original, options, log_shares, masses.log_total - math.log(float(scale)))
     fit.left_out = left_out
     fit.relative_error += left_out
     fit.max_error /= float(scale)
@@ -115,37 +115,41 @@ def density_fit(
 
 
 def probability_fit(
-    x: Continuous, pieces: Sequence[Piece], target: Target, options: Options
+    x: Continuous, pieces: Sequence[FittedPiece], original: Original, options: Options
 ) -> Fit:
     """Join pieces that cover the range of `x`, and measure their error."""
     leaves = [piece.leaf(x.name) for piece in pieces]
     if not options.is_sized:
         leaves = [ProvedLeaf(leaf.terms) for leaf in leaves]
-    fit = _joined(x, leaves, pieces, _sides(pieces, target))
-    _measure(fit, pieces, target, options, None, 0)
+    fit = _joined(x, leaves, pieces, _sides(pieces, original))
+    _measure(fit, pieces, original, options, None, 0)
     return fit
 
 
-def _joined(x: Continuous, leaves: list[Leaf], pieces: Sequence[Piece], sides: list[int]) -> Fit:
+def _joined(
+    x: Continuous, leaves: list[Leaf], pieces: Sequence[FittedPiece], sides: list[int]
+) -> Fit:
     cuts = [x.span.low, *map(cut, (piece.high for piece in pieces[:-1]), sides), x.span.high]
     fit = Fit(trees.split(x, leaves, cuts), [x])
-    runs = [list(run) for close, run in groupby(pieces, lambda p: p.kind is Kind.CLOSE) if close]
+    runs = [
+        list(run) for close, run in groupby(pieces, lambda p: p.promise is Promise.CLOSE) if close
+    ]
     fit.accurate_on, fit.left_out = [(run[0].ends[0], run[-1].ends[1]) for run in runs], 0.0
     return fit
 
 
-def _sides(pieces: Sequence[Piece], target: Target) -> list[int]:
-    """Give each cut to the piece on its left, unless the target jumps there and says otherwise."""
+def _sides(pieces: Sequence[FittedPiece], original: Original) -> list[int]:
+    """Give each cut to the piece on its left, unless the original jumps just before it."""
     inner = np.array([piece.ends[1] for piece in pieces[:-1]])
-    before, at, after = (target.log(np.nextafter(inner, to)) for to in (-np.inf, inner, np.inf))
+    before, at, after = (original.log(np.nextafter(inner, to)) for to in (-np.inf, inner, np.inf))
     is_right = (abs(at - before) > 1e-6) & ((abs(at - after) < 1e-9) | (at == after))
     return [BEFORE if right else AFTER for right in is_right]
 
 
 def _measure(
     fit: Fit,
-    pieces: Sequence[Piece],
-    target: Target,
+    pieces: Sequence[FittedPiece],
+    original: Original,
     options: Options,
     log_shares: Floats | None,
     log_mass: float,
@@ -154,14 +158,14 @@ def _measure(
 
     A density has `log_shares`, for the share of each piece in its mass, which is exp(`log_mass`).
     """
-    rows = [i for i, piece in enumerate(pieces) if piece.kind in (Kind.CLOSE, Kind.ROUGH)]
+    rows = [i for i, piece in enumerate(pieces) if piece.promise in (Promise.CLOSE, Promise.ROUGH)]
     measured = [pieces[i] for i in rows]
     points = np.array([nodes(*_finite_part(piece)) for piece in measured]).reshape(-1, len(NODES))
     found = np.array([piece.log(at) for piece, at in zip(measured, points, strict=True)])
-    wanted = target.log(points.ravel()).reshape(points.shape)
+    wanted = original.log(points.ravel()).reshape(points.shape)
     if complements := [i for i, piece in enumerate(measured) if piece.complement]:
-        assert target.log_complement
-        wanted[complements] = target.log_complement(points[complements].ravel()).reshape(
+        assert original.log_complement
+        wanted[complements] = original.log_complement(points[complements].ravel()).reshape(
             -1, len(NODES)
         )
     for row, piece in enumerate(measured):  # floats cannot resolve the ends at a zero
@@ -173,7 +177,7 @@ def _measure(
     if log_shares is not None:
         inside = np.s_[:, 1:-1]
         ratios = [logsumexp(f[inside], axis=1, b=widths[inside]) for f in (wanted, found)]
-        true_shares = np.where([p.kind is Kind.LEFT_OUT for p in pieces], -np.inf, log_shares)
+        true_shares = np.where([p.promise is Promise.LEFT_OUT for p in pieces], -np.inf, log_shares)
         true_shares[rows] += np.nan_to_num(ratios[0] - ratios[1], nan=0)
         log_original = log_mass + logsumexp(true_shares)
     found, wanted = found - log_mass, wanted - log_original
@@ -181,21 +185,21 @@ def _measure(
     if log_shares is None:
         errors = np.fmax(errors, abs(np.expm1(found) / np.expm1(wanted) - 1))
     gaps = np.nan_to_num(abs(np.exp(found) - np.exp(wanted)), posinf=0)
-    is_close = [piece.kind is Kind.CLOSE for piece in measured]
+    is_close = [piece.promise is Promise.CLOSE for piece in measured]
     errors = np.nan_to_num(errors, posinf=np.inf)[is_close]
     error = BETWEEN_NODES * errors.max() if errors.size else math.inf
     if error > options.binding_tolerance:
         advice = "Allow more pieces or terms" if options.is_sized else "Narrow the range"
         raise ModelError(
-            f"The fit for {target.name} has a relative error of {error:.2g}, and the tolerance is "
-            f"{options.binding_tolerance:g}. {advice}, or raise tolerance=."
+            f"The fit for {original.name} has a relative error of {error:.2g}, and the "
+            f"tolerance is {options.binding_tolerance:g}. {advice}, or raise tolerance=."
         )
     fit.relative_error = float(error)
     fit.max_error, fit.integrated_error = float(gaps.max(initial=0)), float((gaps * widths).sum())
     fit.original_mass = float(np.exp(log_original))
 
 
-def _finite_part(piece: Piece) -> tuple[float, float]:
+def _finite_part(piece: FittedPiece) -> tuple[float, float]:
     """Return the ends of a piece. An unbounded one is measured until it has faded."""
     low, high = piece.ends
     length = (40 + 2 * sum(piece.orders)) * abs(float(piece.half) / (float(piece.rate) or 1))

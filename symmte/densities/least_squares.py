@@ -10,8 +10,15 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 from numpy.polynomial import legendre
 
-from symmte.densities.targets import Target
-from symmte.model.pieces import STEP, Floats, Kind, Piece, log_of_zeros, short_decimal
+from symmte.densities.originals import Original
+from symmte.model.fitted_pieces import (
+    STEP,
+    FittedPiece,
+    Floats,
+    Promise,
+    log_of_zeros,
+    short_decimal,
+)
 from symmte.numbers.constants import ONE, ZERO
 
 MAX_DEGREE = 8
@@ -26,29 +33,29 @@ _LN_10 = math.log(10)
 
 def nodes(low: float, high: float) -> Floats:
     """Return the points at which a piece is fitted and checked. Its ends are just inside it."""
-    points = (low + high) / 2 + (high - low) / 2 * NODES
+    points: Floats = (low + high) / 2 + (high - low) / 2 * NODES
     points[0], points[-1] = np.nextafter(low, high), np.nextafter(high, low)
     return points
 
 
 def fit_piece(
-    target: Target, low: fmpq, high: fmpq, goal: float, terms: int | None, extra: Floats
-) -> Piece:
+    original: Original, low: fmpq, high: fmpq, goal: float, terms: int | None, extra: Floats
+) -> FittedPiece:
     """Fit one piece by least squares of the relative error, which is also checked at `extra`.
 
     The polynomial has the least degree whose error is within `goal`, or else `MAX_DEGREE`. With
     `terms`, the piece is a sum of so many exponentials. The result is never negative, and its
     `error` may be far above the goal.
     """
-    blank = Piece(low, high, (low + high) / 2, (high - low) / 2, (), exponential=bool(terms))
+    blank = FittedPiece(low, high, (low + high) / 2, (high - low) / 2, (), exponential=bool(terms))
     points = np.concatenate([nodes(*blank.ends), extra, blank.ends])
-    logs, noise = target.log(points), 0.0
-    if target.log_complement:
-        others = target.log_complement(points)
+    logs, noise = original.log(points), 0.0
+    if original.log_complement:
+        others = original.log_complement(points)
         if (others < logs).mean() > 0.5:  # the smaller of the two needs the digits
-            logs, noise, blank = others, target.noise / goal, replace(blank, complement=True)
+            logs, noise, blank = others, original.noise / goal, replace(blank, complement=True)
     if np.isnan(logs[1 : len(NODES) - 1]).any():
-        raise target.bad_value(points[1 + np.isnan(logs[1:]).argmax()])
+        raise original.bad_value(points[1 + np.isnan(logs[1:]).argmax()])
     if not (logs[:-2] > -np.inf).any():
         return blank
     t = (points[:-2] - float(blank.centre)) / float(blank.half)
@@ -60,10 +67,10 @@ def fit_piece(
         blank = replace(blank, orders=orders)
     elif any(orders) or not np.isfinite(logs).all():
         usable &= abs(t) < 0.999
-        blank = replace(blank, kind=Kind.ROUGH)
+        blank = replace(blank, promise=Promise.ROUGH)
     if noise and logs[usable].min() < math.log(noise):
-        blank = replace(blank, kind=Kind.ROUGH)
-    t, logs, is_probability = t[usable], logs[usable], bool(target.log_complement)
+        blank = replace(blank, promise=Promise.ROUGH)
+    t, logs, is_probability = t[usable], logs[usable], bool(original.log_complement)
     piece = _fitted(blank, t, logs, noise, goal, terms, is_probability)
     if terms and piece.error > _TOO_ROUGH and np.isfinite(logs.max()):
         return replace(_absolute(blank, t, logs, terms, is_probability), error=piece.error)
@@ -78,15 +85,15 @@ def _order(at_end: float, first: float, second: float) -> int:
 
 
 def _fitted(
-    blank: Piece,
+    blank: FittedPiece,
     t: Floats,
     logs: Floats,
     noise: float,
     goal: float,
     terms: int | None,
     is_probability: bool,
-) -> Piece:
-    """Choose the exponential, and then the polynomial for what is left of the target."""
+) -> FittedPiece:
+    """Choose the exponential, and then the polynomial for what is left of the original."""
     zeros = log_of_zeros(blank.orders, t)
     sizes = (np.logaddexp(logs, math.log(noise)) if noise else logs) - zeros
     if not np.isfinite(sizes).all():  # the piece holds a pole, or a stretch of zeros
@@ -127,7 +134,9 @@ def _fitted(
     return replace(piece, polynomial=(fmpq(1, 2),), level=ZERO, rate=ZERO, error=math.inf)
 
 
-def _absolute(blank: Piece, t: Floats, logs: Floats, terms: int, is_probability: bool) -> Piece:
+def _absolute(
+    blank: FittedPiece, t: Floats, logs: Floats, terms: int, is_probability: bool
+) -> FittedPiece:
     """Fit plain exponentials by ordinary least squares, and lift them clear of zero."""
     level, middle = math.ceil(logs.max()), (terms - 1) // 2
     rates = float(STEP) * (np.arange(terms) - middle)
@@ -164,13 +173,13 @@ def _polynomials(
         yield [int(n) for n in digits], places, BETWEEN_NODES * float(error)
 
 
-def _is_positive(piece: Piece) -> bool:
+def _is_positive(piece: FittedPiece) -> bool:
     """Prove that the polynomial is not negative on the piece."""
     ends = (fmpq(606, 1000), fmpq(1649, 1000)) if piece.exponential else (-ONE, ONE)  # exp(±STEP)
     return _has_positive_hull(fmpq_poly(list(piece.polynomial)), *ends, depth=3)
 
 
-def _is_below_one(piece: Piece) -> bool:
+def _is_below_one(piece: FittedPiece) -> bool:
     """Prove that the function is at most 1 on the piece, with a polynomial below exp(−a − b·t)."""
     if piece.exponential:  # the network proves this one when it is added
         return bool(piece.log(np.linspace(*piece.ends, 1000)).max() < -1e-6)

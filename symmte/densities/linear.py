@@ -17,7 +17,7 @@ from symmte.model.ranges import Uncovered, padded
 from symmte.symbolic.expressions import expression_from_sympy
 
 
-def linear_form(value: object) -> Linear | None:
+def as_linear(value: object) -> Linear | None:
     """Return an expression in some variables as a linear form. Return None for a number."""
     if is_sympy(value) and value.free_symbols:
         names = [symbol.name for symbol in value.free_symbols]

@@ -1,4 +1,4 @@
-"""Cutting a range into pieces until each of them fits its target."""
+"""Cutting a range into pieces until each of them fits its original."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from scipy.special import logsumexp
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
 from symmte.densities.least_squares import fit_piece, nodes
+from symmte.densities.originals import Original
 from symmte.densities.scan import USUAL_REACH, Scan, parts, scan_density
-from symmte.densities.targets import Target
-from symmte.model.pieces import Kind, Piece, short_decimal
+from symmte.model.fitted_pieces import FittedPiece, Promise, short_decimal
 
 TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
 MAX_PIECES, MAX_TERMS = 1000, 11
@@ -75,39 +75,39 @@ def _is_within(option: object, low: float, high: float) -> bool:
 
 
 def density_pieces(
-    target: Target, low: fmpq | None, high: fmpq | None, options: Options
-) -> tuple[list[Piece], float]:
+    original: Original, low: fmpq | None, high: fmpq | None, options: Options
+) -> tuple[list[FittedPiece], float]:
     """Return pieces for a multiple of a density from `low` to `high`, and their reach."""
-    scan = scan_density(target, *Piece(low, high).ends, options.reach, options.usual_reach)
-    to_fit, rest = parts(target, scan, low, high)
-    pieces = rest + partition(target, scan, to_fit, options)
+    scan = scan_density(original, *FittedPiece(low, high).ends, options.reach, options.usual_reach)
+    to_fit, rest = parts(original, scan, low, high)
+    pieces = rest + partition(original, scan, to_fit, options)
     return sorted(pieces, key=lambda piece: piece.ends), scan.reach
 
 
 def partition(
-    target: Target, scan: Scan, intervals: Iterable[tuple[fmpq, fmpq]], options: Options
-) -> list[Piece]:
+    original: Original, scan: Scan, intervals: Iterable[tuple[fmpq, fmpq]], options: Options
+) -> list[FittedPiece]:
     """Fit some intervals, splitting the worst piece until all are close or there are enough."""
     terms = options.terms or (_USUAL_TERMS if options.pieces else None)
     limit = options.pieces or (_USUAL_PIECES if terms and not options.tolerance else math.inf)
-    pending: list[tuple[float, fmpq, Piece]] = []
-    done: list[Piece] = []
+    pending: list[tuple[float, fmpq, FittedPiece]] = []
+    done: list[FittedPiece] = []
 
-    def fit(low: fmpq, high: fmpq) -> Piece:
+    def fit(low: fmpq, high: fmpq) -> FittedPiece:
         check_time()
         extra = scan.between(float(low), float(high))
-        return fit_piece(target, low, high, options.goal, terms, extra[:: 1 + len(extra) // 4096])
+        return fit_piece(original, low, high, options.goal, terms, extra[:: 1 + len(extra) // 4096])
 
-    def is_close(piece: Piece) -> bool:
-        return piece.error <= options.goal and not (terms and piece.kind is Kind.ROUGH)
+    def is_close(piece: FittedPiece) -> bool:
+        return piece.error <= options.goal and not (terms and piece.promise is Promise.ROUGH)
 
-    def file(piece: Piece, is_noise: bool = False) -> None:
+    def file(piece: FittedPiece, is_noise: bool = False) -> None:
         width = float(2 * piece.half)
         least = max(_SLIVER * scan.spread, _SLIVER_ULPS * np.spacing(abs(float(piece.centre))))
         if is_close(piece) and not options.pieces:
             done.append(piece)
         elif (width <= least or is_noise) and not is_close(piece):
-            done.append(_sliver(target, piece))
+            done.append(_sliver(original, piece))
         else:
             # If there are not pieces enough for everything, the bulk comes before the tails.
             top = np.nanmax(piece.log(nodes(*piece.ends))) - scan.height if terms else 0
@@ -121,29 +121,32 @@ def partition(
         if len(pending) + len(done) > 2 * MAX_PIECES:
             raise ModelError(
                 f"The fit needs over {2 * MAX_PIECES} pieces, and is not yet close near "
-                f"{target.name}={float(worst.centre):.6g}. Raise tolerance=, or narrow the range."
+                f"{original.name}={float(worst.centre):.6g}. Raise tolerance=, or narrow the range."
             )
         # Functions tend to jump or bend at short decimals. Equal halves share their rates.
         slack = 0 if terms and math.isfinite(worst.error) else worst.half / 3
         middle = short_decimal(worst.centre - slack, worst.centre + slack)
         halves = fit(worst.centre - worst.half, middle), fit(middle, worst.centre + worst.half)
-        is_noise = not any(map(is_close, halves)) and _is_next_to_zero(target, scan, worst)
+        is_noise = not any(map(is_close, halves)) and _is_next_to_zero(original, scan, worst)
         for half in halves:
             file(half, is_noise)
     pieces = sorted([*done, *(piece for *_, piece in pending)], key=lambda piece: piece.centre)
-    if target.noise and any(piece.complement and piece.kind is Kind.ROUGH for piece in pieces):
+    if original.noise and any(
+        piece.complement and piece.promise is Promise.ROUGH for piece in pieces
+    ):
         # Where floats have lost the digits of 1 − p, a p of exactly 1 is no more than rounding.
         pieces = [
-            p if p.polynomial or not p.complement else replace(p, kind=Kind.ROUGH) for p in pieces
+            p if p.polynomial or not p.complement else replace(p, promise=Promise.ROUGH)
+            for p in pieces
         ]
     if terms:
         return pieces
     # Joining would spoil the cuts that the children of one parent share.
-    keeps_cuts = target.log_complement and len(pieces) <= _USUAL_PIECES
+    keeps_cuts = original.log_complement and len(pieces) <= _USUAL_PIECES
     joined = pieces[:1]
     for piece in pieces[1:]:
         last = joined[-1]
-        can_join = last.high == piece.low and last.kind is piece.kind is Kind.CLOSE
+        can_join = last.high == piece.low and last.promise is piece.promise is Promise.CLOSE
         can_join &= not keeps_cuts or len(last.polynomial) == len(piece.polynomial) <= 1
         if can_join and is_close(both := fit(last.low, piece.high)):
             joined[-1] = both
@@ -152,35 +155,41 @@ def partition(
     return joined
 
 
-def _is_next_to_zero(target: Target, scan: Scan, piece: Piece) -> bool:
+def _is_next_to_zero(original: Original, scan: Scan, piece: FittedPiece) -> bool:
     """Tell whether a piece is so short and so low that rounding may be all there is to it."""
-    if float(2 * piece.half) > _NOISY_WIDTH * scan.spread or not target.noise:
+    if float(2 * piece.half) > _NOISY_WIDTH * scan.spread or not original.noise:
         return False
-    return bool(np.nanmax(target.log(nodes(*piece.ends))) < scan.height - 20)
+    return bool(np.nanmax(original.log(nodes(*piece.ends))) < scan.height - 20)
 
 
-def _sliver(target: Target, piece: Piece) -> Piece:
+def _sliver(original: Original, piece: FittedPiece) -> FittedPiece:
     """Replace a tiny piece that cannot be fitted by a plain one with the right mass."""
-    log = target.log_complement if piece.complement and target.log_complement else target.log
+    log = original.log_complement if piece.complement and original.log_complement else original.log
     (low, high), halves, orders = piece.ends, [], []
     for end, side in ((low, 1), (high, -1)):
-        # Next to an end the target is like a power of the distance, which gives the last of it.
+        # Next to an end the original is like a power of the distance, which gives the last of it.
         steps = np.geomspace(max(2**10 * np.spacing(abs(end)), 1e-200), (high - low) / 2, 2001)
         logs = np.nan_to_num(log(end + side * steps), nan=-np.inf, neginf=-np.inf, posinf=-np.inf)
         power = np.nan_to_num((logs[500] - logs[0]) / math.log(steps[500] / steps[0]), posinf=1)
         if power <= -0.9999 and logs[0] > logs[-1] + 2:
-            raise ModelError(f"The density has infinite mass near {target.name}={end:.6g}.")
+            raise ModelError(f"The density has infinite mass near {original.name}={end:.6g}.")
         weights = np.r_[1, np.tile([4, 2], 999), 4, 1] * math.log(steps[1] / steps[0]) / 3
         weights[0] += 1 / (1 + max(power, -0.9999))
         halves.append(logsumexp(logs, b=weights * steps))
         orders.append(int(power > 0.01 and not log(np.array([end]))[0] > -np.inf))
     mean = np.logaddexp(*halves) - math.log(high - low) + math.log(1.5) * all(orders)
-    blank = Piece(piece.low, piece.high, piece.centre, piece.half, (), complement=piece.complement)
+    blank = FittedPiece(
+        piece.low, piece.high, piece.centre, piece.half, (), complement=piece.complement
+    )
     if mean == -np.inf:
-        return replace(blank, kind=Kind.SLIVER)
-    if target.log_complement or piece.exponential:
+        return replace(blank, promise=Promise.SLIVER)
+    if original.log_complement or piece.exponential:
         mean, orders = mean - math.log(1.5) * all(orders), [0, 0]
-    level = short_decimal(mean - 1e-9, min(mean, 0) if target.log_complement else mean)
+    level = short_decimal(mean - 1e-9, min(mean, 0) if original.log_complement else mean)
     return replace(
-        blank, polynomial=(fmpq(1),), level=level, orders=(orders[0], orders[1]), kind=Kind.SLIVER
+        blank,
+        polynomial=(fmpq(1),),
+        level=level,
+        orders=(orders[0], orders[1]),
+        promise=Promise.SLIVER,
     )

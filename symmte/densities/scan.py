@@ -1,4 +1,4 @@
-"""A first look at a target: where its mass lies, where it is zero, and where its tails begin."""
+"""A first look at an original: where its mass lies, where it is zero, and where its tails begin."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ import numpy as np
 from flint import fmpq
 
 from _exact_core.errors import ModelError
-from symmte.densities.targets import Target
-from symmte.model.pieces import Floats, Kind, Piece, short_decimal
+from symmte.densities.originals import Original
+from symmte.model.fitted_pieces import FittedPiece, Floats, short_decimal
 
-# A target is within r deviations where it is above exp(−r²/2) of its usual height, as a normal is.
+# A density is within r deviations where it is above exp(−r²/2) of its usual height, as a normal is.
 USUAL_REACH, WHOLE_REACH = 20, 100
 
 _COARSE, _FINE, _MAX_PEAKS, _MAX_POINTS = 1025, 2**17 + 1, 100, 30_000
@@ -23,9 +23,9 @@ _MAX_UNDEFINED = 20
 
 
 class Scan(NamedTuple):
-    """The logarithms of a target at rising `points`, which are dense where it changes fast.
+    """The logarithms of an original at rising `points`, which are dense where it changes fast.
 
-    Below `floor`, the target is beyond the `reach`. Its bulk has the width `spread`, and the
+    Below `floor`, the original is beyond the `reach`. Its bulk has the width `spread`, and the
     logarithm `height`.
     """
 
@@ -41,24 +41,26 @@ class Scan(NamedTuple):
         return self.points[self.points.searchsorted(low, "right") : self.points.searchsorted(high)]
 
 
-def scan_probability(target: Target, low: float, high: float) -> Scan:
+def scan_probability(original: Original, low: float, high: float) -> Scan:
     """Look for the narrow features of a probability, all of which is fitted."""
-    points = np.union1d(np.linspace(low, high, 129), _landmarks(target, low, high))
-    return Scan(points, target.log(points), -math.inf, math.inf, high - low)
+    points = np.union1d(np.linspace(low, high, 129), _landmarks(original, low, high))
+    return Scan(points, original.log(points), -math.inf, math.inf, high - low)
 
 
-def scan_density(target: Target, low: float, high: float, reach: float | None, usual: int) -> Scan:
+def scan_density(
+    original: Original, low: float, high: float, reach: float | None, usual: int
+) -> Scan:
     """Evaluate a density on a grid, and refine the grid around its peaks and its steep parts."""
     points = logs = undefined = np.zeros(0)
-    new = np.union1d(_grid(low, high, _COARSE), _landmarks(target, low, high))
+    new = np.union1d(_grid(low, high, _COARSE), _landmarks(original, low, high))
     for _ in range(14):
-        found = target.log(new)
+        found = original.log(new)
         undefined = np.r_[undefined, new[np.isnan(found)]]
         points, first = np.unique(np.r_[points, new[found < np.inf]], return_index=True)
         logs = np.r_[logs, found[found < np.inf]][first]
         if len(points) < 2 or logs.max() == -np.inf:
             raise ModelError(
-                f"The density has no mass that could be found for {target.name} from {low:g} to "
+                f"The density has no mass that could be found for {original.name} from {low:g} to "
                 f"{high:g}. If it has a narrow peak, give a narrower range or a sympy expression."
             )
         scan = _summary(points, logs, low, high, reach, usual)
@@ -68,9 +70,9 @@ def scan_density(target: Target, low: float, high: float, reach: float | None, u
     # A formula may fail at a few points, as sin(x)/x does, and overflow far out in a tail.
     nearby = np.interp(undefined, points[logs > -np.inf], logs[logs > -np.inf])
     if len(undefined := undefined[nearby >= scan.floor]) > _MAX_UNDEFINED:
-        raise target.bad_value(undefined[0])
+        raise original.bad_value(undefined[0])
     if any(math.isinf(end) and logs[at] >= scan.floor for end, at in ((low, 0), (high, -1))):
-        raise target.too_heavy()
+        raise original.too_heavy()
     return scan
 
 
@@ -82,17 +84,17 @@ def _grid(low: float, high: float, count: int) -> Floats:
     return np.unique(points[(points >= low) & (points <= high) & np.isfinite(points)])
 
 
-def _landmarks(target: Target, low: float, high: float) -> Floats:
-    """Return the target's own landmarks, and the sharpest turns that a fine grid shows."""
-    points = np.array([at for at in target.landmarks if low <= at <= high])
-    if target.quick is None:
+def _landmarks(original: Original, low: float, high: float) -> Floats:
+    """Return the original's own landmarks, and the sharpest turns that a fine grid shows."""
+    points = np.array([at for at in original.landmarks if low <= at <= high])
+    if original.quick is None:
         return points
     grid = _grid(low, high, _FINE)
-    values = np.nan_to_num(target.quick(grid))
+    values = np.nan_to_num(original.quick(grid))
     steps = np.sign(np.diff(values))
     turns = 1 + np.flatnonzero(steps[:-1] != steps[1:])
     sharpness = abs(2 - (values[turns - 1] + values[turns + 1]) / values[turns])
-    return np.r_[points, grid[turns[np.argsort(-sharpness)[:_MAX_PEAKS]]]]
+    return np.concatenate([points, grid[turns[np.argsort(-sharpness)[:_MAX_PEAKS]]]])
 
 
 def _summary(
@@ -136,11 +138,11 @@ def _further_out(scan: Scan, low: float, high: float) -> Iterator[Floats]:
 
 
 def parts(
-    target: Target, scan: Scan, low: fmpq | None, high: fmpq | None
-) -> tuple[list[tuple[fmpq, fmpq]], list[Piece]]:
+    original: Original, scan: Scan, low: fmpq | None, high: fmpq | None
+) -> tuple[list[tuple[fmpq, fmpq]], list[FittedPiece]]:
     """Return the intervals to fit, and pieces for the rest: zero, or an envelope of a tail."""
     kept = scan.logs >= scan.floor
-    changes = np.flatnonzero(np.diff(kept)) + 1
+    changes = (np.flatnonzero(np.diff(kept)) + 1).tolist()
     cuts = [low, *(_boundary(scan, at) for at in changes), high]
     starts = [0, *changes, len(kept)]
     to_fit, rest = [], []
@@ -150,61 +152,63 @@ def parts(
         if kept[start]:
             to_fit.append((left, right))
         elif scan.logs[start:stop].max() == -np.inf and not _underflows(scan, start, stop):
-            rest.append(Piece(left, right, polynomial=()))
-        elif start == 0 or stop == len(kept):
-            rest += _tail(
-                target, scan, *((right, left) if start == 0 else (left, right)), start > 0
-            )
+            rest.append(FittedPiece(left, right, polynomial=()))
+        elif start == 0:
+            rest += _tail(original, scan, right, left, -1)
+        elif stop == len(kept):
+            rest += _tail(original, scan, left, right, 1)
         else:
-            valley = scan.points[start:stop][scan.logs[start:stop] == scan.logs[start:stop].min()]
-            bottom = min(max(left, short_decimal(*np.percentile(valley, [40, 60]))), right)
-            rest += _tail(target, scan, left, bottom, True)
-            rest += _tail(target, scan, right, bottom, False)
+            logs = scan.logs[start:stop]
+            lowest = scan.points[start:stop][logs == logs.min()]
+            bottom = short_decimal(*np.percentile(lowest, [40, 60]))
+            rest += _tail(original, scan, left, bottom, 1)
+            rest += _tail(original, scan, right, bottom, -1)
     return to_fit, rest
 
 
 def _boundary(scan: Scan, at: int) -> fmpq:
-    """Return a cut where the target passes the floor, between the point `at` and the one before."""
+    """Return a cut where the floor is passed, between the point `at` and the one before it."""
     low, high = scan.points[at - 1 : at + 1]
     slack = 2 * np.spacing(abs(high))
     return short_decimal(max(low - slack, scan.points[0]), min(high + slack, scan.points[-1]))
 
 
 def _underflows(scan: Scan, start: int, stop: int) -> bool:
-    """Tell whether a stretch of zeros begins where the target has become too small for a float."""
+    """Tell whether a stretch of zeros begins where the values have become too small for floats."""
     around = scan.logs[max(start - 1, 0) : stop + 1]
     return bool(-750 < around.max() < -680)
 
 
 def _tail(
-    target: Target, scan: Scan, start: fmpq, end: fmpq | None, rightward: bool
-) -> list[Piece]:
+    original: Original, scan: Scan, start: fmpq, end: fmpq | None, side: int
+) -> list[FittedPiece]:
     """Return exponentials that lie above a falling tail, as far as its values on a grid can show.
 
     One is enough for a light tail. No exponential lies above a heavy one, so that is followed for
     some ten further powers of ten, which is enough to show that an answer depends on it.
     """
-    side, pieces = 1 if rightward else -1, []
-    inner = scan.between(*sorted((float(start), -side * math.inf)))
-    top = scan.logs[scan.points.searchsorted(inner[-1] if rightward else inner[0])]
-    step = abs(float(start) - (inner[-1] if rightward else inner[0]))
-    while start != end:
+    pieces: list[FittedPiece] = []
+    inner = scan.between(*sorted((float(start), -side * math.inf)))[::side][-1]
+    top, step = scan.logs[scan.points.searchsorted(inner)], abs(float(start) - inner)
+    while end is None or side * (end - start) > 0:
         room = math.inf if end is None else abs(float(end - start))
         steps = np.geomspace(min(step, room / 2), min(step * _FAR, room), 100)
-        logs = np.fmax(target.log(float(start) + side * np.r_[0, steps]), -np.inf)
+        logs = np.fmax(original.log(float(start) + side * np.r_[0, steps]), -np.inf)
         top = logs[0] if np.isfinite(logs[0]) else top
         level = math.ceil(top + 0.5)
         slopes = np.maximum((logs[1:] - level) / steps, -1000 / steps[0])
-        # Follow the tail for as long as one exponential stays near it.
+        # One exponential follows the tail until its mean slope has shrunk to a small part.
         fallen = int(np.argmax(logs[1:] < top - 2))
-        is_light = not (slopes > slopes[fallen] / _TAIL_GROWTH)[fallen:].any()
-        is_last = is_light or len(pieces) == _TAIL_PIECES or slopes[fallen] >= 0
-        count = fallen + int(np.argmax(slopes[fallen:] > slopes[fallen] / _TAIL_GROWTH))
-        count = len(steps) if is_light else count if slopes[fallen] < 0 else fallen + 1
+        flatter = np.flatnonzero(slopes[fallen:] > slopes[fallen] / _TAIL_GROWTH)
+        count = fallen + flatter[0] if len(flatter) and slopes[fallen] < 0 else len(steps)
+        is_last = count == len(steps) or len(pieces) == _TAIL_PIECES
         slope = min(slopes[:count].max(), math.inf if end is not None else -1 / steps[-1])
-        stop = end if is_last else start + side * short_decimal(*steps[count - 2 : count])
+        stop = (
+            end if is_last else start + side * short_decimal(*steps[count - 1] * np.array([0.8, 1]))
+        )
         rate = side * short_decimal(slope, slope + abs(slope) / 10)
-        ends = (start, stop) if rightward else (stop, start)
-        pieces.append(Piece(*ends, start, level=fmpq(level), rate=rate, kind=Kind.LEFT_OUT))
+        pieces.append(FittedPiece.tail(start, stop, side, fmpq(level), rate))
+        if is_last:
+            break
         start, step = stop, steps[count - 1] / 4
     return pieces

@@ -16,10 +16,10 @@ from scipy.special import betaln, gammaln, log_expit, xlog1py, xlogy
 from _exact_core.errors import ModelError
 from _exact_core.rationals import to_rational
 from symmte.densities.least_squares import fit_piece
+from symmte.densities.originals import Original
 from symmte.densities.partition import Options, density_pieces, partition
 from symmte.densities.scan import USUAL_REACH, WHOLE_REACH, Scan
-from symmte.densities.targets import Target
-from symmte.model.pieces import Floats, Kind, Piece, clipped
+from symmte.model.fitted_pieces import FittedPiece, Floats, Promise, clipped
 from symmte.numbers.constants import ONE, ZERO
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
@@ -50,7 +50,7 @@ def log_beta(a: float, b: float, z: Floats) -> Floats:
 
 def normal_pieces(
     low: fmpq | None, high: fmpq | None, options: Options
-) -> tuple[list[Piece], float]:
+) -> tuple[list[FittedPiece], float]:
     """Return pieces for exp(−z²/2) from `low` to `high`, and their reach.
 
     Around any centre c this is exp(−c²/2 − c·u) · exp(−u²/2), with u = z − c. So one polynomial
@@ -69,10 +69,8 @@ def normal_pieces(
             edge = (
                 side * ((side * edge / bell.half + 1) / 2).ceil() * 2 * bell.half - side * bell.half
             )
-        ends = (edge, end) if side > 0 else (end, edge)
         # The logarithm is concave, so its tangent lies above it.
-        level = -(edge**2) / 2 + fmpq(1, 100)
-        pieces.append(Piece(*ends, edge, level=level, rate=-edge, kind=Kind.LEFT_OUT))
+        pieces.append(FittedPiece.tail(edge, end, side, fmpq(1, 100) - edge**2 / 2, -edge))
         edges.append(edge)
     first, last = (int((edge / bell.half + 1).floor()) // 2 for edge in edges)
     whole = [
@@ -83,10 +81,10 @@ def normal_pieces(
 
 
 @functools.cache
-def _bell(goal: float) -> Piece:
+def _bell(goal: float) -> FittedPiece:
     """Fit exp(−u²/2) on the widest of [−1, 1], [−1/2, 1/2], ... that a piece can cover."""
-    target, half = Target("u", lambda u: -(u**2) / 2), ONE
-    while (piece := fit_piece(target, -half, half, goal, None, np.zeros(0))).error > goal:
+    original, half = Original("u", lambda u: -(u**2) / 2), ONE
+    while (piece := fit_piece(original, -half, half, goal, None, np.zeros(0))).error > goal:
         half /= 2
     return piece
 
@@ -99,15 +97,15 @@ class Shape(NamedTuple):
     support: tuple[fmpq | None, fmpq | None]
     centre: float
 
-    def target(self, name: str) -> Target:
-        """Return the density as a target. `name` is for messages."""
+    def original(self, name: str) -> Original:
+        """Return the density as an original. `name` is for messages."""
         log = functools.partial(self.function, *self.parameters)
-        return Target(name, log, landmarks=(self.centre,))
+        return Original(name, log, landmarks=(self.centre,))
 
 
 def shape_pieces(
     shape: Shape, low: fmpq | None, high: fmpq | None, options: Options
-) -> tuple[list[Piece], float]:
+) -> tuple[list[FittedPiece], float]:
     """Return pieces for a standard density from `low` to `high`, and their reach.
 
     They are cut from the fit to the whole density if that serves: the range must hold some of its
@@ -118,18 +116,18 @@ def shape_pieces(
             return normal_pieces(low, high, options)
         whole, reach = _fitted(shape, None, None, options)
         pieces = clipped(whole, low, high)
-        log = shape.target("z").log
+        log = shape.original("z").log
         centres = np.array(
-            [float(p.centre) for p in whole if p.kind is Kind.CLOSE and p.polynomial]
+            [float(p.centre) for p in whole if p.promise is Promise.CLOSE and p.polynomial]
         )
         heights = log(centres)
         inside = (centres > pieces[0].ends[0]) & (centres < pieces[-1].ends[1])
         depths = heights.max() - log(np.array([pieces[0].ends[0], pieces[-1].ends[1]]))
         ends_early = any(
-            piece.kind is Kind.LEFT_OUT and depth < WHOLE_REACH**2 / 2 and not options.reach
+            piece.promise is Promise.LEFT_OUT and depth < WHOLE_REACH**2 / 2 and not options.reach
             for piece, depth in zip((pieces[0], pieces[-1]), depths, strict=True)
         )
-        splits_sliver = any(p.kind is Kind.SLIVER and p not in whole for p in pieces)
+        splits_sliver = any(p.promise is Promise.SLIVER and p not in whole for p in pieces)
         if (heights[inside] > heights.max() - 20).any() and not (ends_early or splits_sliver):
             return pieces, reach
     return _fitted(shape, low, high, options)
@@ -138,24 +136,24 @@ def shape_pieces(
 @functools.lru_cache(maxsize=256)
 def _fitted(
     shape: Shape, low: fmpq | None, high: fmpq | None, options: Options
-) -> tuple[list[Piece], float]:
-    pieces = clipped([Piece(*shape.support)], low, high)
+) -> tuple[list[FittedPiece], float]:
+    pieces = clipped([FittedPiece(*shape.support)], low, high)
     if not pieces:
         raise ModelError("The density has no mass within the range.")
-    fitted, reach = density_pieces(shape.target("z"), pieces[0].low, pieces[0].high, options)
+    fitted, reach = density_pieces(shape.original("z"), pieces[0].low, pieces[0].high, options)
     return clipped(with_zeros(fitted), low, high), reach
 
 
-def with_zeros(pieces: list[Piece]) -> list[Piece]:
+def with_zeros(pieces: list[FittedPiece]) -> list[FittedPiece]:
     """Extend pieces by zero to the whole line."""
     low, high = pieces[0].low, pieces[-1].high
-    before = [] if low is None else [Piece(None, low, polynomial=())]
-    return [*before, *pieces, *([] if high is None else [Piece(high, None, polynomial=())])]
+    before = [] if low is None else [FittedPiece(None, low, polynomial=())]
+    return [*before, *pieces, *([] if high is None else [FittedPiece(high, None, polynomial=())])]
 
 
-def logistic_target(name: str, midpoint: float, slope: float) -> Target:
-    """Return 1 / (1 + exp(−slope · (x − midpoint))) as a target."""
-    return Target(
+def logistic_original(name: str, midpoint: float, slope: float) -> Original:
+    """Return 1 / (1 + exp(−slope · (x − midpoint))) as an original."""
+    return Original(
         name,
         lambda x: log_expit(slope * (x - midpoint)),
         lambda x: log_expit(slope * (midpoint - x)),
@@ -163,13 +161,13 @@ def logistic_target(name: str, midpoint: float, slope: float) -> Target:
 
 
 def logistic_pieces(
-    target: Target,
+    original: Original,
     low: fmpq | None,
     high: fmpq | None,
     midpoint: fmpq,
     slope: fmpq,
     options: Options,
-) -> list[Piece]:
+) -> list[FittedPiece]:
     """Return polynomials for a logistic and, far out, its exact asymptotes exp(z) and 1 − exp(−z).
 
     The cuts are multiples of a power of two, whatever the midpoint. So the many children of one
@@ -183,9 +181,9 @@ def logistic_pieces(
             edges.append(end)
             continue
         edge = side * ((side * midpoint + near) / width).ceil() * width
-        ends = (edge, None) if side > 0 else (None, edge)
+        start, stop = (edge, None) if side > 0 else (None, edge)
         rate, rises = -side * abs(slope), side * slope > 0
-        pieces.append(Piece(*ends, midpoint, rate=rate, complement=rises))
+        pieces.append(FittedPiece(start, stop, midpoint, rate=rate, complement=rises))
         edges.append(edge)
     start = edges[0] if low is None else max(low, edges[0])
     stop = edges[1] if high is None else min(high, edges[1])
@@ -193,5 +191,5 @@ def logistic_pieces(
         steps = range(int((start / width).floor()) + 1, int((stop / width).ceil()))
         cuts = [start, stop] if options.is_sized else [start, *(width * k for k in steps), stop]
         scan = Scan(np.zeros(0), np.zeros(0), -math.inf, math.inf, float(width))
-        pieces += partition(target, scan, pairwise(cuts), options)
+        pieces += partition(original, scan, pairwise(cuts), options)
     return sorted(clipped(pieces, low, high), key=lambda piece: piece.ends)

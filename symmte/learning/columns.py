@@ -17,9 +17,9 @@ from symmte.algebra.intervals import AFTER, cut
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
 from symmte.densities.least_squares import fit_piece
-from symmte.densities.targets import Target
+from symmte.densities.originals import Original
 from symmte.learning.splines import Spline, fit_spline
-from symmte.model.pieces import Floats, Masses, Piece, short_decimal
+from symmte.model.fitted_pieces import FittedPiece, Floats, Masses, short_decimal
 
 Rows = NDArray[np.intp]  # the positions of some records
 
@@ -82,7 +82,7 @@ class ContinuousColumn:
         return trees.split(self.variable, Masses(pieces).density(self.variable.name), cuts)
 
 
-def _pieces(spline: Spline) -> list[Piece]:
+def _pieces(spline: Spline) -> list[FittedPiece]:
     """Write the exponential of a spline as pieces with short decimals for their cuts and rates."""
     joints = np.unique(np.r_[spline.knots, spline.ends if spline.curvature else []].round(12))
     bend = math.sqrt(2 * abs(spline.curvature))
@@ -106,7 +106,7 @@ def _pieces(spline: Spline) -> list[Piece]:
     ]
 
 
-def _piece(spline: Spline, low: fmpq | None, high: fmpq | None, a: float, b: float) -> Piece:
+def _piece(spline: Spline, low: fmpq | None, high: fmpq | None, a: float, b: float) -> FittedPiece:
     """Return the piece for the formula that the spline has from z = a to z = b."""
     left, right = spline(np.array([a, b]))
     slope = (right - left) / (b - a)
@@ -117,12 +117,12 @@ def _piece(spline: Spline, low: fmpq | None, high: fmpq | None, a: float, b: flo
         return np.asarray(left + (z - a) * (slope + curvature * (z - b)))
 
     if curvature and low is not None and high is not None:
-        return fit_piece(Target("x", log), low, high, _CURVE_ERROR, None, np.zeros(0))
+        return fit_piece(Original("x", log), low, high, _CURVE_ERROR, None, np.zeros(0))
     # The line is pinned at its higher end, where its mass is.
-    anchor = high if low is None or (high is not None and slope > 0) else low
+    anchor = [end for end in (low, high) if end is not None][-1 if slope > 0 else 0]
     level, rate = float(log(np.array(float(anchor)))), slope / spline.spread
     slack = min(abs(slope), 1 / (b - a)) / spline.spread / 500
-    return Piece(
+    return FittedPiece(
         low,
         high,
         anchor,

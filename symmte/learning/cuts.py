@@ -16,7 +16,7 @@ from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, Span, cut
 from symmte.algebra.trees import Split, Tree
 from symmte.learning.columns import ContinuousColumn, Rows
-from symmte.model.pieces import Floats
+from symmte.model.fitted_pieces import Floats
 
 MAX_LEAVES = 24  # for one configuration of the discrete parents; more would slow every query
 _FEWEST_RECORDS = 10

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symmte.model.pieces import Floats
+from symmte.model.fitted_pieces import Floats
 
 _SLOPE, _PARABOLA, _FIRST_KNOT = 0, 1, 2  # the columns of the basis
 _GUARD = 0.25  # the weight of the invented value beyond each extreme, which keeps the tails wide
@@ -55,7 +55,8 @@ class Spline(NamedTuple):
 
     def __call__(self, z: Floats) -> Floats:
         """Evaluate at standardised points."""
-        return _basis(z, self.ends, self.knots) @ np.r_[self.slope, self.curvature, self.bends]
+        coefficients = np.concatenate([[self.slope, self.curvature], self.bends])
+        return np.asarray(_basis(z, self.ends, self.knots) @ coefficients)
 
 
 def _basis(z: Floats, ends: tuple[float, float], knots: Floats) -> Floats:
@@ -91,7 +92,7 @@ def fit_spline(values: Floats, margin: float) -> Spline:
     full = np.zeros(len(sample.means))
     full[best.columns] = best.coefficients
     used = np.flatnonzero(bends := full[_FIRST_KNOT:])
-    return Spline(centre, spread, sample.ends, *full[:2], sample.knots[used], bends[used])
+    return Spline(centre, spread, sample.ends, full[0], full[1], sample.knots[used], bends[used])
 
 
 class _Sample:
@@ -206,7 +207,7 @@ def _candidates(z: Floats) -> Floats:
     levels = np.concatenate([np.linspace(0, 1, 2 + min(15, len(z) // 4)), tail, 1 - tail])
     knots = z[np.round(levels * (len(z) - 1)).astype(int)]
     gaps = np.diff(z)
-    wide = np.flatnonzero(gaps > (z[-1] - z[0]) / 10) if len(z) > 8 else []
+    wide = np.flatnonzero((gaps > (z[-1] - z[0]) / 10) & (len(z) > 8))
     return np.unique(
         np.concatenate([knots, *(z[i] + gaps[i] * np.array([0, 0.5, 1]) for i in wide)]).round(12)
     )
@@ -214,10 +215,10 @@ def _candidates(z: Floats) -> Floats:
 
 def _covariance(basis: Floats, shares: Floats) -> Floats:
     centred = basis - shares @ basis / shares.sum()
-    return (centred.T * shares) @ centred
+    return np.asarray((centred.T * shares) @ centred)
 
 
 def _solve(covariance: Floats, right: Floats) -> Floats:
     """Solve with a little ridge, since neighbouring knots are nearly alike."""
     ridge = np.diag(1e-13 * np.diag(covariance) + 1e-300)
-    return np.linalg.solve(covariance + ridge, right)
+    return np.asarray(np.linalg.solve(covariance + ridge, right), float)

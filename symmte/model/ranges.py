@@ -67,7 +67,7 @@ def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
                 if len(pairs) > 1:
                     raise ModelError(CUT_SHORT.format(name=after.name, span=after.span))
                 tree = trees.map_leaves(tree, lambda leaf: Leaf(leaf.terms))  # its mass is unknown
-    tree = _renamed(tree, renamed)
+    tree = _renamed(tree, {new.name: new for _, new in pairs})
     for before, after in pairs:
         if (shared := before.span.intersect(after.span)) != after.span:
             tree = padded(tree, after, shared, ZERO_LEAF)
@@ -83,14 +83,14 @@ def padded(tree: Tree, variable: Continuous, span: Span, outside: Leaf) -> Tree:
     return trees.split(variable, kept, sorted(set(cuts)))
 
 
-def _renamed(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
+def _renamed(tree: Tree, renamed: Mapping[str, Continuous]) -> Tree:
     """Put the new variables in each split, and drop the sloped arcs that they cannot reach."""
     if isinstance(tree, Leaf):
         return tree
     children = [_renamed(child, renamed) for child in tree.children]
     if not isinstance(tree.variable, Form):
-        return Split(renamed.get(tree.variable, tree.variable), children, tree.cuts)
-    form = Form(tuple((renamed.get(v, v), c) for v, c in tree.variable.terms))
+        return Split(renamed.get(tree.variable.name, tree.variable), children, tree.cuts)
+    form = Form(tuple((renamed[v.name], c) for v, c in tree.variable.terms))
     values = span_of_sum((variable.span, fmpq(c)) for variable, c in form.terms)
     kept = [i for i, span in enumerate(spans(tree.cuts)) if not span.intersect(values).is_empty]
     kept = kept or [0]

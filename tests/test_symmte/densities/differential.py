@@ -3,21 +3,23 @@
 import math
 
 import numpy as np
+import sympy
 from scipy import special, stats
 
 import symmte
 from _exact_core.rationals import to_rational
 from symmte import densities
 from symmte.algebra import trees
-from symmte.numbers.domains import EXACT
+from symmte.numbers.domains import EXACT, ball
+from symmte.numbers.reach import _with_tails
 from symmte.numbers.signs import accurate_ball
 
 
-def logs_of(tree, points):
+def logs_of(tree, points, enclose=lambda number: accurate_ball(number, 50)):
     """The logarithm of a function of one variable at some floats."""
     [variable] = tree.variables
     places = (trees.Point(at, at) for at in map(to_rational, points))
-    values = (accurate_ball(trees.value_at({variable: p}, tree.root, EXACT), 50) for p in places)
+    values = (enclose(trees.value_at({variable: p}, tree.root, EXACT)) for p in places)
     return np.array([float(value.log()) if value > 0 else -math.inf for value in values])
 
 
@@ -73,6 +75,42 @@ def check_fit(seed):
     wanted = original.logpdf(points) - math.log(1 - first - last)
     errors = abs(np.expm1(logs_of(fit, points) - wanted))
     assert errors.max() <= min(1.5 * fit.relative_error + 1e-8, tolerance), (points, errors)
+
+
+def check_envelope(seed):
+    """Beyond its reach a fit is 0, and what it keeps of the tails lies above scipy's density."""
+    rng = np.random.default_rng(seed)
+    make, original = _family(rng)
+    fit = make((None, None), reach=int(rng.integers(5, 9)), tolerance=0.01)
+    tails = 10.0 ** rng.uniform(-40, -6, (2, 15))
+    points = np.r_[original.ppf(tails[0]), original.isf(tails[1])]
+    points = points[np.isfinite(points) & np.isfinite(original.logpdf(points))]
+    points = points[abs(points[:, None] - original.support()).min(axis=1) > 1e-6 * abs(points)]
+    points = points[logs_of(fit, points) == -math.inf]
+    bounds = logs_of(fit, points, lambda number: ball(number, _with_tails(128)))
+    assert (bounds >= original.logpdf(points)).all(), (points, bounds)
+
+
+def check_linear_mean(seed):
+    """A normal parent, given a normal child with a linear mean, has the conjugate posterior."""
+    rng = np.random.default_rng(seed)
+    mean, offset, slope = (round(each, 2) or 1 for each in rng.normal(0, 3, 3))
+    sd, noise, line = _number(rng, 0.3, 3), _number(rng, 0.3, 3), (None, None)
+    net = symmte.Network()
+    net.add_continuous("x", line, densities.normal("x", line, mean, sd))
+    child = densities.normal("y", line, offset + slope * sympy.Symbol("x"), noise)
+    net.add_continuous("y", line, child, ["x"])
+    spread, z = math.hypot(slope * sd, noise), rng.normal(0, 6)
+    at = round(offset + slope * mean + z * spread, 3)
+    gain = slope * sd**2 / spread**2
+    wanted = stats.norm(mean + gain * (at - offset - slope * mean), sd * noise / spread)
+    try:
+        found = net.query("x", {"y": at}).cdf(wanted.ppf(0.01))
+    except densities.ReachError:
+        assert abs(z) > 6
+        return "refused"
+    assert abs(float(found) / 0.01 - 1) < 4e-4
+    return None
 
 
 def check_posterior(seed):

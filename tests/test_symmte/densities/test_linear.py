@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import symmte
 from symmte import densities
+from tests.test_symmte.densities.differential import check_linear_mean
 
 a, b, y, z = sympy.symbols("a b y z")
 LINE = (None, None)
@@ -61,3 +62,37 @@ def test_a_probability_of_a_form(make):
 def test_other_means_are_refused(mean, message):
     with pytest.raises(symmte.ModelError, match=message):
         densities.normal(y, LINE, mean, 1)
+
+
+def test_the_crop_network():
+    crop, price = sympy.symbols("Crop Price")
+    net = symmte.Network()
+    net.add_discrete("Subsidy", ["yes", "no"], [0.7, 0.3])
+    net.add_continuous(crop, LINE, densities.normal(crop, LINE, 5, 1))
+    prices = [densities.normal(price, LINE, base - crop, 1) for base in (20, 10)]
+    net.add_continuous(price, LINE, prices, ["Subsidy", crop])
+    p = densities.logistic(price, LINE, 5, 1)
+    net.add_discrete("Sale", ["no", "yes"], [p, 1 - p], [price])
+    prior, given = net.query(price), net.marginals({"Sale": "no"}, targets=[crop, "Subsidy"])
+    found = [prior.mean(), prior.variance(), net.probability({"Sale": "no"})]
+    found += [given["Crop"].mean(), given["Subsidy"]["yes"]]
+    assert list(map(float, found)) == pytest.approx(
+        [12, 23, 0.849914, 4.935805, 0.823511], abs=1e-5
+    )
+
+
+def test_a_shifted_normal_can_be_saved_with_its_reach(tmp_path):
+    net = square()
+    net.add_continuous(y, LINE, densities.normal(y, LINE, 2 * a, 1, reach=7), [a])
+    net.write(tmp_path / "net.json")
+    copy = symmte.read(tmp_path / "net.json")
+    wanted = (stats.norm.cdf(3) - stats.norm.cdf(1)) / 2
+    assert copy.adjustment is None
+    assert float(copy.probability({y: 3})) == pytest.approx(wanted, rel=1e-4)
+    with pytest.raises(densities.ReachError):
+        copy.query(a, {y: 12})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_linear_means(seed):
+    check_linear_mean(seed)

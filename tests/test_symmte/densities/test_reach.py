@@ -10,7 +10,7 @@ from scipy import stats
 
 import symmte
 from symmte import densities
-from tests.test_symmte.densities.differential import check_posterior
+from tests.test_symmte.densities.differential import check_envelope, check_posterior
 
 x, t = sympy.symbols("x t")
 LINE = (None, None)
@@ -91,6 +91,13 @@ def test_a_reach_that_leaves_out_more_than_the_tolerance_answers_nothing():
         root(densities.normal(x, LINE, 0, 1, reach=3)).probability({x: 0})
 
 
+def test_the_valley_between_two_far_peaks_is_left_out_too():
+    fit = densities.fit_density(x, LINE, lambda t: stats.norm.pdf(t) + stats.norm.pdf(t - 100))
+    assert float(root(fit).probability({x: (40, None)})) == pytest.approx(0.5, rel=1e-4)
+    with refused():
+        root(fit).probability({x: 50})
+
+
 def test_a_true_zero_is_still_impossible():
     net = root(densities.fit_density(x, LINE, stats.expon()))
     with pytest.raises(symmte.ImpossibleEvidenceError):
@@ -124,6 +131,11 @@ def test_a_symbolic_observation_is_undefined_beyond_the_reach():
 @pytest.mark.parametrize("seed", range(10))
 def test_random_posteriors(seed):
     check_posterior(seed)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_envelopes(seed):
+    check_envelope(seed)
 
 
 def test_one_state_can_be_refused_and_another_not():

@@ -16,13 +16,13 @@ from symmte.algebra.expressions import Linear
 from symmte.algebra.variables import Continuous, to_exact
 from symmte.densities import shapes
 from symmte.densities.fit import Fit, density_fit, probability_fit
-from symmte.densities.linear import density_around, linear_form, probability_in
+from symmte.densities.linear import as_linear, density_around, probability_in
+from symmte.densities.originals import OriginalLike, read_original
 from symmte.densities.partition import Options, density_pieces, partition
 from symmte.densities.scan import scan_probability
 from symmte.densities.shapes import Shape
-from symmte.densities.targets import FunctionLike, read_target
+from symmte.model.fitted_pieces import FittedPiece, clipped
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.pieces import Piece, clipped
 from symmte.model.values import RangeLike
 from symmte.numbers.constants import ONE, ZERO, is_symbolic
 from symmte.numbers.signs import to_float
@@ -31,6 +31,7 @@ from symmte.symbolic.numbers import to_sympy
 FormLike: TypeAlias = sympy.Expr | Linear  # a constant plus multiples of variables
 
 MAX_EXACT_DEGREE = 500
+_SHIFTED_REACH = 13  # of a normal with a linear mean, whose pieces multiply those of its parents
 # Logarithms of zero and overflows are part of the work here, and are dealt with where they arise.
 _quietly = np.errstate(all="ignore")
 
@@ -82,8 +83,9 @@ def normal(
     """
     shape = Shape(shapes.log_normal, (), (None, None), 0)
     x, scale = _variable(variable, range), _positive(sd, "sd")
-    if (form := linear_form(mean)) is None:
+    if (form := as_linear(mean)) is None:
         return _shifted(x, shape, _number(mean), scale, Options(**options))
+    options["reach"] = options.get("reach") or _SHIFTED_REACH
     noise = _shifted(Continuous(x.name, None, None), shape, ZERO, scale, Options(**options))
     return density_around(form, x, noise)
 
@@ -125,7 +127,7 @@ def gamma(
     """
     k = _positive(shape, "shape")
     standard = Shape(shapes.log_gamma, (float(k),), (ZERO, None), float(k))
-    exact = Piece(ZERO, None, ONE, rate=-ONE, level=-ONE, orders=(int(k) - 1, 0))
+    exact = FittedPiece(ZERO, None, ONE, rate=-ONE, level=-ONE, orders=(int(k) - 1, 0))
     x, unit = _variable(variable, range), _positive(scale, "scale")
     return _shifted(x, standard, ZERO, unit, Options(**options), exact if _are_whole(k) else None)
 
@@ -144,14 +146,14 @@ def beta(
     >>> beta("x", (0, 1), a=2, b=3)({"x": "1/2"})
     3/2
     """
-    x, a, b = _variable(variable, range), _positive(a, "a"), _positive(b, "b")
+    x, p, q = _variable(variable, range), _positive(a, "a"), _positive(b, "b")
     low, high = _ends(x)
     if low is None or high is None:
         raise ModelError(f"A beta density needs a bounded range for {x.name}.")
-    shape = Shape(shapes.log_beta, (float(a), float(b)), (ZERO, ONE), float(a / (a + b)))
-    exact = Piece(ZERO, ONE, ONE / 2, ONE / 2, orders=(int(a) - 1, int(b) - 1))
+    shape = Shape(shapes.log_beta, (float(p), float(q)), (ZERO, ONE), float(p / (p + q)))
+    exact = FittedPiece(ZERO, ONE, ONE / 2, ONE / 2, orders=(int(p) - 1, int(q) - 1))
     return _shifted(
-        x, shape, low, high - low, Options(**options), exact if _are_whole(a, b) else None
+        x, shape, low, high - low, Options(**options), exact if _are_whole(p, q) else None
     )
 
 
@@ -175,21 +177,23 @@ def logistic(
     if form := _form_of(variable):
         return probability_in(form, logistic(str(form), range, midpoint, slope, **options))
     x, middle, rate = _variable(variable, range), _number(midpoint), _number(slope)
-    target, settings = (
-        shapes.logistic_target(x.name, float(middle), float(rate)),
+    original, settings = (
+        shapes.logistic_original(x.name, float(middle), float(rate)),
         Options(**options),
     )
     if rate == 0:
-        return probability_fit(x, [Piece(*_ends(x), polynomial=(ONE / 2,))], target, settings)
-    pieces = shapes.logistic_pieces(target, *_ends(x), middle, rate, settings)
-    return probability_fit(x, pieces, target, settings)
+        return probability_fit(
+            x, [FittedPiece(*_ends(x), polynomial=(ONE / 2,))], original, settings
+        )
+    pieces = shapes.logistic_pieces(original, *_ends(x), middle, rate, settings)
+    return probability_fit(x, pieces, original, settings)
 
 
 @_quietly
 def fit_density(
     variable: VariableLike,
     range: RangeLike,
-    density: FunctionLike,
+    density: OriginalLike,
     pieces: int | None = None,
     terms: int | None = None,
     *,
@@ -212,16 +216,16 @@ def fit_density(
     True
     """
     x, options = _variable(variable, range), Options(pieces, terms, tolerance, reach)
-    target = read_target(density, x.name, is_probability=False)
-    fitted, reach = density_pieces(target, *_ends(x), options)
-    return density_fit(x, fitted, target, options, reach)
+    original = read_original(density, x.name, is_probability=False)
+    fitted, reach = density_pieces(original, *_ends(x), options)
+    return density_fit(x, fitted, original, options, reach)
 
 
 @_quietly
 def fit_probability(
     variable: VariableLike | FormLike,
     range: RangeLike,
-    probability: FunctionLike,
+    probability: OriginalLike,
     pieces: int | None = None,
     terms: int | None = None,
     *,
@@ -252,9 +256,9 @@ def fit_probability(
         raise ModelError(
             f"Of probabilities, only a logistic can do without a bounded range for {x.name}."
         )
-    target = read_target(probability, x.name, is_probability=True)
-    scan = scan_probability(target, float(low), float(high))
-    return probability_fit(x, partition(target, scan, [(low, high)], options), target, options)
+    original = read_original(probability, x.name, is_probability=True)
+    scan = scan_probability(original, float(low), float(high))
+    return probability_fit(x, partition(original, scan, [(low, high)], options), original, options)
 
 
 @_quietly
@@ -264,7 +268,7 @@ def _shifted(
     shift: fmpq,
     scale: fmpq,
     options: Options,
-    exact: Piece | None = None,
+    exact: FittedPiece | None = None,
 ) -> Fit:
     """Return the density of x = shift + scale · z, where z has a standard shape."""
     low, high = (None if end is None else (end - shift) / scale for end in _ends(x))
@@ -273,17 +277,19 @@ def _shifted(
         pieces, reach = clipped(shapes.with_zeros([exact]), low, high), math.inf
     else:
         pieces, reach = shapes.shape_pieces(shape, low, high, options)
-    fit = density_fit(x, pieces, shape.target(x.name), options, reach, shift, scale)
+    fit = density_fit(x, pieces, shape.original(x.name), options, reach, shift, scale)
     if is_exact:
         fit.relative_error = fit.max_error = fit.integrated_error = 0.0
     return fit
 
 
 def _form_of(variable: VariableLike | FormLike) -> Linear | None:
-    return None if getattr(variable, "is_Symbol", False) else linear_form(variable)
+    return None if getattr(variable, "is_Symbol", False) else as_linear(variable)
 
 
-def _variable(variable: VariableLike, range: RangeLike) -> Continuous:
+def _variable(variable: VariableLike | FormLike, range: RangeLike) -> Continuous:
+    if isinstance(variable, Linear) or _form_of(variable):
+        raise ModelError(f"A density is of one variable, and {variable} is not one.")
     if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
         raise ModelError(f"The range of {variable} is a pair (low, high), not {range!r}.")
     return Continuous(variable, *range)
@@ -294,7 +300,7 @@ def _ends(x: Continuous) -> tuple[fmpq | None, fmpq | None]:
     return low, high
 
 
-def _number(parameter: NumberLike) -> fmpq:
+def _number(parameter: NumberLike | FormLike) -> fmpq:
     """Return a parameter as a rational. An irrational one is rounded to a float."""
     if is_symbolic(number := to_exact(parameter)):
         raise ModelError(f"A fit needs numbers, and {parameter} has a symbol.")

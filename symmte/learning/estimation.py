@@ -193,10 +193,10 @@ def _complete(records: Records, gaps: dict[Name, NDArray[np.bool]], drop: bool) 
         if is_missing.any() and not drop:
             raise ModelError(
                 f"{name} is missing in {is_missing.sum():,} of {len(records):,} records, first in "
-                f"row {records.index[is_missing.argmax()]}. Dropping records can bias the "
+                f"row {records.index[int(is_missing.argmax())]}. Dropping records can bias the "
                 "estimates, so fill them in, or pass missing='drop'."
             )
-    kept = ~np.logical_or.reduce(list(gaps.values()))
+    kept: NDArray[np.bool] = ~np.logical_or.reduce(list(gaps.values()))
     if not kept.any():
         raise ModelError("Every record has a missing value, so there is nothing to learn from.")
     return kept

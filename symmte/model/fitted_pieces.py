@@ -1,6 +1,6 @@
 """Pieces of a function of one variable, and the exact density that they make together.
 
-Every kind of fitting ends here: to a function, to the columns of a table, and to a sample.
+Every promise of fitting ends here: to a function, to the columns of a table, and to a sample.
 """
 
 from __future__ import annotations
@@ -29,17 +29,17 @@ Floats: TypeAlias = NDArray[np.float64]
 STEP = fmpq(1, 2)  # between the rates of a piece made of plain exponentials, in the variable t
 
 
-class Kind(Enum):
+class Promise(Enum):
     """What a piece promises."""
 
     CLOSE = auto()  # the bound on the relative error holds
-    ROUGH = auto()  # it does not: the target is zero at an end, or is known to too few digits
+    ROUGH = auto()  # it does not: the original is zero at an end, or is known to too few digits
     SLIVER = auto()  # a tiny interval next to a zero, a pole or a jump, with the right mass
-    LEFT_OUT = auto()  # the fit is 0, and the piece is an envelope of the target
+    LEFT_OUT = auto()  # the fit is 0, and the piece is an envelope of the original
 
 
 @dataclass(frozen=True)
-class Piece:
+class FittedPiece:
     """The function exp(level + rate·t) · (1 + t)^j · (1 − t)^k · P(t) from `low` to `high`.
 
     Here t = (z − centre) / half, `orders` is (j, k), and P is `polynomial`. An end of None is
@@ -57,10 +57,19 @@ class Piece:
     orders: tuple[int, int] = (0, 0)
     exponential: bool = False
     complement: bool = False
-    kind: Kind = Kind.CLOSE
+    promise: Promise = Promise.CLOSE
     error: float = 0
 
-    @property
+    @classmethod
+    def tail(cls, start: fmpq, end: fmpq | None, side: int, level: fmpq, rate: fmpq) -> FittedPiece:
+        """Return the envelope exp(level + rate · (z − start)) of a tail that is left out.
+
+        It runs from `start` to `end`: to the right if `side` is 1, and to the left if it is −1.
+        """
+        low, high = (start, end) if side > 0 else (end, start)
+        return cls(low, high, start, level=level, rate=rate, promise=Promise.LEFT_OUT)
+
+    @cached_property
     def ends(self) -> tuple[float, float]:
         """The ends as floats."""
         return (
@@ -74,14 +83,10 @@ class Piece:
 
     def log(self, points: Floats) -> Floats:
         """Return the logarithm of the function, before any complement is taken."""
-        t = np.clip((points - float(self.centre)) / float(self.half), *self._t_range)
+        t = (np.clip(points, *self.ends) - float(self.centre)) / float(self.half)
         found = np.polyval(self._floats, np.exp(float(STEP) * t) if self.exponential else t)
         logs = float(self.level) + float(self.rate) * t + np.log(found)
-        return logs + log_of_zeros(self.orders, t)
-
-    @property
-    def _t_range(self) -> list[float]:
-        return [(end - float(self.centre)) / float(self.half) for end in self.ends]
+        return np.asarray(logs + log_of_zeros(self.orders, t))
 
     @cached_property
     def _terms(self) -> list[tuple[fmpq, fmpq, fmpq_poly]]:
@@ -118,7 +123,7 @@ class Piece:
                     mass += EXACT.exp(level + rate * end) * (side * primitive(end))
         return mass
 
-    def moved(self, shift: fmpq, scale: fmpq) -> Piece:
+    def moved(self, shift: fmpq, scale: fmpq) -> FittedPiece:
         """Return the same piece in the variable shift + scale · z."""
         ends = [None if end is None else shift + scale * end for end in (self.low, self.high)]
         low, high = ends if scale > 0 else reversed(ends)
@@ -126,7 +131,7 @@ class Piece:
         return replace(self, low=low, high=high, centre=centre, half=half)
 
 
-def clipped(pieces: list[Piece], low: fmpq | None, high: fmpq | None) -> list[Piece]:
+def clipped(pieces: list[FittedPiece], low: fmpq | None, high: fmpq | None) -> list[FittedPiece]:
     """Return the parts of the pieces that lie between `low` and `high`."""
     kept = []
     for piece in pieces:
@@ -157,12 +162,12 @@ def short_decimal(low: float | fmpq, high: float | fmpq) -> fmpq:
 class Masses:
     """The masses of the pieces of a density: `exact`, and as `logs` for any size of number."""
 
-    def __init__(self, pieces: Sequence[Piece]) -> None:
+    def __init__(self, pieces: Sequence[FittedPiece]) -> None:
         self.pieces, self.exact = pieces, [piece.mass() for piece in pieces]
         balls = [accurate_ball(mass, 50) for mass in self.exact]
         with BALLS:
             self.logs = np.array([float(b.log()) if b > 0 else -math.inf for b in balls])
-        self.is_kept = np.array([piece.kind is not Kind.LEFT_OUT for piece in pieces])
+        self.is_kept = np.array([piece.promise is not Promise.LEFT_OUT for piece in pieces])
         self.log_total = float(np.logaddexp.reduce(self.logs[self.is_kept], initial=-np.inf))
         if self.log_total == -math.inf:
             raise ModelError("The density has no mass within its range.")

@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from _exact_core.errors import ModelError
-from symmte.model.pieces import Floats
+from symmte.model.fitted_pieces import Floats
 
 Curve: TypeAlias = Callable[[Floats], Floats]
 
@@ -32,10 +32,10 @@ class ScipyDistribution(Protocol):
     def support(self) -> tuple[float, float]: ...
 
 
-FunctionLike: TypeAlias = sympy.Expr | ScipyDistribution | Callable[[float], float]
+OriginalLike: TypeAlias = sympy.Expr | ScipyDistribution | Callable[[float], float]
 
 
-class Target(NamedTuple):
+class Original(NamedTuple):
     """A function to fit, given by its logarithm, which is NaN where the function is undefined.
 
     A probability p also has `log_complement`, the logarithm of 1 − p. `noise` is their rounding.
@@ -59,7 +59,7 @@ class Target(NamedTuple):
         return ModelError(f"The density of {self.name} falls too slowly. Give it a bounded range.")
 
 
-def read_target(function: FunctionLike, name: str, is_probability: bool) -> Target:
+def read_original(function: OriginalLike, name: str, is_probability: bool) -> Original:
     """Read an expression, a function of a float, or a scipy distribution (its pdf, or its cdf)."""
     if isinstance(function, ScipyDistribution):
         return _from_scipy(function, name, is_probability)
@@ -75,20 +75,20 @@ def read_target(function: FunctionLike, name: str, is_probability: bool) -> Targ
 
     def logarithm(found: Floats, points: Floats) -> Floats:
         if len(wrong := points[found < -_NOISE * np.nanmax(abs(found), initial=1)]):
-            raise target.bad_value(wrong[0])
+            raise original.bad_value(wrong[0])
         return np.log(np.where(found < _UNDERFLOW, 0, found))
 
-    target = Target(
+    original = Original(
         name,
         lambda points: logarithm(values(points), points),
         (lambda points: logarithm(1 - values(points), points)) if is_probability else None,
         _NOISE,
         quick,
     )
-    return target
+    return original
 
 
-def _from_scipy(distribution: ScipyDistribution, name: str, is_probability: bool) -> Target:
+def _from_scipy(distribution: ScipyDistribution, name: str, is_probability: bool) -> Original:
     try:
         support = distribution.support()
     except TypeError:
@@ -103,11 +103,11 @@ def _from_scipy(distribution: ScipyDistribution, name: str, is_probability: bool
     quantiles = method("ppf", "icdf")(np.linspace(0.02, 0.98, 25))
     landmarks = tuple(filter(math.isfinite, (*support, *quantiles)))
     if is_probability:
-        return Target(name, distribution.logcdf, method("logsf", "logccdf"), landmarks=landmarks)
-    return Target(name, distribution.logpdf, landmarks=landmarks)
+        return Original(name, distribution.logcdf, method("logsf", "logccdf"), landmarks=landmarks)
+    return Original(name, distribution.logpdf, landmarks=landmarks)
 
 
-def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Target:
+def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Original:
     if {symbol.name for symbol in expr.free_symbols} - {name}:
         raise ModelError(f"{expr} has symbols other than {name}.")
     symbol = sympy.Dummy(real=True)
@@ -125,15 +125,15 @@ def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Target:
                 if not is_probability or abs(value) > 10.0 ** (15 - digits):
                     break
             if value < -_NOISE:
-                raise target.bad_value(point)
+                raise original.bad_value(point)
             return float(mpmath.log(max(value, 0)))
 
         return _point_by_point(at)
 
     quick = _on_arrays(sympy.lambdify(symbol, expr, ["scipy", "numpy"]))
     complement = logarithm(1 - expr) if is_probability else None
-    target = Target(name, logarithm(expr), complement, 0, quick)
-    return target
+    original = Original(name, logarithm(expr), complement, 0, quick)
+    return original
 
 
 def _on_arrays(function: Callable[[float], float]) -> Curve | None:
