@@ -38,6 +38,7 @@ from symmte.numbers.domains import (
 
 A = TypeVar("A", bound=Atom)
 
+_NEGLIGIBLE = fmpq(1, 2**4000)
 _PRECISIONS = [START_PRECISION * 4**k for k in range(4)]
 
 
@@ -138,7 +139,7 @@ class Tails(NamedTuple):
                 return True
             if change <= abs(without) * allowance:
                 return False
-        return not without.contains(0)  # if it does, both are zero to thousands of bits
+        return not abs(without) + change < _NEGLIGIBLE  # or else both are zero, without a proof
 
     def upper_bound(self, probability: Exact) -> str | None:
         """Word what is known of a probability that would be refused, such as "< 1e-98"."""

@@ -11,7 +11,7 @@ from _exact_core.rationals import to_rational
 from symmte import densities
 from symmte.algebra import trees
 from symmte.numbers.domains import EXACT, ball
-from symmte.numbers.reach import _with_tails
+from symmte.numbers.reach import with_tails
 from symmte.numbers.signs import accurate_ball
 
 
@@ -87,7 +87,7 @@ def check_envelope(seed):
     points = points[np.isfinite(points) & np.isfinite(original.logpdf(points))]
     points = points[abs(points[:, None] - original.support()).min(axis=1) > 1e-6 * abs(points)]
     points = points[logs_of(fit, points) == -math.inf]
-    bounds = logs_of(fit, points, lambda number: ball(number, _with_tails(128)))
+    bounds = logs_of(fit, points, lambda number: ball(number, with_tails(128)))
     assert (bounds >= original.logpdf(points)).all(), (points, bounds)
 
 
