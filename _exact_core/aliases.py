@@ -25,10 +25,10 @@ class Labelled(Protocol[T_co]):
     def items(self) -> Iterable[tuple[object, T_co]]: ...
 
 
-# The name of a variable or of a state, as a network keeps it.
+# The name of a variable or of a state, as a network keeps it. A bool counts as an int here.
 Name: TypeAlias = str | int
 VariableLike: TypeAlias = Name | Named
-# A state may also be given as a truth value, or as a number that reads like its name.
+# A state may also be given as a number that reads like its name.
 StateLike: TypeAlias = Name | Named | SupportsFloat
 # An int, a float, a Fraction, a Decimal, a numpy or sympy number, or text such as "1/3".
 NumberLike: TypeAlias = str | SupportsFloat

@@ -174,8 +174,8 @@ def _coded(column: Column, declared: Sequence[object] | None) -> Coded:
 def _state_name(value: object, column: Column) -> Name:
     if _is_whole(value):
         return int(value)
-    if _is_number(value) or column.categories is not None:  # such as an interval of pandas.cut
-        return str(value)
+    if _is_number(value) or (column.categories is not None and not is_truth_value(value)):
+        return str(value)  # such as an interval of pandas.cut
     return checked_name(value, f"a state of {column.name}")
 
 

@@ -29,13 +29,12 @@ def is_truth_value(value: object) -> bool:
 
 
 def checked_name(name: object, what: str) -> Name:
-    """Return a new name as plain text or an int. `what` says what it names, as in "a variable".
-
-    A truth value is kept as the text "True" or "False", which the truth value itself finds again.
-    """
+    """Return a new name as a str, an int or a bool. `what` says what it names, as in "a state"."""
     if isinstance(name, str):
         return str.__str__(name)
-    if is_truth_value(name) or getattr(name, "is_Symbol", False):
+    if is_truth_value(name):
+        return bool(name)
+    if getattr(name, "is_Symbol", False):
         return str(name)
     if isinstance(name, numbers.Integral):
         return int(name)
@@ -44,11 +43,16 @@ def checked_name(name: object, what: str) -> Name:
 
 def checked_names(names: object, what: str) -> tuple[Name, ...]:
     """Return a list of new, distinct names. `what` says what they are, as in "states of X"."""
-    found: dict[Name, None] = {}
+    found: dict[Name, Name] = {}
     for name in in_order(names, what):
         if (plain := checked_name(name, f"each of the {what}")) in found:
-            raise ModelError(f"The {what} include {plain!r} twice.")
-        found[plain] = None
+            if type(found[plain]) is type(plain):
+                raise ModelError(f"The {what} include {plain!r} twice.")
+            raise ModelError(
+                f"The {what} include {found[plain]} and {plain}, which Python takes for the same. "
+                "Write one of them as text."
+            )
+        found[plain] = plain
     return tuple(found)
 
 
@@ -92,7 +96,8 @@ def resolve(name: object, known: Collection[Name], what: str) -> Name:
     """Return the member of `known` that `name` means. `what` says what kind of name it is.
 
     Failing an exact match, a name matches the only member with the same text, so 1 finds "1" and
-    the reverse. A number is never taken as a position.
+    the reverse. True also finds "true" or 1. A number is never taken as a position, so it does not
+    find a truth value.
 
     >>> resolve(1, ["0", "1"], "state of X")
     '1'
@@ -107,7 +112,10 @@ def resolve(name: object, known: Collection[Name], what: str) -> Name:
 
 def matches(name: object, known: Collection[Name]) -> list[Name]:
     """List the members of `known` that `name` could mean. A missing value means none of them."""
-    if (type(name) is str or type(name) is int) and name in known:
+    if type(name) is str and name in known:
+        return [name]
+    # In Python, 0 and 1 are also "in" a collection that holds False and True.
+    if type(name) is int and name in known and (name > 1 or _holds_number(known, name)):
         return [name]
     if is_missing(name):
         return []
@@ -116,10 +124,16 @@ def matches(name: object, known: Collection[Name]) -> list[Name]:
     if not found and is_truth_value(name):
         spellings = (text.lower(), str(int(text == "True")))
         found = [member for member in known if _text(member).lower() in spellings]
+    if not found and isinstance(name, str):  # spreadsheets write TRUE, and JSON writes true
+        found = [each for each in known if type(each) is bool and str(each) == text.title()]
     if not found and isinstance(name, numbers.Real):
         whole = text.removesuffix(".0")
         found = [member for member in known if _text(member).removesuffix(".0") == whole]
     return found
+
+
+def _holds_number(known: Collection[Name], number: int) -> bool:
+    return any(each == number and type(each) is int for each in known)
 
 
 def _text(name: object) -> str:
@@ -152,8 +166,8 @@ class ByName(dict[Name, V]):
 
     what = "name here"
 
-    def __missing__(self, name: object) -> V:
-        return self[resolve(name, self.keys(), self.what)]
+    def __getitem__(self, name: object) -> V:
+        return super().__getitem__(resolve(name, self.keys(), self.what))
 
     def __contains__(self, name: object) -> bool:
         return len(matches(name, self.keys())) == 1

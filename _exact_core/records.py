@@ -62,6 +62,9 @@ def _distinct_objects(values: list[object]) -> tuple[list[object], Codes]:
         numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
     except TypeError:  # a cell holds a list of states or a likelihood, which has no hash
         return values, np.arange(len(values))
+    if {bool, int} <= set(map(type, values)):  # a dict would take True for 1
+        _, codes = _distinct_objects([(value, type(value)) for value in values])
+        return [values[first] for first in np.unique(codes, return_index=True)[1]], codes
     return list(numbers), np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
 
 

@@ -11,6 +11,7 @@ from _exact_core.commands import format_table
 from _exact_core.display import Displayed, Plotted, Results
 from _exact_core.errors import BudgetExceededError
 from _exact_core.extras import require
+from _exact_core.frames import stacked
 from _exact_core.names import ByName, Name
 from _exact_core.rationals import format_digits, rounded_decimal, to_rational
 from credal_exact.engine.plans import Plan
@@ -213,11 +214,7 @@ class Marginals(Results[Answer]):
 
     def to_frame(self) -> pandas.DataFrame:
         """Return the bounds as floats, with a row for each state of each variable."""
-        require("pandas", "pandas", "to_frame()")
-        import pandas
-
-        frames = {name: answer.to_frame() for name, answer in self.items()}
-        return pandas.concat(frames, names=["variable", "state"]) if frames else pandas.DataFrame()
+        return stacked({name: answer.to_frame() for name, answer in self.items()})
 
     def __format__(self, spec: str) -> str:
         return "\n\n".join(format(answer, spec) for answer in self.values()) if spec else repr(self)

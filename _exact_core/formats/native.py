@@ -183,7 +183,9 @@ class Field:
         return int(match[1])
 
     def name(self) -> Name:
-        """Return the name of a variable or state, which is text or a whole number."""
+        """Return the name of a variable or state, which is text, a whole number, true or false."""
+        if type(self._value) is bool:
+            return self._value
         if type(self._value) is _Number:
             return self.integer()
         return str(self._as(str, "text or a whole number"))

@@ -20,7 +20,11 @@ def write_json(net: CredalNetwork) -> str:
 
 def earliest_version(net: CredalNetwork) -> int:
     """Return the earliest version of the format that holds a network."""
-    return 1 if all(node.listed for node in net.nodes.values()) else 2
+    is_new = any(
+        not node.listed or bool in map(type, (node.name, *node.states))
+        for node in net.nodes.values()
+    )
+    return 2 if is_new else 1
 
 
 def network_to_json(net: CredalNetwork) -> dict[str, object]:

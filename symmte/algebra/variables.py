@@ -96,7 +96,7 @@ class Discrete(Variable):
         return position(state, self.states, self.name)
 
     def _key(self) -> tuple[object, ...]:
-        return self.name, self.states
+        return self.name, self.states, bool in map(type, self.states)  # True == 1 in Python
 
     def __repr__(self) -> str:
         return f"Discrete({self.name!r}, {list(self.states)!r})"

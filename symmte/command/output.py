@@ -147,5 +147,5 @@ def _answer(
 def _by_kind(texts: list[tuple[_Quantity, str]]) -> dict[str, object]:
     nested: dict[str, dict[Name | None, str]] = {}
     for quantity, text in texts:
-        nested.setdefault(quantity.kind, {})[quantity.argument] = text
+        nested.setdefault(quantity.kind, {})[str(quantity.argument)] = text
     return {kind: group.get(None, group) for kind, group in nested.items()}

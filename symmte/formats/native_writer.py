@@ -36,7 +36,8 @@ def earliest_version(network: Network) -> int:
         each.is_sloped or each.left_out or _is_weights(each)
         for each in network._conditionals.values()
     )
-    return 2 if is_new else 1
+    states = (s for v in network.variables for s in getattr(network[v], "states", ()))
+    return 2 if is_new or bool in map(type, (*network.variables, *states)) else 1
 
 
 def network_to_json(network: Network) -> dict[str, object]:

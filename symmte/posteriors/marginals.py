@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from _exact_core.display import Results
+from _exact_core.frames import stacked
 
 if TYPE_CHECKING:
     import pandas
@@ -22,10 +23,7 @@ class Posteriors(Results[Any]):
         >>> print(example("garden").marginals().to_frame().loc[("Rain", "yes"), "probability"])
         0.3
         """
-        import pandas
-
-        frames = {name: posterior.to_frame() for name, posterior in self.items()}
-        return pandas.concat(frames, names=["variable", "state"]) if frames else pandas.DataFrame()
+        return stacked({name: posterior.to_frame() for name, posterior in self.items()})
 
     def __format__(self, specification: str) -> str:
         return "\n".join(format(each, specification) for each in self.values())

@@ -215,9 +215,9 @@ def _state_from_sympy(state: sympy.Basic, variable: Discrete) -> object:
 
 def state_to_sympy(state: Name, taken: Collection[Name]) -> sympy.Expr:
     """Return a state as a number or a symbol, in quotes if it is among the `taken` names."""
-    if isinstance(state, int):
+    if type(state) is int:
         return sympy.Integer(state)
-    return sympy.Symbol(f"'{state}'" if state in taken else state)
+    return sympy.Symbol(f"'{state}'" if str(state) in taken else str(state))
 
 
 def expression_to_sympy(
