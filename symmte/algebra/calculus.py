@@ -37,8 +37,8 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
         elif high is None:
             area = -_primitive(power, rate, low, domain)
         elif type(rate) is float and not power:  # two primitives would cancel at a small rate
-            peak = domain.exp(rate * (high if rate > 0 else low))
-            area = peak * -math.expm1(abs(rate) * (low - high)) / abs(rate)
+            top, other = (high, low) if rate > 0 else (low, high)
+            area = domain.exp(rate * top) * abs(math.expm1(rate * (other - top)) / rate)
         elif rate is ZERO and not power:
             area = high - low
         else:

@@ -17,7 +17,7 @@ from flint import fmpq
 
 from _exact_core.rationals import exact_decimal
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
-from symmte.numbers.domains import Domain
+from symmte.numbers.domains import Domain, Floats
 from symmte.numbers.signs import sign, to_float
 
 BEFORE, AFTER = 0, 1
@@ -43,7 +43,9 @@ class Cut(NamedTuple):
 
     def limit(self, domain: Domain) -> Value | None:
         """Return the cut as a limit of integration: a value of `domain`, or None if infinite."""
-        return domain.rational(self.value) if math.isfinite(self.rank) else None
+        if not math.isfinite(self.rank):
+            return None
+        return self.rank if isinstance(domain, Floats) else domain.rational(self.value)
 
     def __str__(self) -> str:
         if not self.is_finite:

@@ -152,6 +152,8 @@ def restrict(tree: Tree, variable: Variable, arc: Arc) -> Tree:
         return restrict(tree.children[arc], variable, arc)
     first = bisect.bisect_right(tree.cuts, arc.low) - 1
     last = bisect.bisect_left(tree.cuts, arc.high)
+    if last == first + 1:
+        return restrict(tree.children[first], variable, arc)
     cuts = (arc.low, *tree.cuts[first + 1 : last], arc.high)
     pieces = zip(tree.children[first:last], spans(cuts), strict=True)
     return split(variable, [restrict(child, variable, span) for child, span in pieces], cuts)

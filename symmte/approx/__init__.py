@@ -7,6 +7,7 @@ approximate.
 from symmte.approx.accuracy import divergence, total_variation
 from symmte.approx.diagnostics import effective_sample_size, r_hat
 from symmte.approx.discretization import disc, discretize
+from symmte.approx.exact_pruning import SETTINGS, prune, prune_discrete, prune_merge, prune_terms
 from symmte.approx.fitting import fit_density
 from symmte.approx.importance import (
     forward_sample,
@@ -16,7 +17,6 @@ from symmte.approx.importance import (
 )
 from symmte.approx.mcmc import gibbs
 from symmte.approx.propagation import lazy_penniless, penniless
-from symmte.approx.pruning import SETTINGS, prune, prune_discrete, prune_merge, prune_terms
 from symmte.approx.random_networks import random_evidence, random_network
 
 __all__ = [

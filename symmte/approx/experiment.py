@@ -14,11 +14,11 @@ from _exact_core.names import Name, resolve
 from symmte.algebra.variables import Continuous
 from symmte.approx.accuracy import distances
 from symmte.approx.discretization import disc
+from symmte.approx.exact_pruning import SETTINGS
 from symmte.approx.fitting import fit_density
 from symmte.approx.importance import importance_sampling, likelihood_weighting
 from symmte.approx.mcmc import gibbs
 from symmte.approx.propagation import lazy_penniless, penniless
-from symmte.approx.pruning import SETTINGS
 from symmte.approx.random_networks import random_evidence, random_network
 from symmte.engine.sampling import check_count
 from symmte.network import Network

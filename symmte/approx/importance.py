@@ -12,9 +12,9 @@ from _exact_core.names import ByName
 from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Variable
 from symmte.approx.estimates import Sampled, generator_for
+from symmte.approx.exact_pruning import choose_setting
 from symmte.approx.fitting import effective_size
 from symmte.approx.proposals import DEFAULT_MAX_CELLS, Proposal
-from symmte.approx.pruning import choose_setting
 from symmte.approx.questions import DensityLike, Question, Targets, model_of, numeric_tree
 from symmte.engine.float_trees import Columns
 from symmte.engine.forward import sample_network, weighted_sample

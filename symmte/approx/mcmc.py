@@ -16,8 +16,8 @@ from symmte.algebra.variables import Variable
 from symmte.approx.buckets import Bucket, Factor, Particles
 from symmte.approx.diagnostics import MIN_DRAWS, effective_sample_size, r_hat
 from symmte.approx.estimates import Sampled, generator_for
+from symmte.approx.exact_pruning import SETTINGS
 from symmte.approx.proposals import Proposal
-from symmte.approx.pruning import SETTINGS
 from symmte.approx.questions import Question, Targets
 from symmte.engine.float_trees import Columns
 from symmte.engine.sampling import Seed, check_count

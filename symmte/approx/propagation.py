@@ -12,8 +12,8 @@ from symmte.algebra import trees
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.approx.arithmetic import in_floating_point, require_accuracy
+from symmte.approx.exact_pruning import choose_setting
 from symmte.approx.pruned_plans import PrunedTrees
-from symmte.approx.pruning import choose_setting
 from symmte.approx.questions import Approximation, Question, Targets
 from symmte.engine.executor import execute
 from symmte.engine.plans import Plan

@@ -14,6 +14,7 @@ from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import UNIT, Leaf, Monomial, as_leaf
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region
+from symmte.engine.executor import execute
 from symmte.engine.float_balls import FloatBalls, LeafAtPoints
 from symmte.engine.float_tables import FloatTable, FloatTables, FloatType
 from symmte.engine.float_trees import centred
@@ -70,10 +71,20 @@ class BatchTables:
         self.engine, self.cells, self.kind, self.domain = engine, engine.cells, kind, domain
         self.exact, self.floats = ExactTables(engine, domain), FloatTables(engine.cells.sizes, kind)
         self.rows = Rows(0, {}, {})
+        # These are the same for every block of rows.
+        self._same: dict[Step, Held] = {}
+        self._rounded: dict[int, tuple[Table, FloatTable]] = {}
         self._whole: dict[Step, FloatTable] = {}
         likelihoods = engine.families[len(engine.model.variables) :]
         self._sometimes = {axis for (axis,) in likelihoods if axis in engine.integrated}
         self._leaves: dict[tuple[int, int, bool], dict[Monomial, LeafAtPoints]] = {}
+
+    def run(self, rows: Rows) -> dict[Step, Held]:
+        """Run the whole plan for some rows."""
+        self.rows = rows
+        found = execute(self.engine.plan.steps, self, dict(self._same))
+        self._same = {step: held for step, held in found.items() if isinstance(held, Table)}
+        return found
 
     def source(self, step: Step) -> Held:
         engine, cells = self.engine, self.rows.cells
@@ -181,7 +192,7 @@ class BatchTables:
         if min(terms, _MOST_TERMS) * step.entries * self.rows.size > _MAX_COEFFICIENTS:
             raise MemoryError
         table = self.cells.contract([each.table for each in held], step.eliminated, self.domain)
-        error, exponent = (sum(each[part] for each in held) for part in (1, 2))
+        error, exponent = sum(each.error for each in held), sum(each.exponent for each in held)
         if table.has_leaves:
             return WithLeaves(table, error, exponent)
         numbers = self._numbers(table.axes, self._stacked(table.values))
@@ -190,7 +201,11 @@ class BatchTables:
     def as_floats(self, held: Held) -> FloatTable:
         """Return a potential whose entries are numbers as a table of floats."""
         assert not isinstance(held, WithLeaves)
-        return self.floats.rounded(held) if isinstance(held, Table) else held
+        if isinstance(held, FloatTable):
+            return held
+        if id(held) not in self._rounded:
+            self._rounded[id(held)] = held, self.floats.rounded(held)
+        return self._rounded[id(held)][1]
 
     def as_leaves(self, held: Held) -> WithLeaves:
         """Return a potential as a table whose entries can meet leaves."""

@@ -22,7 +22,6 @@ from symmte.algebra.potentials import SYMBOLIC, Array, Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.batch_tables import BatchTables, Rows
-from symmte.engine.executor import execute
 from symmte.engine.float_balls import FloatBalls
 from symmte.engine.float_tables import TOLERANCE, FloatType
 from symmte.engine.float_trees import piece_numbers
@@ -80,8 +79,8 @@ def _read(model: Model, target: Target, records: Records) -> tuple[Rows, Array]:
             own = np.where(inside & (variable not in target), own, _IRREGULAR)
             cells[number] = np.where(np.isnan(values), MISSING, own)
         else:
-            values, codes = column.distinct
-            cells[number] = np.array([*(_state(variable, v) for v in values), MISSING], np.int32)[
+            found, codes = column.distinct
+            cells[number] = np.array([*(_state(variable, v) for v in found), MISSING], np.int32)[
                 codes
             ]
         regular &= cells[number] != _IRREGULAR
@@ -191,10 +190,10 @@ class _Batch:
     def _run(self, tables: BatchTables, rows: Rows) -> tuple[Array, Array, Array]:
         """Return the answers, a mask of the proved rows, and log P(e) up to a constant."""
         plan, result = self.engine.plan, self.engine.result(self.target)
-        tables.rows = rows
         with tables.domain, np.errstate(all="ignore", under="raise", over="raise"):
-            found = execute(plan.steps, tables, {})
+            found = tables.run(rows)
             factors = [tables.as_floats(found[step]) for step in plan.constants]
+            error: float | Array
             if isinstance(self.target[0], Continuous):
                 [axis] = result.scope
                 mass, *moments = tables.moments(found[result], axis, 3)

@@ -108,10 +108,11 @@ class Equations:
 
     def solutions(self, name: Name, columns: Columns) -> tuple[Array, Array]:
         """Return the rows in which a variable is solved for, and its values there."""
-        rows, values = [np.zeros(0, np.intp)], [np.zeros(0)]
+        rows: list[Array] = [np.zeros(0, np.intp)]
+        values: list[Array] = [np.zeros(0)]
         for guess in self.guesses:
             if line := guess.solved.get(str(name)):
-                given = {other: columns[other][guess.rows] for other in line.slopes}
+                given: Columns = {other: columns[other][guess.rows] for other in line.slopes}
                 rows.append(guess.rows)
                 values.append(np.broadcast_to(evaluate(line, given), len(guess.rows)))
         return np.concatenate(rows), np.concatenate(values)

@@ -46,9 +46,9 @@ def most_probable_states(
     The other variables are summed out first, and then the targets are maximised out. Each target,
     last first, then picks its state given the later picks.
     """
-    queries.check_in_range(findings)
     for variable in symbolic_points(findings.observed):
         raise QueryError(f"An explanation needs numbers, but {variable.name} has a symbol.")
+    queries.check_in_range(findings)
     if model.sloped_part(findings, targets):
         return _from_joint(model, findings, targets, budget)
     engine, axes = Lazy(model, findings, [], budget), model.positions(targets)
@@ -65,7 +65,9 @@ def most_probable_states(
             [_given(tables[s], states) for s in buckets[axis]], NOTHING, EXACT
         )
         rational = not any(step.complexity for step in buckets[axis])
-        states[axis] = int(choices.values.argmax()) if rational else first_largest(choices.values)
+        states[axis] = (
+            int(choices.values.argmax()) if rational else first_largest(choices.values.tolist())
+        )
     return [states[axis] for axis in axes]
 
 

@@ -94,10 +94,13 @@ class LeafAtPoints:
     def at(self, points: Mapping[str, Array]) -> FloatBalls:
         """Enclose the values at some points, each of which has been rounded once."""
         unit = np.finfo(self.kind).eps / 2
-        signed = size = np.ones((1, 1), self.kind)
-        relative = (len(self.middles) + 2) * unit
+        signed: Array = np.ones((1, 1), self.kind)
+        size = signed
+        relative: Value = (len(self.middles) + 2) * unit
         for name, (powers, rates) in self.factors.items():
-            t = points[name] - float(self.origins.get(name, 0))  # an origin is a float exactly
+            t: Array = points[name] - float(
+                self.origins.get(name, 0)
+            )  # an origin is a float exactly
             doubt = unit * (abs(points[name]) + abs(t))
             if powers.any():
                 bound = abs(t) + doubt

@@ -57,10 +57,13 @@ class Piece(NamedTuple):
     def of(cls, leaf: Leaf, region: Region, name: str) -> Piece:
         """Return the piece of the variable called `name` that a branch of a tree describes."""
         leaf, origins = centred(leaf, region, name)
-        sides = {v: arc for v, arc in region.items() if isinstance(v, Continuous)}
+        sides = {
+            v: arc
+            for v, arc in region.items()
+            if isinstance(v, Continuous) and isinstance(arc, Span)
+        }
         ends: tuple[list[Linear], list[Linear]] = [], []
         for form, span in sides.items():
-            assert isinstance(span, Span)
             for variable, slope in form.terms:
                 for end, found in zip(span, ends[:: 1 if slope > 0 else -1], strict=True):
                     if variable.name == name and end.is_finite:

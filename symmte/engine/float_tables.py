@@ -78,7 +78,9 @@ class FloatTables:
     def contract(self, tables: Sequence[FloatTable], eliminated: frozenset[int]) -> FloatTable:
         """Multiply tables, and sum out the `eliminated` variables."""
         count = math.prod(map(self.sizes.__getitem__, eliminated))
-        error, depth, exponent = (count + len(tables)) * self.unit, count.bit_length(), 0
+        error: float | Array = (count + len(tables)) * self.unit
+        exponent: int | Array = 0
+        depth = count.bit_length()
         axes: list[int] = []
         for table in tables:
             axes += table.axes

@@ -91,7 +91,8 @@ def solved(form: Continuous, name: str, value: fmpq) -> Linear:
     """Return what the variable called `name` must be for `form` to have `value`."""
     slopes = {variable.name: fmpq(coefficient) for variable, coefficient in form.terms}
     own = slopes.pop(name)
-    return (value - Linear(slopes)) * (1 / own)  # type: ignore[arg-type]
+    line: Linear = (Linear.of(value) - Linear({**slopes})) * (1 / own)
+    return line
 
 
 def _middle(span: Span) -> fmpq:
@@ -144,7 +145,7 @@ class FloatLeaves:
             return np.where(signs[0] > 0, logs[0], -np.inf)
         values = log_sum(logs, signs)
         for row in np.flatnonzero(logs.max(axis=0) - values > _MOST_CANCELLATION):
-            point = {name: arb(float(column[row])) for name, column in points.items()}
+            point = {str(name): arb(float(column[row])) for name, column in points.items()}
             values[row] = self._precisely(self._recipes[numbers[row]], point)
         return values
 
@@ -176,7 +177,7 @@ class Lines:
         return np.asarray(values)
 
 
-class Origins(dict[str, Lines]):
+class Origins(dict[Name, Lines]):
     """For each variable, its origin in each of some leaves that `centred` has rewritten."""
 
     def __init__(self, origins: Sequence[Mapping[str, Linear]]) -> None:

@@ -11,8 +11,8 @@ from _exact_core.errors import QueryError
 from _exact_core.names import Name, counted
 from symmte.algebra.trees import Point, size
 from symmte.algebra.variables import Variable
+from symmte.engine.clique_engine import ShenoyShafer
 from symmte.engine.queries import check_in_range, check_possible
-from symmte.engine.shenoy_shafer import ShenoyShafer
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings, Model
 from symmte.numbers.constants import is_symbolic

@@ -13,10 +13,10 @@ from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.engine import sloped
+from symmte.engine.clique_engine import ShenoyShafer
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import Lazy
 from symmte.engine.rational_marginals import PlanInFloats, RationalMarginal
-from symmte.engine.shenoy_shafer import ShenoyShafer
 from symmte.engine.symbolic_points import cases
 from symmte.model.evidence import out_of_range
 from symmte.model.problem import Engine, Findings, Model, Target

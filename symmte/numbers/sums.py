@@ -25,8 +25,9 @@ Factor = tuple[str, int, Exact]  # z, k and the exact b in z^k · exp(b z)
 
 def check_terms(terms: int) -> None:
     """Refuse a product that would multiply out to more than `MAX_TERMS` terms."""
-    advice = "Observe more continuous variables, use fewer terms, or see symmte.approx."
-    check_size(terms, MAX_TERMS, "terms in one product", advice)
+    if terms > MAX_TERMS:
+        advice = "Observe more continuous variables, use fewer terms, or see symmte.approx."
+        check_size(terms, MAX_TERMS, "terms in one product", advice)
     check_time()
 
 
@@ -70,11 +71,7 @@ class Monomial:
         factors = self.factors
         if len(factors) == 1 and factors[0][0] == name:
             return factors[0][1], factors[0][2], UNIT
-        for position, factor in enumerate(factors):
-            if factor[0] == name:
-                rest = factors[:position] + factors[position + 1 :]
-                return factor[1], factor[2], Monomial(rest) if rest else UNIT
-        return 0, ZERO, self
+        return _separated(self, name) if len(factors) > 1 else (0, ZERO, self)
 
 
 UNIT = Monomial()
@@ -90,6 +87,14 @@ def _product(first: Monomial, second: Monomial) -> Monomial:
         if power or rate != 0:
             merged[name] = (name, power, rate)
     return Monomial(tuple(sorted(merged.values())))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _separated(monomial: Monomial, name: str) -> tuple[int, Exact, Monomial]:
+    for own, power, rate in monomial.factors:
+        if own == name:
+            return power, rate, Monomial(tuple([f for f in monomial.factors if f[0] != name]))
+    return 0, ZERO, monomial
 
 
 class Sum:
@@ -120,11 +125,12 @@ class Sum:
         """Add up like terms, and drop those that are plainly zero."""
         sums: dict[Monomial, Value] = {}
         for monomial, coefficient in terms:
-            known = sums.get(monomial)
-            sums[monomial] = coefficient if known is None else known + coefficient
+            count, known = len(sums), sums.setdefault(monomial, coefficient)  # one hash if new
+            if count == len(sums):
+                sums[monomial] = known + coefficient
         # A ball that merely contains zero is neither == 0 nor != 0, and must stay.
-        for monomial in [monomial for monomial, total in sums.items() if total == 0]:
-            del sums[monomial]
+        if 0 in sums.values():
+            sums = {monomial: total for monomial, total in sums.items() if not total == 0}  # noqa: SIM201
         return cls._of(sums)
 
     @classmethod
@@ -149,6 +155,8 @@ class Sum:
             return self._of({} if other == 0 else {m: c * other for m, c in self.terms.items()})
         if len(other.terms) == 1 and UNIT in other.terms:
             return self.__mul__(other.terms[UNIT])
+        if len(self.terms) == 1 and UNIT in self.terms:
+            return self._of(other.__mul__(self.terms[UNIT]).terms)
         check_terms(len(self.terms) * len(other.terms))
         return self.collect(self._polynomial_product(other) or self._products(other))
 
@@ -203,8 +211,8 @@ class Sum:
 
     def _products(self, other: Sum) -> Iterator[tuple[Monomial, Value]]:
         for monomial, coefficient in self.terms.items():
+            check_time()
             for other_monomial, other_coefficient in other.terms.items():
-                check_time()
                 yield monomial * other_monomial, coefficient * other_coefficient
 
     __radd__ = __add__

@@ -9,7 +9,8 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import cast
 
 import numpy as np
 from flint import arb, fmpq
@@ -24,6 +25,7 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import accurate_ball, endpoints
+from symmte.paper.operations import combine
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
 _GENTLE = 4  # the most that an exponent may change across a side, for so few nodes to do
@@ -77,10 +79,13 @@ class Side(dict[Factor, tuple[Value, Value, Value]]):
 
 
 class Geometry(dict[tuple[str, Span], Side]):
-    """The sides that one propagation has met, by variable and interval, in one `domain`."""
+    """What one propagation remembers: the sides that it has met, in one `domain`."""
 
     def __init__(self, domain: Domain = EXACT) -> None:
         self.domain = domain
+        # A clique combines the same trees again for each of its neighbours.
+        self.combine = lru_cache(maxsize=2048)(combine)
+        self.pieces = cache(lambda name, cuts: [self[name, span] for span in spans(cuts)])
 
     def __missing__(self, key: tuple[str, Span]) -> Side:
         side = self[key] = Side(*key, self.domain)
@@ -99,11 +104,12 @@ class Geometry(dict[tuple[str, Span], Side]):
 
 @dataclass(slots=True)
 class Term:
-    """A term of a leaf, with its extremes in a box, and its `weight` there over the volume."""
+    """A term of a leaf, with bounds on it in a box, and its `weight` there over the volume."""
 
     monomial: Monomial
     coefficient: Value
     weight: Value
+    absolute_weight: float | arb
     least: Value
     greatest: Value
 
@@ -126,7 +132,9 @@ class Box:
     def below(self, node: Split) -> Iterator[tuple[Tree, Box]]:
         """Pair each child of a node with its box."""
         if node.cuts:
-            boxes = [self.within(node.variable.name, span) for span in spans(node.cuts)]
+            name, geometry = node.variable.name, self.geometry
+            sides = geometry.pieces(name, node.cuts)
+            boxes = [Box({**self.sides, name: side}, self.copies, geometry) for side in sides]
         else:
             count = len(node.children)
             boxes = [Box(self.sides, self.copies // count, self.geometry)] * count
@@ -147,19 +155,19 @@ class Box:
         terms, sides = [], self.sides
         for monomial, value in leaf.terms.items():
             mean = least = greatest = value
-            for factor in monomial.factors:
-                own, low, high = sides[factor[0]][factor]
-                if isinstance(value, float):  # floats are used only while all terms are positive
-                    mean, least, greatest = mean * own, least * low, greatest * high
-                else:
+            if isinstance(value, float):  # floats are used only while all terms are positive
+                for factor in monomial.factors:
+                    own = sides[factor[0]][factor]
+                    mean, greatest = mean * own[0], greatest * own[2]
+                term = Term(monomial, value, mean, mean, 0, greatest)
+            else:
+                for factor in monomial.factors:
+                    share, low, high = sides[factor[0]][factor]
                     ends = [least * low, least * high, greatest * low, greatest * high]
-                    mean, least, greatest = (
-                        mean * own,
-                        min(ends, key=estimate),
-                        max(ends, key=estimate),
-                    )
+                    mean, (least, *_, greatest) = mean * share, sorted(ends, key=estimate)
+                term = Term(monomial, value, mean, abs(estimate(mean)), least, greatest)
             if monomial.factors:
-                terms.append(Term(monomial, value, mean, least, greatest))
+                terms.append(term)
         return terms
 
     def weight(self, leaf: Leaf) -> Value:
@@ -183,7 +191,7 @@ class Box:
         rates = np.zeros((len(names), len(monomials)))
         for column, monomial in enumerate(monomials):
             for name, _, rate in monomial.factors:
-                rates[names.index(name), column] = rate
+                rates[names.index(name), column] = cast(float, rate)
         values, weights = np.ones((1, len(monomials))), np.ones(1)
         for side, own in zip(map(self.sides.__getitem__, names), rates, strict=True):
             if abs(own).max() * side.width > _GENTLE:

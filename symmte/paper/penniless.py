@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from symmte.algebra.trees import Tree, size
 from symmte.algebra.variables import Variable
 from symmte.paper.boxes import Geometry
-from symmte.paper.operations import combine, marginalize_out, product
+from symmte.paper.operations import marginalize_out, product
 from symmte.paper.pruning import Setting, prune
 from symmte.paper.shenoy_shafer import Mailboxes, Variables, in_order, shenoy_shafer
 
@@ -51,5 +51,5 @@ def combine_all(
     for factor in factors[1:]:
         if size(phi) > LARGE_PRODUCT:
             phi = prune(phi, variables, setting, geometry)
-        phi = combine(phi, factor)
+        phi = geometry.combine(phi, factor)
     return phi

@@ -2,12 +2,17 @@
 
 Every pruning keeps the weight of the piece that it changes, and keeps it non-negative. None makes
 a zero positive, so impossible evidence stays impossible. An unbounded piece is never changed.
+
+A `Box` is the region in which a node applies, and gives weights and bounds there. It `is_regular`
+if it is bounded and has a volume. A `Geometry` makes boxes and remembers their integrals.
+`estimate` turns a number of any domain into one that can be compared.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from _exact_core.budget import check_time
@@ -41,7 +46,8 @@ def prune_terms(f: Leaf, box: Box, alpha: int | None) -> Leaf:
     """PRUNE TERMS (5.1.1): leave the function of one leaf a constant and `alpha` other terms.
 
     The terms of least absolute weight go, and the maximum of each is added to the constant k.
-    The result is rescaled to the weight p of the original.
+    The result is rescaled to the weight p of the original. The paper removes one term at a time,
+    but rescaling keeps their order, so removing them together gives the same function.
 
     >>> import symmte
     >>> box = Geometry().box([symmte.Continuous("z", 0, 1)])
@@ -55,7 +61,7 @@ def prune_terms(f: Leaf, box: Box, alpha: int | None) -> Leaf:
     p = sum([term.weight for term in terms], k)
     if estimate(p) <= 0:
         return f
-    terms.sort(key=lambda term: abs(estimate(term.weight)), reverse=True)
+    terms.sort(key=attrgetter("absolute_weight"), reverse=True)
     kept, removed = terms[:alpha], terms[alpha:]
     k = sum([term.greatest for term in removed], k)
     scale = p / sum([term.weight for term in kept], k)
@@ -68,9 +74,10 @@ def prune_merge(node: Split, box: Box, eps: float, delta: Value) -> Tree:
     The children of `node` are leaves, and `delta` is the weight Δ of the whole tree.
 
     >>> import symmte
+    >>> from flint import fmpq
     >>> z = symmte.Continuous("z", 0, 1)
     >>> steps = symmte.MixedTree.split(z, [1.02, 0.98], cuts=[0.5]).root
-    >>> prune_merge(steps, Geometry().box([z]), eps=0.005, delta=z.span.high.value)
+    >>> prune_merge(steps, Geometry().box([z]), eps=0.005, delta=fmpq(1))
     Leaf(1)
     """
     z, (first, *others) = node.variable.name, trees.leaves(node)
@@ -94,16 +101,18 @@ def _merged(pieces: Sequence[tuple[Leaf, Box]], both: Box) -> Leaf | None:
     if not (f1.terms and f2.terms and box1.is_regular() and box2.is_regular()):
         return None if f1.terms or f2.terms else f1
     p1, p2 = box1.weight(f1), box2.weight(f2)
-    f = f1 * p1 + f2 * p2
+    f: Leaf = f1 * p1 + f2 * p2
     if estimate(p1) <= 0 or estimate(p2) <= 0 or not both.is_nonnegative(f):
         return None
-    return f * ((p1 + p2) / both.weight(f))
+    merged: Leaf = f * ((p1 + p2) / both.weight(f))
+    return merged
 
 
 def prune_discrete(node: Split, eps: float) -> Tree:
     """PRUNE DISCRETE (5.1.3): replace numbers that are nearly uniform by their average.
 
     Their Kullback-Leibler divergence from uniform must be below ξ, that of (½ − eps, ½ + eps).
+    The paper prints the entropy for ξ, with which an `eps` of 0 would prune nearly everything.
 
     >>> import symmte
     >>> row = symmte.MixedTree.split(symmte.Discrete("Y", ["a", "b"]), [4.9, 5.1]).root
@@ -140,7 +149,7 @@ def prune(
     delta = _positive_weight(tree, variables, geometry) if eps_join else None
 
     def visit(node: Tree, box: Box) -> Tree:
-        if isinstance(node, Split) and all(isinstance(child, Leaf) for child in node.children):
+        if (eps_join or eps_dis) and isinstance(node, Split) and _ends_in_leaves(node):
             if node.cuts and delta is not None:
                 node = prune_merge(node, box, eps_join, delta)
             elif not node.cuts and eps_dis:
@@ -150,6 +159,10 @@ def prune(
         return node.with_children([visit(child, inner) for child, inner in box.below(node)])
 
     return visit(tree, geometry.box(variables))
+
+
+def _ends_in_leaves(node: Split) -> bool:
+    return all(isinstance(child, Leaf) for child in node.children)
 
 
 def _positive_weight(tree: Tree, variables: Collection[Variable], geometry: Geometry) -> Value:

@@ -26,7 +26,8 @@ def gibbs(
     """Yield one configuration after another, from an initial one that is changed in place.
 
     Each of `conditionals` simulates one variable anew, from its distribution given the values
-    that its Markov blanket has in the current configuration.
+    that its Markov blanket has in the current configuration. For a network these are the buckets
+    of `symmte.approx.buckets`, which `choose` a state or a piece, and then `simulate` within it.
 
     Here two fair coins agree with probability 0.9:
 
@@ -99,8 +100,11 @@ def inverse_transform(k: Array, alpha: Array, beta: Array, u: Array) -> Array:
 
 
 def choose(log_weights: Array, generator: Generator) -> Array:
-    """Pick a row for each sample, with a probability in proportion to its weight."""
-    # In a race of exponential clocks, each wins with a probability in proportion to its rate.
+    """Pick a row for each sample, with a probability in proportion to its weight.
+
+    The paper uses the inverse transform. A race of exponential clocks, whose rates are the
+    weights, has the same distribution and works on logarithms.
+    """
     log_times = np.log(generator.standard_exponential(log_weights.shape)) - log_weights
     return np.asarray(log_times.argmin(axis=0))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
@@ -57,7 +57,8 @@ class RowPosteriors(RowAnswers[Any]):
         with time_limit(self._timeout):
             findings = read_findings(row, {variable.name: variable for variable in model.variables})
             [cases] = queries.posterior_cases(model, findings, [self._target], "lazy", self._budget)
-        return posterior(cases, model.position)
+        answer: Posterior = posterior(cases, model.position)
+        return answer
 
     def to_frame(self) -> pandas.DataFrame:
         """Return the floats of `to_numpy` as a pandas DataFrame, with the index of the rows.
@@ -73,11 +74,11 @@ class RowPosteriors(RowAnswers[Any]):
         require("pandas", "pandas", "A DataFrame")
         import pandas
 
-        labels = self._states or [["mean", "variance"]]
+        labels = self._states or [("mean", "variance")]
         values, names = self.to_numpy(), [variable.name for variable in self._target]
         columns = pandas.MultiIndex.from_product(labels, names=names)
         flat = columns if len(labels) > 1 else columns.get_level_values(0)
-        return pandas.DataFrame(values, self._rows.index, flat)
+        return pandas.DataFrame(values, cast("pandas.Index", self._rows.index), flat)
 
     def to_numpy(self) -> Array:
         """Return an array with a row for each row of the table, and a column for each state.
@@ -101,7 +102,7 @@ class RowPosteriors(RowAnswers[Any]):
                 self._model, self._target, self._rows, self._budget, progress
             )
             first_alike: dict[object, int] = {}
-            for row in is_open.nonzero()[0]:
+            for row in is_open.nonzero()[0].tolist():
                 first = first_alike.setdefault(self._key(row), row)
                 values[row] = self._exactly(row) if first == row else values[first]
                 progress.advance(1)

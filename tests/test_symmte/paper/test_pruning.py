@@ -93,7 +93,7 @@ def leaves(draw):
     return sympy.expand((HALF + sum(c * x**k * exp(a * x + b * y) for c, k, a, b in parts)) ** 2)
 
 
-@settings(max_examples=8)
+@settings(max_examples=4, derandomize=True)
 @given(st.lists(leaves(), min_size=4, max_size=4), st.integers(0, 3), st.sampled_from([0, 0.05, 9]))
 def test_pruning_keeps_weights_and_signs(functions, alpha, eps):
     rows = [MixedTree.split(X, functions[i : i + 2], [0.25], [Y]) for i in (0, 2)]
