@@ -98,12 +98,15 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").query("Rain", {"Soil": (1, 2)})["yes"].evalf(5)
         0.50493
         """
-        if is_sympy(target) and not target.is_Symbol and str(target) not in self._variables:
-            with asking():
-                (network := copy.copy(self)).add_deterministic(str(target), target)
-            return network.query(
-                str(target), evidence, method=method, timeout=timeout, budget=budget
-            )
+        targets = list(target) if isinstance(target, list | tuple) else [target]
+        if expressions := [each for each in targets if is_sympy(each) and each.args]:
+            network = copy.copy(self)
+            for name, expression in {str(each): each for each in expressions}.items():
+                if name not in self._variables:
+                    with asking():
+                        network.add_deterministic(name, expression)
+            names = [str(each) if each in expressions else each for each in targets]
+            return network.query(names, evidence, method=method, timeout=timeout, budget=budget)
         if not (variables := list(dict.fromkeys(self._find_all(target)))):
             raise QueryError("A query needs at least one variable.")
         with time_limit(timeout):

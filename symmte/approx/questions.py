@@ -20,7 +20,7 @@ from symmte.engine import queries
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.engine.plans import NOTHING, Planner, Source
-from symmte.engine.sloped_distribution import SlopedDistribution
+from symmte.engine.sloped.distribution import SlopedDistribution
 from symmte.engine.symbolic_points import symbolic_points
 from symmte.engine.tables import Cells
 from symmte.model.evidence import Evidence

@@ -55,6 +55,8 @@ def expression_from_definition(
             )
         if isinstance(part, Linear):
             return part
+        if isinstance(part, Continuous):
+            return Linear.of(part.name)
         if isinstance(part, Mapping | list | tuple):
             raise ModelError(f"{name} has functions by state, so it needs their discrete parents.")
         if not is_sympy(part):
@@ -89,8 +91,8 @@ class Deterministic(Conditional):
     @property
     def tree(self) -> Tree:
         raise QueryError(
-            f"{self.variable.name} is deterministic, {self.expression}, so it has no density. "
-            "This needs one. Use the default exact method, or importance sampling."
+            f"{self.variable.name} is deterministic: it equals {self.expression}. It has no "
+            "conditional density."
         )
 
     written = tree

@@ -74,6 +74,11 @@ def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Fin
     findings = Findings()
     for name, value in observed_items(evidence, variables).items():
         variable = variables[name]
+        if is_sympy(value) and is_condition(value) and _mentions_others(value, variable, variables):
+            raise QueryError(
+                f"The evidence on {name} mentions another variable. Give the condition itself as "
+                "the evidence, and join any others to it with &."
+            )
         finding = _finding(variable, value)
         if isinstance(finding, int | Point):
             findings.observed[variable] = finding
@@ -183,6 +188,11 @@ def _discrete_finding(variable: Discrete, value: object) -> int | Tree:
 def _is_function_of(expr: Basic, variable: Variable) -> bool:
     """A variable's own bare symbol stands for its observed value, and is no likelihood."""
     return not expr.is_Symbol and any(s.name == str(variable.name) for s in expr.free_symbols)
+
+
+def _mentions_others(expr: Basic, variable: Variable, variables: Mapping[Name, Variable]) -> bool:
+    others = [s.name for s in expr.free_symbols if s.name != variable.name and s.name in variables]
+    return bool(others) and isinstance(variable, Continuous)
 
 
 def _refuse_other_variables(

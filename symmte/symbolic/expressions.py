@@ -61,7 +61,11 @@ def expression_from_sympy(expr: sympy.Basic, scope: Scope) -> Linear:
     try:
         return _linear(expr, scope)
     except _NotLinearError:
-        return _linear(sympy.expand(exactly(expr)), scope)
+        expanded = sympy.expand(exactly(expr))
+    try:
+        return _linear(expanded, scope)
+    except _NotLinearError as error:
+        raise ModelError(str(error)) from None
 
 
 def _linear(expr: sympy.Basic, scope: Scope) -> Linear:

@@ -10,9 +10,11 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
+from numbers import Real
 from operator import mul
 
 from _exact_core.budget import check_size
+from _exact_core.errors import QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, UNIT, Leaf
 from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, PieceSum, Spikes
@@ -21,8 +23,8 @@ from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine.executor import execute
 from symmte.engine.plans import NOTHING, Planner, Source, Step, needed
+from symmte.engine.sloped.distribution import heaviest
 from symmte.engine.sloped.factors import Factor, factors_of
-from symmte.engine.sloped_distribution import heaviest
 from symmte.engine.tables import Cells, Table
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
@@ -40,6 +42,8 @@ class Sloped:
     def __init__(
         self, model: Model, findings: Findings, targets: Sequence[Target], budget: int, unfold: bool
     ) -> None:
+        if not isinstance(budget, Real):
+            raise QueryError(f"The budget must be a number of table entries, not {budget!r}.")
         self._model, self.observed, self.budget = model, findings.observed, budget
 
         def size(variable: Variable) -> int:

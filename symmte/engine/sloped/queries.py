@@ -7,13 +7,14 @@ from functools import partial
 
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
+from symmte.algebra.expressions import Comparison
 from symmte.algebra.leaves import ONE_LEAF
 from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC, Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Discrete, Variable
+from symmte.engine.sloped.distribution import Predictive, SlopedDistribution, heaviest
 from symmte.engine.sloped.propagation import planned
-from symmte.engine.sloped_distribution import Predictive, SlopedDistribution, heaviest
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
 from symmte.numbers.constants import ZERO, Exact, is_symbolic
@@ -25,6 +26,22 @@ def distributions(
     model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], budget: int
 ) -> list[SlopedDistribution]:
     """Return the posterior of each group of variables."""
+    try:
+        return _distributions(model, findings, asked, budget)
+    except ImpossibleEvidenceError as error:
+        if any(
+            isinstance(each, Comparison) and each.relation == "==" for each in findings.conditions
+        ):
+            raise ImpossibleEvidenceError(
+                f"{error} To condition on the value of an expression, make it a variable with "
+                "add_deterministic, and observe that."
+            ) from None
+        raise
+
+
+def _distributions(
+    model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], budget: int
+) -> list[SlopedDistribution]:
     targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
     wanted = [target for target in targets if target]
     together = planned(model, findings, wanted, budget)

@@ -33,6 +33,7 @@ def test_two_exponentials():
     assert net.expectation(Max(a, b)) == Rational(7, 6)
     assert net.probability(a + b > 1) == 2 * exp(-1) - exp(-2)
     assert net.expectation(a * Max(a, b)) == 2 + Rational(1, 18)
+    assert net.query([Min(a, b), a]).covariance(str(Min(a, b)), a) == Rational(1, 9)
     assert net.query([a, b]).probability(a < b) == Rational(1, 3)
 
 
@@ -107,7 +108,7 @@ def test_an_observed_point_carries_its_jacobian():
     assert net.query(a, {"T": 0.5}).atoms == {Rational(1, 6): Rational(1, 4), HALF: Rational(3, 4)}
     assert net.query(a, {"S": 0.5}).pdf(0.25) == 2
     assert net.query([a, b], {"S": 1}).covariance(a, b) == -Rational(1, 12)
-    with pytest.raises(ImpossibleEvidenceError):
+    with pytest.raises(ImpossibleEvidenceError, match="add_deterministic"):
         net.query(a, Eq(a + b, 1))
 
 
@@ -116,7 +117,7 @@ def test_both_sides_of_a_fold_count_at_its_tip():
     net.add_discrete("D", [0, 1], [0.5, 0.5])
     net.add_deterministic("Gap", Abs(a - b))
     net.add_deterministic("T", [Max(a - HALF, 1 - 2 * a), b], ["D"])
-    assert net.probability({"Gap": 0}) == 2
+    assert net.probability({"Gap": 0}) == net.query("Gap").pdf(0) == 2
     assert net.query("D", {"T": 0})[0] == Rational(3, 5)
 
 
@@ -218,8 +219,8 @@ def test_samples_include_atoms_and_keep_to_planes():
 
 def test_work_that_would_blow_up_is_refused():
     net, xs = independent(30)
-    with pytest.raises(BudgetExceededError, match="30 continuous variables"):
-        net.probability(And(*[Abs(a - b) < HALF for a, b in itertools.combinations(xs, 2)]))
+    with pytest.raises(BudgetExceededError, match="15 continuous variables"):
+        net.probability(And(*[Abs(a - b) < HALF for a, b in itertools.combinations(xs[:15], 2)]))
     with pytest.raises(BudgetExceededError, match="pieces"):
         net.query(sum(x * (1 + Rational(1, 2**i)) for i, x in enumerate(xs)), timeout=20)
 

@@ -9,7 +9,8 @@ from functools import cached_property
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
 from symmte.algebra import trees
 from symmte.algebra.expressions import Linear
-from symmte.algebra.leaves import ONE_LEAF
+from symmte.algebra.intervals import spans
+from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.pieces import SEVERAL, Piece, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.regions import Plane, span_of
@@ -43,6 +44,25 @@ def heaviest(masses: Mapping[Spikes, Exact], tails: Tails) -> tuple[Spikes, Exac
         if found:
             return found[0]
     raise ImpossibleEvidenceError("The evidence has probability zero.")
+
+
+def _without_points(tree: Tree) -> Tree:
+    """Give each piece that is a single point to a neighbour, one that is not zero if possible.
+
+    At an atom or at the tip of a fold, the exact value of a density is an accident of its cuts.
+    """
+    if isinstance(tree, Leaf):
+        return tree
+    if not tree.cuts:
+        return tree.with_children(map(_without_points, tree.children))
+    cuts, children = [tree.cuts[0]], list[Tree]()
+    for span, child in zip(spans(tree.cuts), tree.children, strict=True):
+        if not span.is_point:
+            if children and not trees.size(child):  # the piece before takes the point between
+                cuts[-1] = span.low
+            cuts.append(span.high)
+            children.append(_without_points(child))
+    return trees.split(tree.variable, children, [*cuts[:-1], tree.cuts[-1]]) if children else tree
 
 
 class SlopedDistribution(Distribution):
@@ -79,7 +99,7 @@ class SlopedDistribution(Distribution):
     @cached_property
     def _density(self) -> Tree:
         pieces = [p for p in self.measure.pieces if not p.deltas and p.spikes == self._total[0]]
-        return PieceSum(self.measure.names, pieces).to_tree()
+        return _without_points(PieceSum(self.measure.names, pieces).to_tree())
 
     def _density_in(self, domain: Domain) -> Tree:
         return trees.convert(self._density, domain)
