@@ -82,12 +82,16 @@ class Eliminator:
         return slides.fptas(factors, ordering, prune, part, self.message)
 
     def eliminate_cheaply(
-        self, factors: Iterable[FactorSet], order: Sequence[int], patience: int
+        self,
+        factors: Iterable[FactorSet],
+        order: Sequence[int],
+        patience: int,
+        made: dict[FactorSet, Sequence[FactorSet]],
     ) -> list[FactorSet]:
         """Sum out what is cheap of `order`, first to last, and return the sets that remain.
 
         A bucket that is too large or takes more than `patience` steps stays as it is, and so do
-        those that wait for its message.
+        those that wait for its message. `made` is told the bucket that each message came from.
         """
         position = {variable: place for place, variable in enumerate(order)}
         buckets: list[list[FactorSet]] = [[] for _ in range(len(order) + 1)]
@@ -102,7 +106,8 @@ class Eliminator:
         for variable, bucket in zip(order, buckets, strict=False):
             if bucket and variable not in waiting:
                 with attempt(patience + STEPS_PER_SET * len(bucket)):
-                    file(self.message(bucket, variable, self.prune))
+                    file(message := self.message(bucket, variable, self.prune))
+                    made[message] = bucket.copy()
                     bucket.clear()
             remaining += bucket
             waiting.update(v for factor in bucket for v in factor.scope)

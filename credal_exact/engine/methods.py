@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -26,6 +26,7 @@ from credal_exact.model.effort import attempt
 # In each round of `auto`, the largest array for elimination. The work allowed is in proportion.
 _ROUNDS = (4_000, 30_000, 250_000, 2_000_000, MAX_ENTRIES)
 _STEPS_PER_ENTRY = 20
+_FEW_MEMBERS = 4
 
 
 @dataclass(frozen=True)
@@ -112,23 +113,32 @@ def by_turns(job: Job, ledger: Ledger) -> None:
     if all(problem.nodes[v].precise for v in problem.relevant):
         return by_hull(job, ledger)
     turns, factors = Turns(problem, ledger), (original := own_sets(problem))
+    if not problem.is_ratio and not problem.has_loops:
+        turns.add(original, MAX_SEARCH_ENTRIES)
+        if any(search.line.is_tight for search in turns.searches):
+            return turns.finish()
+    buckets: dict[FactorSet, Sequence[FactorSet]] = {}
     for limit in _ROUNDS:
         steps = _STEPS_PER_ENTRY * limit
         if job.epsilon:
             with attempt(4 * steps + 10 * STEPS_PER_SET * len(original)):
                 return by_hull(job, ledger, limit)
         eliminator = _eliminator(HullPruning(problem.conditional), job, ledger, limit)
-        factors = eliminator.eliminate_cheaply(factors, job.forecast.order, steps)
+        factors = eliminator.eliminate_cheaply(factors, job.forecast.order, steps, buckets)
         if _is_nearly_done(problem, factors, limit):
             with attempt(steps + STEPS_PER_SET * len(factors)):
                 return _read_off(
                     eliminator.message(factors, None, eliminator.prune), problem, ledger
                 )
-        room = min(50 * limit, MAX_SEARCH_ENTRIES)
-        if not turns.searches:
-            turns.add(original, room)
-        turns.add(factors, room)
-        turns.take(min(4 * steps, 2 * LONGEST_TURN))
+        room = min(100 * limit, MAX_SEARCH_ENTRIES)
+        if problem.has_loops:
+            turns.add(_only_small_messages(factors, buckets), MAX_SEARCH_ENTRIES)
+            turns.take(40 * steps)
+        else:
+            if not turns.searches:
+                turns.add(original, room)
+            turns.add(factors, room)
+            turns.take(min(4 * steps, 2 * LONGEST_TURN))
         if not ledger.open:
             return
     turns.finish()
@@ -156,6 +166,19 @@ def _eliminator(pruning: Pruning, job: Job, ledger: Ledger, limit: int = MAX_ENT
             ledger.activity = f"{len(ledger.sizes_met)}/{len(job.forecast.order)} buckets"
 
     return Eliminator(pruning, note, limit)
+
+
+def _only_small_messages(
+    factors: Sequence[FactorSet], buckets: Mapping[FactorSet, Sequence[FactorSet]]
+) -> list[FactorSet]:
+    """Put back, in the place of each message with many members, the bucket that it came from."""
+    kept, pending = [], list(factors)
+    while pending:
+        if (factor := pending.pop()) in buckets and factor.size > _FEW_MEMBERS:
+            pending += buckets[factor]
+        else:
+            kept.append(factor)
+    return kept
 
 
 def _is_nearly_done(problem: Problem, factors: Sequence[FactorSet], limit: int) -> bool:

@@ -125,6 +125,12 @@ class Problem:
         """Whether the answer has a denominator that differs among the members."""
         return self.conditional and any(v in self.evidence for v in self.relevant)
 
+    @cached_property
+    def has_loops(self) -> bool:
+        """Whether two of the unobserved variables that matter are linked in more than one way."""
+        scopes = [self.scopes[v] for v in self.relevant if self.scopes[v]]
+        return sum(len(scope) - 1 for scope in scopes) >= len(set().union(*scopes))
+
     def observed(self, variable: int) -> Array:
         """Return a variable's set as integers, by vertex and `scope`, at the observed states."""
         return self.restrict(self.nodes[variable].integers[0], self.family(variable))

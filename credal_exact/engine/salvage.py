@@ -22,9 +22,9 @@ def salvage(job: Job, ledger: Ledger) -> None:
     """Find a member for every objective. Raise BudgetExceededError if there is no time for that."""
     with time_limit(2 * _GRACE), work_limit(math.inf):
         job.problem.check_evidence()
-        if not ledger.search_nodes or not all(standing.best for standing in ledger.standings):
+        if not all(standing.best and standing.is_limited for standing in ledger.open):
             with suppress(BudgetExceededError), time_limit(_GRACE):
-                turns = Turns(job.problem, ledger)
+                turns = Turns(job.problem, ledger, patience=0)
                 turns.add(own_sets(job.problem), MAX_SEARCH_ENTRIES)
                 turns.finish()
         if not all(standing.best for standing in ledger.standings):

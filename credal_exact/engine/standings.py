@@ -33,6 +33,11 @@ class Standing:
         return abs(self.outer - self.best.value) if self.best else Fraction(1)
 
     @property
+    def is_limited(self) -> bool:
+        """Whether anything is known of the outer bound."""
+        return 0 < self.outer < 1
+
+    @property
     def settled(self) -> bool:
         """Whether the optimum is known as closely as was asked."""
         return not self.is_better(self.outer, self.aim)

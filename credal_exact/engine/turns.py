@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
 
 from _exact_core.errors import BudgetExceededError
 from credal_exact.engine.factors import FactorSet
 from credal_exact.engine.problems import Problem
+from credal_exact.engine.search.ordering import Style
 from credal_exact.engine.search.tree import Search
 from credal_exact.engine.standings import Ledger, Standing
-from credal_exact.model.effort import spend, spent
+from credal_exact.model.effort import attempt, spend, spent
 
 LONGEST_TURN = 40_000_000
 # About what a search needs, for each set, to close a tree of a few nodes.
-_SHORTEST_TURN = 30_000
-# The share of the work that goes to outer bounds, which only an unfinished query needs.
-_NARROWING = 1 / 4
+_SHORTEST_TURN = 50_000
+# Outer bounds get this much work, for each step of the rest and each unit of the widest gap. Only
+# an unfinished query needs them, but it needs them the more, the less is known.
+_NARROWING = 25
+# Most queries are answered in fewer steps than this, and never need them.
+_PATIENCE = 20_000_000
+_BISECTIONS = 5
+_STRIDE = 0.6
 
 # A search in progress. It yields the number of nodes that it has explored since it last did.
 Tree = Iterator[int]
@@ -24,56 +33,87 @@ Tree = Iterator[int]
 class Turns:
     """Grows a tree for each objective, on the first sets that were added and on the latest."""
 
-    def __init__(self, problem: Problem, ledger: Ledger) -> None:
-        self.problem, self.ledger = problem, ledger
+    def __init__(self, problem: Problem, ledger: Ledger, patience: int = _PATIENCE) -> None:
+        self.problem, self.ledger, self.patience = problem, ledger, patience
         self.searches: list[Search] = []
         self._trees: dict[tuple[Search, Standing], Tree] = {}
         self._narrowings: dict[Standing, Tree] = {}
         self._sets: set[FactorSet] = set()
-        self._refusal = ""
+        self._refusal, self._spent = "", 0
 
     def add(self, factors: Sequence[FactorSet], limit: int) -> None:
         """Search the product of `factors` from now on, unless it is too large or nothing new."""
         if set(factors) == self._sets:
             return
-        try:
-            self.searches = [Search(self.problem, factors, limit), *self.searches[-1:]]
-        except BudgetExceededError as error:
-            spend(0)  # raises again if it was time or work that ran out
-            self._refusal = str(error)
+        problem, styles = self.problem, [Style.CHILDREN_FIRST, Style.OUTWARDS]
+        for style in styles[:: -1 if problem.is_ratio and not problem.has_loops else 1]:
+            try:
+                self.searches = [Search(problem, factors, style, limit), *self.searches[-1:]]
+                break
+            except BudgetExceededError as error:
+                spend(0)  # raises again if it was time or work that ran out
+                self._refusal = str(error)
+        else:
             return
         self._sets = set(factors)
         self._trees = {key: tree for key, tree in self._trees.items() if key[0] in self.searches}
 
     def take(self, steps: float) -> None:
-        """Spend about `steps` on the objectives that are open."""
+        """Spend about `steps` on the objectives that are open, in turns that grow longer."""
+        until = spent() + steps
+        while self.searches and self.ledger.open and spent() < until:
+            self._round(min(max(self._spent / 3, _SHORTEST_TURN), LONGEST_TURN))
+
+    def _round(self, steps: float) -> None:
         self.ledger.activity, start = "searching", spent()
         turn = steps / (len(self.ledger.open) * len(self.searches) or 1)
         for search in self.searches:
             for standing in self.ledger.open:
                 tree = self._trees.setdefault((search, standing), search.explore(standing))
                 self._grow(standing, tree, max(turn, _SHORTEST_TURN * len(self._sets)))
-        self.narrow(_NARROWING * (spent() - start))
+        gap = max((standing.gap for standing in self.ledger.open), default=0)
+        if self._spent >= self.patience:
+            self._narrow(min(max(_NARROWING * float(gap), 0.05), 1.5) * (spent() - start))
+        self._spent += spent() - start
 
-    def narrow(self, steps: float) -> None:
-        """Spend about `steps` on halving the widest gap, again and again."""
+    def _narrow(self, steps: float) -> None:
+        """Spend about `steps` on the outer bound of whichever objective has the widest gap."""
         until = spent() + steps
         while self.searches and self.ledger.open and spent() < until:
             standing = max(self.ledger.open, key=lambda standing: standing.gap)
-            self._grow(standing, self._narrowings.setdefault(standing, self._halve(standing)), 0)
+            self._grow(standing, self._narrowings.setdefault(standing, self._approach(standing)), 0)
 
     def finish(self) -> None:
-        """Take turns of growing length until every objective is settled."""
+        """Go on until every objective is settled."""
         if not self.searches:
             raise BudgetExceededError(self._refusal)
-        steps = _SHORTEST_TURN
-        while self.ledger.open:
-            self.take(steps := min(2 * steps, LONGEST_TURN))
+        self.take(math.inf)
 
-    def _halve(self, standing: Standing) -> Tree:
+    def _approach(self, standing: Standing) -> Tree:
+        """Move the outer bound towards the best value: first with no branching, and then with."""
+        while not standing.best:
+            yield next(self.searches[-1].explore(standing))
+        too_close = standing.gap / 1000
+        for _ in range(_BISECTIONS):
+            level = _level(standing, math.sqrt(min(too_close / standing.gap, 1 / 2)))
+            if self._narrower.excludes(standing, level):
+                standing.limit(level)
+            else:
+                too_close = abs(level - standing.best.value)
+            yield 1
         while True:
-            middle = standing.best and (standing.best.value + standing.outer) / 2
-            yield from self.searches[-1].explore(standing, middle, until_better=True)
+            yield from self._narrower.explore(
+                standing, _level(standing, _STRIDE), until_better=True
+            )
+
+    @cached_property
+    def _narrower(self) -> Search:
+        """The search for outer bounds. If it cannot go deep, its first bounds should be tight."""
+        first = self.searches[-1]
+        if first.batch < 8:
+            with attempt(math.inf):
+                return Search(self.problem, first.line.factors, Style.GAMBLE_FIRST)
+        return first
 
     def _grow(self, standing: Standing, tree: Tree, steps: float) -> None:
         until = spent() + steps
@@ -81,3 +121,11 @@ class Turns:
             self.ledger.search_nodes += nodes
             if standing.settled or spent() >= until:
                 return
+
+
+def _level(standing: Standing, share: float) -> Fraction:
+    """Return a short fraction that lies about `share` of the way from the best to the outer."""
+    assert standing.best
+    grid = 1 << int(1000 / standing.gap).bit_length()
+    level = standing.outer + (standing.best.value - standing.outer) * Fraction(1 - share)
+    return Fraction(round(level * grid), grid)

@@ -49,6 +49,18 @@ def random_network(seed, style="plain", size=4, members=600, states=(1, 2, 2, 3,
     return CredalNetwork.from_nodes(net[name] for name in range(size))
 
 
+def tangle(size, states=3, reach=4):
+    rng, net = random.Random(0), CredalNetwork()
+    for name in range(size):
+        parents = rng.sample(range(max(name - reach, 0), name), min(name, 2))
+        rows = [
+            vertices(*(distribution(rng, states, "plain") for _ in range(3)))
+            for _ in range(states ** len(parents))
+        ]
+        net.add(name, states, rows, parents)
+    return net
+
+
 def random_query(seed, net):
     rng = random.Random(f"query {seed}")
     observed = rng.sample(net.variables, min(len(net), rng.choice([0, 1, 1, 2])))

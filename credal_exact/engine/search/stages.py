@@ -1,152 +1,181 @@
-"""The order in which the search's bound takes the sets in, and the layout of each step."""
+"""The sets laid out as a line of stages, which every pass of the search runs along.
+
+Going up, from children to parents, a stage multiplies its table into a *function* and sums out the
+variables that no later stage has. Going down, it does the same to the *weights* of the function's
+entries. At every stage, the sum of weight times function is the same number: Σ gamble · p.
+
+A table has the axes row, option, kept entry and summed entry. A row's *contexts* are the entries
+of the function that belong to it. Arrays end in an axis that runs over several branches at once.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from _exact_core.budget import check_size, check_time
-from _exact_core.errors import BudgetExceededError
-from credal_exact.engine.factors import ADVICE, FactorSet, Member, Scope
-from credal_exact.model.arrays import Array
+from _exact_core.budget import check_size
+from credal_exact.engine.factors import ADVICE, Choice, FactorSet, Member, Scope, choice_of
+from credal_exact.engine.search.ordering import Link, Style, choose_order
+from credal_exact.model.arrays import Array, length_cost
+from credal_exact.model.effort import spend
 
-# Of the many children of one variable, only so many are compared at each step.
-_MAX_CANDIDATES = 100
+
+class _Part(NamedTuple):
+    """A table by row, option and entry, in which each row picks an option on its own."""
+
+    table: Array
+    separate: Scope
+    joint: Scope
+    heads: frozenset[int]
 
 
 class Stage(NamedTuple):
-    """The step that multiplies one set in, and sums out the variables that only it still has.
+    """One step of a pass."""
 
-    Its table has the axes group, option, `layout`. The rows are those summed and those kept.
+    # By row, kept entry, summed entry and the other variables: a position in the function before.
+    index: Array
+    # For each position in the function before, the places in `index` that have it.
+    copies: Array
+    # Where the options of its rows lie among those of all stages.
+    slots: slice
+
+    def spread(self, function: Array) -> Array:
+        """Lay out the function that comes from below, to be multiplied by a table."""
+        return function.take(self.index, axis=0)
+
+    def gather(self, products: Array) -> Array:
+        """Sum products that are laid out as `spread` does, which gives the weights to pass down."""
+        products = products.reshape(self.index.size, -1)
+        if len(self.copies) == 1:
+            return products.take(self.copies[0], axis=0)
+        return np.asarray(products.take(self.copies, axis=0).sum(axis=0))
+
+
+def through(table: Array, spread: Array) -> Array:
+    """Multiply one option for each row into a function, and return it by row and context."""
+    charge(spread)
+    product = np.einsum("rkyb,rkycb->rkcb", table, spread)
+    return np.asarray(product.reshape(len(table), -1, spread.shape[-1]))
+
+
+def terms(table: Array, weights: Array) -> Array:
+    """Multiply one option for each row into the weights, for a stage to gather."""
+    product = table[:, :, :, None] * weights.reshape(*table.shape[:2], 1, -1, weights.shape[-1])
+    charge(product)
+    return np.asarray(product)
+
+
+def charge(array: Array, passes: int = 1) -> None:
+    """Account for some passes over an array."""
+    size = passes * array.size
+    spend(700 + (size * 4 * length_cost(array) if array.dtype == object else size // 8))
+
+
+class Line:
+    """The `stages` of some sets and of a gamble, with their `tables` in integers.
+
+    The gamble is a stage of its own, at the position `gamble`, and its table here is all ones.
     """
 
-    factor: FactorSet
-    layout: Scope
-    summed_rows: int
-    kept_rows: int
-    shape_after: tuple[int, ...]
-    terms: int
-    bits_before: int
-    # Labels for einsum: of the table's variables, the function before, the rows summed, and after.
-    own: list[int]
-    before: list[int]
-    summed: list[int]
-    after: list[int]
+    def __init__(
+        self,
+        factors: Sequence[FactorSet],
+        targets: Mapping[int, int],
+        up_to_scale: bool,
+        style: Style,
+        limit: int,
+    ) -> None:
+        self.factors, sizes = factors, dict(targets)
+        ones = np.ones((math.prod(targets.values()), 1, 1), object)
+        parts = [_Part(ones, tuple(targets), (), frozenset())]
+        for place, factor in enumerate(factors):
+            parts += _parts(factor, up_to_scale, selector=~place, limit=limit)
+            sizes |= factor.sizes | {~place: factor.groups}
+        links = [Link(frozenset(p.separate + p.joint), p.heads, *p.table.shape[:2]) for p in parts]
+        self._order = choose_order(links, sizes, style, limit)
+        self.gamble = self._order.index(0)
+        self.stages, self.tables = zip(
+            *_lay_out([parts[p] for p in self._order], sizes), strict=True
+        )
+        self.work = sum(
+            s.index.size * t.shape[1] for s, t in zip(self.stages, self.tables, strict=True)
+        )
 
-    @property
+    @cached_property
     def is_tight(self) -> bool:
-        """Whether each choice has just one context, so that the bound loses nothing here."""
-        groups, options = self.factor.table.shape[:2]
-        rows = self.kept_rows if groups == 1 else 1
-        return bool(groups * options == 1 or math.prod(self.shape_after) == rows)
-
-    def products(self, table: Array) -> int:
-        """Count the multiplications that this stage takes with `table`, a part of its own."""
-        return int(table.shape[0] * table.shape[1] * self.terms * math.prod(self.shape_after))
-
-    def table(self) -> Array:
-        """Return the set's table in this stage's layout."""
-        return self.factor.table.transpose(
-            0, 1, *(2 + self.factor.scope.index(v) for v in self.layout)
+        """Whether each row that has a choice has just one context, whose weight is not negative."""
+        return all(
+            table.shape[1] == 1 or (place > self.gamble and stage.index[0, :, 0].size == 1)
+            for place, (stage, table) in enumerate(zip(self.stages, self.tables, strict=True))
         )
 
-    def member(self, group: int, options: Array) -> Member:
-        """Return the member of the set that picks `options`, which are in this stage's layout."""
-        rows, sizes = self.layout[: len(self.factor.separate)], self.factor.sizes
-        return Member(
-            group, options.reshape([sizes[v] for v in rows]).transpose(np.argsort(rows)).ravel()
-        )
+    def choice(self, member: Array) -> Choice:
+        """Follow a member, which is a mask with one option in each row, back to its vertices."""
+        by_part = {
+            part: member[stage.slots].reshape(table.shape[:2]).argmax(axis=1)
+            for part, stage, table in zip(self._order, self.stages, self.tables, strict=True)
+        }
+        picks, members = (by_part[part] for part in range(1, len(by_part))), []
+        for factor in self.factors:
+            group = int(next(picks)[0]) if factor.groups > 1 else 0
+            if factor.groups > 1 and factor.options == 1:
+                options = np.zeros(factor.rows, int)
+            else:
+                options = next(picks).reshape(factor.groups, -1)[group]
+            members.append((factor.origin, Member(group, options)))
+        return choice_of(members)
 
 
-def schedule(factors: Sequence[FactorSet], targets: Scope, limit: int) -> list[Stage]:
-    """Order the sets, and lay out a stage for each.
+def _parts(factor: FactorSet, up_to_scale: bool, selector: int, limit: int) -> list[_Part]:
+    """Turn the choice of a group into the choice of one more row.
 
-    A row that comes before its children may pick by its own state, which loosens the bound. Putting
-    children strictly first prevents that, but carries the targets along as a context. Without loops
-    the first fault is the quicker to branch away, and with loops the second.
+    If the groups have options too, that row picks the state of a new variable, `selector`.
     """
-    links = sum(len(factor.scope) - 1 for factor in factors)
-    is_tree = bool(targets) and links < len({v for factor in factors for v in factor.scope})
-    try:
-        return _stages(factors, targets, limit, children_first=not is_tree)
-    except BudgetExceededError:
-        return _stages(factors, targets, limit, children_first=is_tree)
+    groups, rows = factor.groups, factor.by_rows()
+    if groups == 1:
+        return [_Part(rows[0].swapaxes(0, 1), factor.separate, factor.joint, factor.heads)]
+    if up_to_scale:  # groups of about the same mass give the same ratios, and tighter bounds
+        spend(3 * rows.size)
+        masses = np.maximum(rows.sum(axis=(1, 2, 3), keepdims=True), 1)
+        rows = rows * (64 * masses.max() // masses if (masses != masses.max()).any() else 1)
+    if factor.options == 1:
+        return [
+            _Part(rows.reshape(1, groups, -1), (), factor.separate + factor.joint, factor.heads)
+        ]
+    check_size(groups**2, limit, "entries to search", ADVICE)
+    table = rows.swapaxes(1, 2).reshape(groups * factor.rows, factor.options, -1)
+    return [
+        _Part(np.eye(groups, dtype=object)[None], (), (selector,), frozenset({selector})),
+        _Part(table, (selector, *factor.separate), factor.joint, factor.heads),
+    ]
 
 
-def _stages(
-    factors: Sequence[FactorSet], targets: Scope, limit: int, children_first: bool
-) -> list[Stage]:
-    sizes = {v: size for factor in factors for v, size in factor.sizes.items()}
-    stages, scope, bits, entries, tight = [], targets, 0, 0, True
-    for factor, gone in _absorption_order(factors, targets, sizes, children_first):
-        stage, scope = _stage(factor, scope, gone, sizes, bits)
-        stages.append(stage)
-        # A timeout cannot interrupt a stage. Unless all are tight, a pass keeps the worths of each.
-        bits, tight = bits + factor.denominator.bit_length(), tight and stage.is_tight
-        worths = factor.groups * factor.options * math.prod(stage.shape_after)
-        entries += (own := worths * stage.summed_rows * (1 + bits // 400))
-        size = max(own if tight else entries, worths * stage.terms)
-        check_size(size, limit, "table entries to search", ADVICE)
-    return stages
+def _lay_out(parts: Sequence[_Part], sizes: Mapping[int, int]) -> Iterator[tuple[Stage, Array]]:
+    last_use = {v: place for place, part in enumerate(parts) for v in part.separate + part.joint}
+    before: Scope = ()
+    slot = 0
 
+    def arranged(array: Array, own: Scope, *groups: Scope) -> Array:
+        """Give an array whose last axis runs over `own` one axis for each group of variables."""
+        lead, layout = array.shape[:-1], [v for group in groups for v in group]
+        array = array.reshape(-1, *(sizes[v] for v in own))
+        array = array.transpose(0, *(1 + own.index(v) for v in layout if v in own))
+        array = array.reshape(-1, *(sizes[v] if v in own else 1 for v in layout))
+        array = np.broadcast_to(array, (len(array), *(sizes[v] for v in layout)))
+        return array.reshape(*lead, *(math.prod(sizes[v] for v in group) for group in groups))
 
-def _absorption_order(
-    factors: Sequence[FactorSet], targets: Scope, sizes: dict[int, int], children_first: bool
-) -> Iterator[tuple[FactorSet, set[int]]]:
-    """Yield each set, and the variables that no later set has. Greedily keep the contexts few."""
-    holders: dict[int, set[int]] = {}
-    for place, factor in enumerate(factors):
-        for variable in factor.scope:
-            holders.setdefault(variable, set()).add(place)
-    pending, scope = dict(enumerate(factors)), set(targets)
-
-    def has_children(place: int) -> bool:
-        return any(len(holders[v]) > 1 for v in factors[place].heads)
-
-    def cost(place: int) -> tuple[bool, int, bool, int]:
-        factor = factors[place]
-        gone = {v for v in factor.scope if len(holders[v]) == 1}
-        left = math.prod(sizes[v] for v in scope.union(factor.scope) - gone)
-        return has_children(place), left, factor.options > 1, factor.groups
-
-    while pending:
-        check_time()
-        near = sorted({place for variable in scope for place in holders[variable]})
-        place = min(near[-_MAX_CANDIDATES:] or [next(reversed(pending))], key=cost)
-        passed = set()
-        while children_first and has_children(place):
-            passed.add(place)
-            children = set().union(*(holders[v] for v in factors[place].heads)) - passed
-            if not children:  # elimination has made two sets each other's children
-                break
-            place = min(sorted(children)[-_MAX_CANDIDATES:], key=cost)
-        factor = pending.pop(place)
-        for variable in factor.scope:
-            holders[variable].remove(place)
-        gone = {v for v in factor.scope if not holders[v]}
-        scope = scope.union(factor.scope) - gone
-        yield factor, gone
-
-
-def _stage(
-    factor: FactorSet, scope: Scope, gone: set[int], sizes: dict[int, int], bits: int
-) -> tuple[Stage, Scope]:
-    summed = tuple(v for v in factor.separate if v in gone)
-    kept = tuple(v for v in factor.separate if v not in gone)
-    labels = {v: label for label, v in enumerate(dict.fromkeys(scope + factor.scope), 2)}
-    after = kept + tuple(v for v in labels if v not in gone and v not in kept)
-    layout = summed + kept + factor.joint
-    stage = Stage(
-        factor,
-        layout,
-        math.prod(sizes[v] for v in summed),
-        math.prod(sizes[v] for v in kept),
-        tuple(sizes[v] for v in after),
-        math.prod(sizes[v] for v in gone),
-        bits,
-        *([labels[v] for v in part] for part in (layout, scope, summed, after)),
-    )
-    return stage, after
+    for place, (table, separate, joint, _) in enumerate(parts):
+        others = tuple(v for v in before if v not in separate + joint)
+        summed = tuple(v for v in joint + others if last_use[v] <= place)
+        kept, others = (tuple(v for v in group if v not in summed) for group in (joint, others))
+        size = math.prod(sizes[v] for v in before)
+        index = arranged(np.arange(size), before, separate, kept, summed, others)
+        spend(3000 + 4 * index.size)
+        copies = np.argsort(index.ravel(), kind="stable").reshape(size, -1).T.copy()
+        slots = slice(slot, slot := slot + table.shape[0] * table.shape[1])
+        yield Stage(index.copy(), copies, slots), arranged(table, joint, kept, summed)
+        before = separate + kept + others

@@ -16,7 +16,7 @@ from credal_exact import (
     vertices,
 )
 from credal_exact.engine import hulls, methods, pruning
-from credal_exact.engine.search import tree
+from credal_exact.engine.search import members
 from tests.test_credal_exact.networks import (
     assert_attained,
     brute_force,
@@ -82,7 +82,7 @@ def test_methods_agree_beyond_the_reach_of_enumeration(style, monkeypatch):
 
 
 def test_search_is_right_without_its_local_search(monkeypatch):
-    monkeypatch.setattr(tree, "_MAX_CLIMBS", 0)
+    monkeypatch.setattr(members, "_MAX_CLIMBS", 0)
     for seed in range(60):
         net = random_network(seed, size=4, members=1, states=(2,)).contaminate(0.2)
         question = seed % 4, {(seed + 1) % 4: 0, (seed + 2) % 4: 1}

@@ -17,7 +17,7 @@ from credal_exact import (
     example,
     vertices,
 )
-from credal_exact.engine.search import stages
+from credal_exact.engine.search import ordering
 from credal_exact.model import effort
 from tests.test_credal_exact.networks import (
     assert_attained,
@@ -25,19 +25,8 @@ from tests.test_credal_exact.networks import (
     is_state,
     random_network,
     random_query,
+    tangle,
 )
-
-
-def tangle(size, states=3, reach=4):
-    rng, net = random.Random(0), CredalNetwork()
-    for name in range(size):
-        parents = rng.sample(range(max(name - reach, 0), name), min(name, 2))
-        rows = [
-            vertices(*(distribution(rng, states, "plain") for _ in range(3)))
-            for _ in range(states ** len(parents))
-        ]
-        net.add(name, states, rows, parents)
-    return net
 
 
 def assert_brackets(partial, answer):
@@ -123,7 +112,7 @@ def test_an_unfinished_probability_of_evidence_brackets_the_truth():
 
 
 def test_a_member_is_evaluated_even_if_the_search_is_too_large(monkeypatch):
-    monkeypatch.setattr(stages, "check_size", lambda *_: budget.check_size(2, 1, "entries", ""))
+    monkeypatch.setattr(ordering, "check_size", lambda *_: budget.check_size(2, 1, "entries", ""))
     net, evidence = example("sprinkler"), {"Wet": "no", "Sprinkler": "yes", "Rain": "yes"}
     with pytest.raises(UnfinishedError) as caught:
         net.query("Cloudy", evidence, method="search")

@@ -1,0 +1,53 @@
+"""How wrong the search's passes can be when they run on floats.
+
+Every number in a pass is a sum of products of table entries. An entry is rounded once, a product
+once, and a sum once for each term, while a maximum or a minimum adds no error. So the error is at
+most a small share of the same sum with each factor at its greatest size. The u of the bound may be
+anything, so its own error does not matter; it lies between the worths of the row's options.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from credal_exact.engine.search.branches import layers_of
+from credal_exact.engine.search.relaxation import top_size
+from credal_exact.engine.search.stages import Stage, terms, through
+from credal_exact.model.arrays import ROUNDOFF, Array
+
+# It is added to every size, so that the margins also cover underflow, which loses under 2^−1074.
+FLOOR = 2.0**-900
+# A gain is a difference of two worths, times a weight that is given by two ends.
+_SAFETY = 16
+
+
+class Margins(NamedTuple):
+    """The most that a bound can be wrong, and by stage and row, a gain of one option over another.
+
+    They hold in every branch, for every gamble within ±1. They are not finite if floats overflow.
+    """
+
+    bound: float
+    gains: list[Array]
+
+
+def margins(stages: Sequence[Stage], tables: Sequence[Array]) -> Margins:
+    """Find the margins for the float `tables` of the whole sets, with a gamble of ones."""
+    everything = np.ones((stages[-1].slots.stop, 1), bool)
+    layers = layers_of(stages, [table + FLOOR for table in tables], everything)
+    # Starting from more than 1 makes these passes overflow before any other can.
+    function, functions = np.full((1, 1), float(_SAFETY)), []
+    for layer in layers:
+        functions.append(through(layer.greatest, layer.stage.spread(function)) + FLOOR)
+        function = functions[-1].reshape(-1, 1)
+    weight, sizes = np.full((top_size(layers), 1), 4.0), []
+    for layer, function in zip(layers[::-1], functions[::-1], strict=True):
+        sizes.append((layer.by_row(weight) * function).sum(axis=(1, 2)) / 4 + FLOOR)
+        weight = layer.stage.gather(terms(layer.greatest, weight)) + FLOOR
+    roundings = sum(8 + s.index.shape[2] + len(s.copies) for s in stages)
+    roundings += max(len(s.index) + s.index[0].size for s in stages)
+    gains = [roundings * ROUNDOFF * size for size in sizes[::-1]]
+    return Margins(float(sum(gain.sum() for gain in gains)), gains)
