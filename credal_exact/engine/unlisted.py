@@ -57,6 +57,20 @@ def listed_if_better(problem: Problem) -> Problem:
     return problem
 
 
+def in_one_pass(problem: Problem) -> list[Fraction | None] | None:
+    """Return the lower and upper probability of the evidence, if no row is disputed.
+
+    That is so along a hidden chain, whether or not its rows are large.
+    """
+    with suppress(BudgetExceededError):
+        if (relaxation := _Relaxation(problem)).is_tight:
+            sure = (Objective(np.ones((), object), 1, sense) for sense in (-1, 1))
+            passes = [relaxation.run(each, relaxation.whole, Fraction(0)) for each in sure]
+            if not any(each.disputes for each in passes):
+                return [each.value for each in passes]
+    return None
+
+
 def solve_unlisted(problem: Problem, ledger: Ledger) -> None:
     """Settle every objective, working on each in turn so that all have brackets early."""
     ledger.activity = "searching"
@@ -70,8 +84,7 @@ def solve_unlisted(problem: Problem, ledger: Ledger) -> None:
 
 def _search(relaxation: _Relaxation, standing: Standing) -> Iterator[None]:
     """Branch and bound, taking the branch with the best bound first. Yield after each."""
-    problem, objective, ticket = relaxation.problem, standing.objective, itertools.count()
-    whole = {v: problem.unlisted.get(v, problem.nodes[v]) for v in problem.relevant}
+    whole, objective, ticket = relaxation.whole, standing.objective, itertools.count()
     branches = [(-objective.sense * standing.outer, next(ticket), whole)]
     while branches:
         sets = heapq.heappop(branches)[2]
@@ -82,8 +95,9 @@ def _search(relaxation: _Relaxation, standing: Standing) -> Iterator[None]:
             if value is not None:
                 standing.offer(Solution(value, {v: _picks(n) for v, n in bound.member.items()}))
             if standing.is_better(bound.value, standing.aim):
-                if sets is whole:  # a split may be refused, and this much is known by then
+                if sets is whole:  # a split may be refused, so bound every objective first
                     standing.limit(bound.value)
+                    yield
                 for half in _halves(sets, bound.disputes):
                     heapq.heappush(branches, (-objective.sense * bound.value, next(ticket), half))
         left = -objective.sense * branches[0][0] if branches else standing.aim
@@ -114,6 +128,7 @@ class _Relaxation:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+        self.whole = {v: problem.unlisted.get(v, problem.nodes[v]) for v in problem.relevant}
         #: Each variable in the order of elimination, with the variables of its table of values.
         self.steps: list[tuple[int, list[int]]] = []
         #: Whether the graph rules out that any row is asked for two different vertices.
@@ -123,13 +138,13 @@ class _Relaxation:
         )
         ready, live = [v for v in problem.relevant if not waiting[v]], set(problem.targets)
 
-        def cost(v: int) -> tuple[bool, bool, int]:
+        def cost(v: int) -> tuple[bool, bool, int, int]:
             disputable = not (
                 live <= set(problem.scopes[v])
                 or (problem.nodes[v].precise and v not in problem.unlisted)
             )
             size = math.prod(problem.sizes[u] for u in live.union(problem.scopes[v]) - {v})
-            return disputable and v in problem.unlisted, disputable, size
+            return disputable and v in problem.unlisted, disputable, size, -v  # a chain's end first
 
         while ready:
             ready.remove(variable := min(ready, key=cost))

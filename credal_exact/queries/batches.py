@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -13,7 +14,7 @@ import numpy as np
 from _exact_core.aliases import Name
 from _exact_core.budget import check_time, time_limit
 from _exact_core.commands import format_table
-from _exact_core.errors import ImpossibleEvidenceError, QueryError, asking
+from _exact_core.errors import BudgetExceededError, ImpossibleEvidenceError, QueryError, asking
 from _exact_core.extras import require
 from _exact_core.progress import Progress
 from _exact_core.records import MISSING, Codes, Column, Records, read_records
@@ -22,7 +23,8 @@ from credal_exact.answers import Answer, UnfinishedError, decimal
 from credal_exact.bounds import Options, make_job
 from credal_exact.model.arrays import Array
 from credal_exact.model.nodes import Node, Nodes
-from credal_exact.queries.blankets import SOFT, Blanket, settled_rows
+from credal_exact.queries import masses
+from credal_exact.queries.masses import SOFT, Masses
 from credal_exact.queries.questions import Findings, is_conservative, read_finding, read_findings
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
 # The most numbers that one array holds when many rows are worked on together.
 _CHUNK_ENTRIES = 100_000
+# The rows of one elimination. With more, dense networks would need too much memory.
+_ELIMINATED_TOGETHER = 100
 
 
 class Answers(RowAnswers[Answer]):
@@ -71,7 +75,7 @@ class Answers(RowAnswers[Answer]):
             return np.array([(each.lower, each.upper) for each in answer.values()], float)
 
         result = np.full((len(self), len(self._target.states), 2), np.nan)
-        return self._fill(result, Blanket.bounds, bounds)
+        return self._fill(result, Masses.bounds, bounds)
 
     def to_frame(self) -> pandas.DataFrame:
         """Return `to_numpy` as a DataFrame with the index of the rows.
@@ -104,28 +108,25 @@ class Answers(RowAnswers[Answer]):
             return np.array([state in chosen for state in states])
 
         result = np.zeros((len(self), len(states)), bool)
-        self._fill(result, Blanket.maximal if criterion == "maximality" else None, optimal)
+        self._fill(result, Masses.maximal if criterion == "maximality" else None, optimal)
         return [list(itertools.compress(states, row)) for row in result.tolist()]
 
     def _fill(
         self,
         result: Array,
-        together: Callable[[Blanket], Array] | None,
+        together: Callable[[Masses], Array] | None,
         alone: Callable[[Findings, Options], Array],
     ) -> Array:
         """Fill in the rows with a closed form `together`, and each other distinct row `alone`."""
-        options, target = self._options, self._target
+        options = self._options
         with (
             time_limit(options.get("timeout")),
             Progress(len(self), "rows", options.get("progress")) as progress,
         ):
             settled = np.zeros(len(self), bool)
             if together and options.get("method", "auto") == "auto":
-                settled = settled_rows(self._nodes, target, self._codes, len(self))
-                for chunk in _chunks(np.flatnonzero(settled), target):
-                    check_time()
-                    codes = {name: column[chunk] for name, column in self._codes.items()}
-                    result[chunk] = together(Blanket(self._nodes, target, codes, len(chunk)))
+                for chunk, found in self._masses():
+                    result[chunk], settled[chunk] = together(found), True
                     progress.advance(len(chunk))
             first: dict[tuple[int, ...], int] = {}
             kinds = [column.distinct[1] for column in self._rows.columns.values()]
@@ -143,12 +144,25 @@ class Answers(RowAnswers[Answer]):
                 progress.advance(1)
         return result
 
+    def _masses(self) -> Iterator[tuple[Codes, Masses]]:
+        """Yield the rows that need no search, a chunk at a time, with their masses."""
+        nodes, target = self._nodes, self._target
 
-def _chunks(rows: Codes, target: Node) -> list[Codes]:
-    if not len(rows):
-        return []
-    size = 1 + _CHUNK_ENTRIES // (max(map(len, target.rows)) * len(target.states))
-    return np.split(rows, range(size, len(rows), size))
+        def chunks(chosen: Array, size: int) -> Iterator[tuple[Codes, dict[Name, Codes]]]:
+            rows = np.flatnonzero(chosen)
+            for start in range(0, len(rows), size):
+                check_time()
+                chunk = rows[start : start + size]
+                yield chunk, {name: column[chunk] for name, column in self._codes.items()}
+
+        if (near := masses.blanket_rows(nodes, target, self._codes, len(self))).any():
+            size = 1 + _CHUNK_ENTRIES // (max(map(len, target.rows)) * len(target.states))
+            for chunk, codes in chunks(near, size):
+                yield chunk, masses.blanket_masses(nodes, target, codes, len(chunk))
+        precise = masses.precise_rows(nodes, target, self._codes, len(self))
+        with suppress(BudgetExceededError):  # the rows may still fit one at a time
+            for chunk, codes in chunks(precise & ~near, _ELIMINATED_TOGETHER):
+                yield chunk, masses.precise_masses(nodes, target, codes, len(chunk))
 
 
 @asking()

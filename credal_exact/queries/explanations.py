@@ -9,27 +9,27 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from _exact_core.aliases import Name
-from _exact_core.budget import check_size, check_time
+from _exact_core.budget import check_size
 from _exact_core.display.text import listed
 from _exact_core.errors import QueryError
 from _exact_core.graphs import connected_scopes
 from _exact_core.names import resolve
-from _exact_core.orders import clique_size, eliminate_greedily
 from credal_exact.answers import Interrupted, UnfinishedError, decimal
 from credal_exact.bounds import Options, bound_gambles, make_job
 from credal_exact.engine.problems import Problem
+from credal_exact.engine.unlisted import in_one_pass
 from credal_exact.model.arrays import Array, integer_array
 from credal_exact.model.nodes import Node
+from credal_exact.queries.products import most_probable_states
 from credal_exact.queries.questions import Findings
 
-MAX_ENTRIES = 4_000_000
 MAX_SUMS = 20_000
 _CRITERIA = ("gamma-maximin", "gamma-maximax")
 
@@ -75,7 +75,7 @@ def most_probable(
         raise
     # If every lower probability is 0, then all states tie, and the upper ones choose among them.
     for side in range(first, 2):
-        best = _maximize([(f.scope, f.table[side, ...]) for f in factors], problem.sizes)
+        best = most_probable_states([(f.scope, f.table[side, ...]) for f in factors], problem.sizes)
         entries = [f.table.T[tuple(best[v] for v in reversed(f.scope))] for f in factors]
         if all(entry[side] for entry in entries):
             break
@@ -122,40 +122,7 @@ def _summed(problem: Problem, group: Sequence[int], options: Options) -> _Factor
         ]
         observed = {problem.nodes[v].name: given[v] for v in members if v in given}
         part = Problem({node.name: node for node in nodes}, [], observed, conditional=False)
-        (found,) = bound_gambles(
-            part, [np.array(Fraction(1), object)], options | {"order": None}, list
-        )
-        bounds.append((found.lower, found.upper))
+        found = in_one_pass(part) if options.get("method", "auto") == "auto" else None
+        one = np.array(Fraction(1), object)
+        bounds.append(found or list(bound_gambles(part, [one], options | {"order": None}, list)[0]))
     return _Factor(scope, *integer_array(np.array(bounds, object).T.reshape(2, *shape)))
-
-
-def _maximize(
-    factors: Sequence[tuple[tuple[int, ...], Array]], sizes: Mapping[int, int]
-) -> dict[int, int]:
-    """Return the states at which a product of tables is greatest. Their scopes are ascending."""
-    scopes = [scope for scope, _ in factors]
-    variables = sorted({v for scope in scopes for v in scope})
-    steps = list(eliminate_greedily(scopes, variables, clique_size(sizes)))
-    largest = max(
-        (sizes[v] * math.prod(map(sizes.__getitem__, rest)) for v, rest in steps), default=1
-    )
-    check_size(largest, MAX_ENTRIES, "table entries", "The network is too densely connected.")
-    turn = {variable: place for place, (variable, _) in enumerate(steps)}
-    buckets: list[list[tuple[tuple[int, ...], Array]]] = [[] for _ in range(len(steps) + 1)]
-    for scope, table in factors:
-        buckets[min(map(turn.__getitem__, scope), default=-1)].append((scope, table))
-    choices = []
-    for (variable, neighbours), bucket in zip(steps, buckets, strict=False):
-        axes, rest = sorted({variable, *neighbours}), tuple(sorted(neighbours))
-        product = np.ones([sizes[v] for v in axes], object)
-        while bucket:
-            check_time()
-            scope, table = bucket.pop()
-            product *= table.reshape([sizes[v] if v in scope else 1 for v in axes])
-        choices.append((variable, rest, product.argmax(axes.index(variable))))
-        message = product.max(axes.index(variable), keepdims=True)
-        buckets[min(map(turn.__getitem__, rest), default=-1)].append((rest, message))
-    best: dict[int, int] = {}
-    for variable, rest, choice in reversed(choices):
-        best[variable] = int(choice[tuple(best[v] for v in rest)])
-    return best

@@ -75,3 +75,15 @@ def test_a_large_empty_set_is_refused():
     clash = [({0: 1, 1: 1}, ">=", 0.6), ({2: 1, 3: 1}, ">=", 0.6)]
     with pytest.raises(ModelError, match="is empty"):
         CredalNetwork().add("X", 30, constraints(*loose, *clash))
+
+
+def test_two_large_roots_with_one_child_get_every_outer_bound():
+    net, rng = CredalNetwork(), random.Random(0)
+    net.add("A", 40, WIDE)
+    net.add("B", 40, WIDE)
+    chances = [F(rng.randint(2, 8), 10) for _ in range(1600)]
+    net.add("Y", 2, [[p, 1 - p] for p in chances], ["A", "B"])
+    with pytest.raises(UnfinishedError) as stop:
+        net.query("Y")
+    bracket = stop.value.partial[0]
+    assert F("0.2") < bracket.outer_lower <= bracket.upper <= bracket.outer_upper < F("0.8")

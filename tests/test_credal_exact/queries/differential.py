@@ -139,7 +139,7 @@ def check_robustness(seed):
 
 
 def check_batches(seed):
-    rng, net = random.Random(seed), small_network(seed)
+    rng, net = random.Random(seed), small_network(seed, members=12 if seed % 3 else 1)
     target, all_joints = rng.choice(net.variables), joints(net)
     columns = [v for v in net if v != target or rng.random() < 0.1]
     rows = [{v: rng.choice(net[v].states) for v in columns if rng.random() < 0.8} for _ in range(6)]

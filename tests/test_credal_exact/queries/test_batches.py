@@ -63,3 +63,14 @@ def test_scores():
     }
     with pytest.raises(QueryError, match="Row 1"):
         net.score("C", {"C": [0, None]})
+
+
+@pytest.mark.parametrize("limit", [1, 500_000])
+def test_a_precise_network_answers_all_rows_together_if_they_fit(monkeypatch, limit):
+    monkeypatch.setattr("credal_exact.queries.products._MAX_SUMMED", limit)
+    net = CredalNetwork()
+    net.add("A", 2, [0.25, 0.75])
+    net.add("B", 2, [[0.5, 0.5], [0.1, 0.9]], "A")
+    net.add("C", 2, [[1, 0], [0, 1]], "B")
+    lower = net.query_many("A", {"C": [0, 1, None] * 50}).to_numpy()[:, 0, 0]
+    assert lower.tolist() == [5 / 8, 5 / 32, 1 / 4] * 50
