@@ -25,18 +25,22 @@ _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class TextColumn(NamedTuple):
-    """The different `texts` of a column, and each record's position among them, or MISSING."""
+    """The different `texts` of a column, and each record's position among them, or MISSING.
+
+    `rows` gives the number of each record's row, as an editor or a spreadsheet shows it.
+    """
 
     texts: list[str]
     codes: Codes
+    rows: list[int]
 
     def spread(self, values: Sequence[object], missing: object = None) -> NDArray[np.object_]:
         """Return a value for each record, given the `values` that stand for the `texts`."""
         return np.fromiter([*values, missing], object)[self.codes]
 
     def row_of(self, text: str) -> int:
-        """Return the first row that has `text`, counting the header as row 1."""
-        return int(np.argmax(self.codes == self.texts.index(text))) + 2
+        """Return the first row that has `text`."""
+        return self.rows[np.argmax(self.codes == self.texts.index(text))]
 
 
 def add_csv_options(parser: argparse.ArgumentParser, ignored: str) -> None:
@@ -80,7 +84,12 @@ def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTa
     check_decoded(() if text.isascii() else text.split("\n"), name)
     if "\0" in text:
         raise FormatError("The file has a NUL byte, so it is no CSV. Save the table as CSV.", name)
-    sign = separator or max(",;\t", key=text.lstrip("\n").partition("\n")[0].count)
+    header = text.lstrip("\n").partition("\n")[0]
+    sign = separator or max(",;\t", key=header.count)
+    if sign not in header:  # with one column, a blank line between records is an empty cell
+        start = text.index(header)
+        text = text[:start] + re.sub(r"\n *(?=\n)", '\n""', text[start:].rstrip())
+    rows = [row for row, line in enumerate(text.split("\n"), 1) if line.strip(" ")][1:]
     try:
         frame = pandas.read_csv(
             io.StringIO(text),
@@ -95,7 +104,8 @@ def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTa
         raise FormatError(f"{cause}. {_ADVICE}", name) from None
     columns: dict[str, TextColumn] = {}
     for position, (_, cells) in enumerate(frame.items()):
-        title, column = cells.iloc[0].strip(), _stripped(*pandas.factorize(cells.to_numpy()[1:]))
+        title = cells.iloc[0].strip()
+        column = _stripped(*pandas.factorize(cells.to_numpy()[1:]), rows[: len(frame) - 1])
         if (title and title in columns) or (not title and position and column.texts):
             cause = f"is a second {title!r}" if title else "has no name"
             raise FormatError(f"Column {position + 1} {cause}. {_ADVICE}", name)
@@ -106,13 +116,13 @@ def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTa
     return CsvTable(columns, sign)
 
 
-def _stripped(codes: Codes, cells: Iterable[str]) -> TextColumn:
+def _stripped(codes: Codes, cells: Iterable[str], rows: list[int]) -> TextColumn:
     positions: dict[str, int] = {}
     renumbered = [
         positions.setdefault(text, len(positions)) if (text := cell.strip()) else MISSING
         for cell in cells
     ]
-    return TextColumn(list(positions), np.array(renumbered, np.intp)[codes])
+    return TextColumn(list(positions), np.array(renumbered, np.intp)[codes], rows)
 
 
 def number_text(cell: str, decimal: str | None) -> str | None:

@@ -35,6 +35,7 @@ AnswerColumns: TypeAlias = Mapping[str, NDArray[np.float64]]
 
 # A number as a spreadsheet may dress it, such as 1,5 or 12% or $1,200.
 _DRESSED_NUMBER = re.compile(r"[^\w<>=]*+\d[\d.,'\s]*+\W*+")
+_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|average|mean|median|count):?", re.I)
 
 
 def add_learn(
@@ -73,14 +74,28 @@ def _data(options: argparse.Namespace) -> Records:
     discrete = {resolve(name, columns, "column") for name in options.discrete}
     # A spreadsheet may save empty rows below its table.
     kept = np.flatnonzero(np.any([c.codes != MISSING for c in columns.values()], axis=0))
+    if not len(kept):
+        raise FormatError("The table has a header, but no records.", options.data)
+    for name in columns.keys() - discrete:
+        _refuse_summary_row(name, columns[name], kept[-1], options.data)
     values: dict[Name, Column] = {
         name: Column(name, _values(name, column, name in discrete, options)[kept])
         for name, column in columns.items()
         if name not in ignored
     }
-    if not len(kept):
-        raise FormatError("The table has a header, but no records.", options.data)
-    return Records(values, (kept + 2).tolist())
+    return Records(values, np.array(next(iter(columns.values())).rows)[kept].tolist())
+
+
+def _refuse_summary_row(name: str, column: TextColumn, last: int, file: str) -> None:
+    """Refuse a `last` record that a word such as Total marks, if no other record has that word."""
+    code = column.codes[last]
+    is_alone = code != MISSING and np.count_nonzero(column.codes == code) == 1
+    if is_alone and _SUMMARY.fullmatch(word := column.texts[code]):
+        raise FormatError(
+            f"The last row has {word!r}, so it seems to sum up the others. Delete the row or, if "
+            f"that is a state, pass --discrete {name or repr(name)}.",
+            f"{file}:{column.rows[last]}",
+        )
 
 
 def _values(
@@ -95,17 +110,15 @@ def _values(
             return np.array([*floats, math.nan])[column.codes]
     dressed = [text for text in column.texts if _DRESSED_NUMBER.fullmatch(text)]
     has_fractions = any(re.search(r"\d[.,]\d", text) for text in dressed)
-    if not is_discrete and (has_fractions or len(dressed) > MAX_WHOLE_STATES):
+    if not is_discrete and (any(numbers) or has_fractions or len(dressed) > MAX_WHOLE_STATES):
         odd = column.texts[numbers.index(None)]
         raise FormatError(
             f"The column {name} seems to hold numbers, but row {column.row_of(odd)} has "
-            f"{odd!r:.40}. Write plain numbers, leave a missing value empty, and name a decimal "
-            f"comma with --decimal. To make each text a state, pass --discrete {name}.",
+            f"{odd!r:.40}. Delete any row of units or totals, write plain numbers, leave a missing "
+            "value empty, and name a decimal comma with --decimal. To make each text a state, "
+            f"pass --discrete {name}.",
             options.data,
         )
-    if any(numbers) and not (is_discrete or all(numbers)):
-        odd = column.texts[numbers.index(None)]
-        note(f"The column {name} has numbers and text such as {odd!r:.40}. Each became a state.")
     return column.spread(column.texts)
 
 
@@ -148,7 +161,7 @@ def answer_rows(
         name: Column(name, _evidence(columns[title], states.get(name), options))
         for title, name in names.items()
     }
-    records = Records(evidence, range(2, len(next(iter(columns.values())).codes) + 2))
+    records = Records(evidence, next(iter(columns.values())).rows)
     targets = [resolve(target, variables, "variable") for target in options.targets]
     if not (targets := targets or [name for name in variables if name not in evidence]):
         raise QueryError("Every variable has a column. Name a target, and --ignore its column.")

@@ -188,9 +188,7 @@ def _read_sample(stream: Stream, count: int) -> dict[Name, Name]:
         variable = stream.integer("an observed variable")
         state = stream.integer(f"the state of variable {variable}")
         if evidence.setdefault(variable, state) != state:
-            message = (
-                f"DraftVariable {variable} is observed as {evidence[variable]} and as {state}."
-            )
+            message = f"Variable {variable} is observed as {evidence[variable]} and as {state}."
             raise stream.error(message)
     return evidence
 

@@ -64,6 +64,10 @@ def test_tables_as_people_save_them(run, text, options):
         (DATA + "NA,1,1\n", "line 10"),
         (DATA.replace(",1", ",1.5").replace("+1,2", "+1,NA"), "row 9 has 'NA'"),
         (DATA.replace(",2", ',"2,5"'), "decimal comma"),
+        (DATA.replace("Size\n", "Size\n,kg\n"), "row 2 has 'kg'. Delete any row of units"),
+        ("\n" + DATA + "\n\nNA,?\n", "row 13 has '?'"),
+        (DATA + "Total,13\n,\n", "t.csv:10: The last row has 'Total'"),
+        (DATA + "NA,Sum:\n", "t.csv:10: The last row has 'Sum:'"),
         (DATA.replace("None", "é").encode("latin-1"), "--encoding"),
         ("Flow,Size\n", "no records"),
         ("", "No columns"),
@@ -72,6 +76,21 @@ def test_tables_as_people_save_them(run, text, options):
 def test_what_is_ambiguous_is_named(run, text, message):
     status, output, error = run("learn t.csv --edge Flow Size", text)
     assert (status, output, error.count("\n")) == (1, "", 1) and message in error
+
+
+def test_a_row_of_totals_is_found_in_an_ignored_column_too(run):
+    assert "Delete the row" in run("learn t.csv --ignore Flow", DATA + "TOTAL,13\n")[2]
+
+
+def test_states_that_look_like_numbers_or_totals_can_be_declared(run):
+    output = run("learn t.csv --discrete Flow --discrete Size", DATA + "Total,3+\n")[1]
+    net = credal_exact.read(io.StringIO(output))
+    assert "Total" in net["Flow"].states and net["Size"].states == ("1", "2", "3+")
+
+
+def test_a_blank_line_in_a_single_column_is_an_empty_cell(run):
+    output = run("query net.json --rows t.csv", "\nSize\n1\n\n\n2\n\n")[1]
+    assert [row["Size"] for row in table(output)] == ["1", "", "", "2"]
 
 
 def test_each_row_gets_the_answer_of_its_own_query(run):
