@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
@@ -119,7 +120,23 @@ def _values(
             f"pass --discrete {name}.",
             options.data,
         )
+    if not is_discrete:
+        _refuse_two_spellings(name, column, options.data)
     return column.spread(column.texts)
+
+
+def _refuse_two_spellings(name: str, column: TextColumn, file: str) -> None:
+    """Refuse texts such as "Yes" and "yes.", which would split the records of one state."""
+    spellings: dict[str, str] = {}
+    for text in column.texts:
+        plain = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        if (first := spellings.setdefault(plain, text)) != text:
+            raise FormatError(
+                f"The column {name} has {first!r:.40} in row {column.row_of(first)} and "
+                f"{text!r:.40} in row {column.row_of(text)}. Spell them alike or, if they are "
+                f"different states, pass --discrete {name}.",
+                file,
+            )
 
 
 def _edges(records: Records, options: argparse.Namespace) -> Edges:
@@ -197,8 +214,11 @@ def _evidence(
     pairs = list(zip(column.texts, numbers, strict=True))
     if states is not None:
         return column.spread([_state(text, number, states) for text, number in pairs])
-    if odd := [text for text, number in pairs if not number and options.decimal == ","]:
-        raise QueryError(f"Row {column.row_of(odd[0])}: {odd[0]!r:.40} is no number such as 1,5.")
+    if odd := [text for text, number in pairs if not number and "," in (options.decimal, *text)]:
+        raise QueryError(
+            f"Row {column.row_of(odd[0])}: {odd[0]!r:.40} is no plain number. Leave out separators "
+            "of thousands, and name a decimal comma with --decimal."
+        )
     return column.spread([number or text for text, number in pairs])
 
 

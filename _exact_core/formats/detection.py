@@ -9,7 +9,7 @@ from _exact_core.errors import FormatError
 from _exact_core.files import File, suffix
 
 _BY_SUFFIX = {
-    **{name: name for name in ("bif", "uai", "json", "xdsl", "dsl", "neta", "evi")},
+    **{name: name for name in ("bif", "uai", "json", "xdsl", "dsl", "neta", "hkb", "evi")},
     **dict.fromkeys(["xmlbif", "bifxml", "xbif", "xml"], "xmlbif"),
     **dict.fromkeys(["net", "hugin"], "net"),
     **dict.fromkeys(["dne", "dnet"], "netica"),
@@ -21,17 +21,24 @@ _BY_FIRST_WORD = {
     **dict.fromkeys(["net", "node", "potential", "class"], "net"),
     **dict.fromkeys(["bayes", "markov"], "uai"),
     **dict.fromkeys(["bnet", "idiagram", "id-with-svnodes", "uid"], "elvira"),
+    "belief": "dsc",
     "evidence": "evi",
+    "[evidence]": "agrum-evidence",
     "{": "json",
     "v-credal": "v-credal",
     "h-credal": "h-credal",
 }
-_FIRST_WORD = re.compile(r"(?:[^!-~]|(?://|[%#])[^\r\n]*|/\*.*?\*/)*+([<{]|[a-z-]+)", re.S)
+_FIRST_WORD = re.compile(
+    r"(?:[^!-~]|(?://|[%#])[^\r\n]*|/\*.*?\*/)*+([<{]|\[evidence]|[a-z-]+)", re.S
+)
 _NAME_AND_BRACE = re.compile(r"\s++\w++\s*+\{")
 _NETICA_SIGN = re.compile(r"~->\[dnet|[;{]\s*+(?:kind|probs|parents|functable)\s*+=")
 _NOT_READ = {
     "dsl": "This is GeNIe's old DSL format. Open the file in GeNIe, and save it as .xdsl.",
     "neta": "This is Netica's binary format. Open the file in Netica, and save it as .dne.",
+    "hkb": "This is Hugin's binary format. Open the file in Hugin, and save it as .net.",
+    "dsc": "This is Microsoft's DSC format. Convert it to BIF, as bnlearn's write.bif does.",
+    "agrum-evidence": "This is one of aGrUM's evidence files. Give each line as a likelihood.",
     "evi": "This is one of Elvira's evidence files, which symmte.read_evidence reads.",
     "elvira": "Elvira files hold hybrid networks, which symmte reads.",
     **dict.fromkeys(["v-credal", "h-credal"], "This is a credal network. Use credal_exact."),

@@ -108,7 +108,7 @@ def parse_discrete_evidence(
         evidence = parse_draft(content, name, format, encoding, None).evidence
         check_decoded([*evidence, *evidence.values()], name)
         return evidence
-    if format == "evi":
+    if format in ("evi", "agrum-evidence"):
         raise unreadable(format, (), name)
     return {**read_uai_evidence(decode(content, name, encoding), name, sample)}
 

@@ -56,6 +56,13 @@ def _nature_nodes(net: Block, draft: Draft) -> list[Block]:
     """List the nodes of the network proper, and refuse what a Bayesian network cannot hold."""
     nodes = [block for block in net.blocks if block.heading[0].partition("(")[0] == "node"]
     parents = {parent for block in nodes for parent in block.items("parents")}
+    for block in net.blocks:
+        if block.heading[0] == "param" and (name := block.heading[-1]) in parents:
+            raise draft.error(
+                f"{name!r} is a disconnected link, so this is a fragment of a network. Connect "
+                "the link to a node in Netica, and save the file again.",
+                block.line,
+            )
     nature = []
     for block in nodes:
         if len(block.heading) != 2 or "(" in block.heading[1]:
@@ -101,8 +108,12 @@ class _Node:
             numbered = [f"#{position}" for position in range(count)]
         # Some states may lack a title, and then the titles cannot name them.
         titles = self.block.items("statetitles")
+        if not (states or numbered):
+            numbered = [f"#{position}" for position in range(len(titles))]
         is_titled = "" not in titles and len({*titles}) == len(numbered or titles)
         states = states or (titles if is_titled else []) or numbered
+        if "" in states:
+            raise self.draft.error(f"A state of {self.name!r} has no name.", self.block.line)
         if not states and self.continuous:
             message = f"{self.name!r} is continuous and has no levels. Discretize it in Netica."
             raise self.draft.error(message, self.block.line)

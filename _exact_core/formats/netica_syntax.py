@@ -14,7 +14,7 @@ _STRING = r'"(?:[^"\\]|\\[\s\S])*+"'
 _COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
 _HEADING = re.compile(r'[^{};="]++')
 _VALUE = re.compile(rf'(?:{_STRING}|[^{{}};="])*+')
-_ITEM = re.compile(rf'{_STRING}|[^\s(),"]+')
+_ITEM = re.compile(rf'{_STRING}|[^\s(),"]+|(?<=[(,])(?=\s*+,)')  # a list may have empty places
 _CONTINUATION = re.compile(r"\\\n[ \t]*")
 _INNERMOST_LIST = re.compile(r"\(([^()]*+)\)")
 

@@ -333,7 +333,8 @@ def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[P
                 pairs.append((region, one, other))
                 terms += length * sum(map(len, other.leaf.values()))
     advice = (
-        "Observe more continuous variables, use coarser fits, raise budget=, or see symmte.approx."
+        "Observe more continuous variables, raise budget=, or estimate the answer with "
+        "symmte.approx.likelihood_weighting (--method likelihood-weighting)."
     )
     check_size(terms, limit, "products of terms in one step", advice)
     for region, one, other in pairs:

@@ -67,6 +67,8 @@ def test_tables_as_people_save_them(run, text, options):
         (DATA.replace("Size\n", "Size\n,kg\n"), "row 2 has 'kg'. Delete any row of units"),
         ("\n" + DATA + "\n\nNA,?\n", "row 13 has '?'"),
         (DATA + "Total,13\n,\n", "t.csv:10: The last row has 'Total'"),
+        (DATA + "none.,1\n", "'None' in row 2 and 'none.' in row 10"),
+        (DATA + "\xe9,1\ne\u0301,1\n", "Spell them alike"),
         (DATA + "NA,Sum:\n", "t.csv:10: The last row has 'Sum:'"),
         (DATA.replace("None", "é").encode("latin-1"), "--encoding"),
         ("Flow,Size\n", "no records"),
@@ -147,4 +149,5 @@ def test_symmte_learns_measurements_and_answers_rows(run):
     [row] = table(hybrid("query h.json --rows t.csv", "Kind\nb\n")[1])
     assert float(row["mean(Mass)"]) == pytest.approx(4, abs=0.3)
     assert "Row 2: '1.200'" in hybrid("query h.json --rows t.csv --decimal ,", "Mass\n1.200\n")[2]
+    assert "--decimal" in hybrid("query h.json --rows t.csv", "Mass;Kind\n1,2;a\n")[2]
     assert "Row 3" in hybrid("query h.json --rows t.csv", "Mass\n1\nNA\n")[2]

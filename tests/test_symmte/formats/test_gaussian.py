@@ -49,3 +49,13 @@ def test_a_file_from_hugin(shared):
         row["target"], json.loads(row["evidence"])
     )
     assert float(posterior.cdf(10)) == pytest.approx(float(row["lower"]), rel=1e-4)
+
+
+def test_the_advice_of_a_refused_query_can_be_followed():
+    net = read(TEXT, "g.net", fit=True)
+    with pytest.raises(symmte.BudgetExceededError, match="likelihood_weighting") as caught:
+        net.query("A", {"Y": 1}, budget=1000)
+    assert "coarser" not in str(caught.value)
+    found = symmte.approx.likelihood_weighting(net, {"Y": 1}, targets=["A"], seed=1)
+    a, b = 0.3 * NormalDist(3, 18**0.5).pdf(1), 0.7 * NormalDist(-1, 4.25**0.5).pdf(1)
+    assert float(found["A"]["b"]) == pytest.approx(b / (a + b), abs=0.03)
