@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard, cast
@@ -170,6 +171,10 @@ class Form(Continuous):
         return f"Form({self.name})"
 
 
+# Equal forms are then mostly the same object, which is far quicker to compare.
+_form = functools.lru_cache(maxsize=2**12)(Form)
+
+
 def linear_form(coefficients: Mapping[Continuous, fmpq]) -> tuple[Continuous | None, fmpq]:
     """Write a sum of variables as a form, or as one variable, and the number that multiplies it.
 
@@ -183,7 +188,7 @@ def linear_form(coefficients: Mapping[Continuous, fmpq]) -> tuple[Continuous | N
         return terms[0] if terms else (None, ZERO)
     scale = fmpq(math.gcd(*[c.p for _, c in terms]), math.lcm(*[c.q for _, c in terms]))
     scale = scale if terms[0][1] > 0 else -scale
-    return Form(tuple([(variable, int(c / scale)) for variable, c in terms])), scale
+    return _form(tuple([(variable, int(c / scale)) for variable, c in terms])), scale
 
 
 def closed_span(low: NumberLike | None, high: NumberLike | None, what: str) -> Span:

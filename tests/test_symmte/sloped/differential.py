@@ -283,3 +283,53 @@ def check_sloped_orders(seed):
     one, other = planned.masses(), reduce(operator.mul, [each for _, each in pool]).totals([])
     assert all(is_zero(one.get(key, 0) - other.get(key, 0)) for key in {*one, *other}), seed
     return None
+
+
+def check_sloped_large(seed, size=100_000):
+    """Compare schedules of up to seven variables with a simulation, to five deviations."""
+    choose, generator = random.Random(seed), np.random.default_rng(seed)
+    net, terms = symmte.Network(), []
+    is_bounded = choose.random() < 0.5
+    for x in sympy.symbols(f"x:{choose.randint(4, 6 if is_bounded else 7)}"):
+        if is_bounded:
+            net.add_continuous(x, (low := choose.choice([0, 0, -1]), low + 1), 1)
+            terms.append((x, low + generator.random(size)))
+        else:
+            net.add_continuous(x, (0, None), (rate := choose.randint(1, 2)) * sympy.exp(-rate * x))
+            terms.append((x, generator.exponential(1 / rate, size)))
+    unused, nodes = list(terms), [(sympy.S.Zero, np.zeros(size))]
+    while unused:
+        (a, first), (b, second) = nodes[-1], choose.choice(nodes)
+        kind = choose.choice(["sum", "sum", "max", "max", "min", "gap"])
+        if kind in ("max", "min") and a != b:
+            symbolic, numeric = (
+                (sympy.Max, np.maximum) if kind == "max" else (sympy.Min, np.minimum)
+            )
+            expr, values = symbolic(a, b, evaluate=False), numeric(first, second)
+        else:
+            x, step = unused.pop() if choose.random() < 0.8 else choose.choice(terms)
+            expr, values = (b - x, second - step) if kind == "gap" else (b + x, second + step)
+        nodes.append((net.add_deterministic(f"t{len(nodes)}", expr).symbol, values))
+
+    def condition():
+        (a, first), (b, second) = choose.choice(nodes[-3:]), choose.choice([nodes[0], *nodes[:-3]])
+        level = Fraction(round(2 * np.median(first - second)), 2)
+        test = RELATIONS[choose.choice(list(RELATIONS))]
+        return test(a - b, sympy.Rational(level)), test((first - second).round(12), float(level))
+
+    join = choose.choice([operator.and_, operator.and_, operator.or_])
+    (given, kept), (event, holds) = condition(), map(join, condition(), condition())
+    target, values = nodes[-1]
+    if kept.sum() < 1000:
+        return "refused"
+    try:
+        answers = (
+            net.probability(event, given, timeout=20),
+            net.query(target, given, timeout=20).mean(),
+        )
+    except symmte.BudgetExceededError:
+        return "refused"
+    for ours, sample in zip(answers, (holds[kept], values[kept]), strict=True):
+        error = 5 * (sample.std() / len(sample) ** 0.5 + 3 / len(sample))
+        assert abs(float(ours) - sample.mean()) < error, (seed, ours, sample.mean())
+    return None

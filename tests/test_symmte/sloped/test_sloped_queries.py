@@ -278,3 +278,4 @@ def test_methods_without_sloped_cuts_say_so():
 def test_random_networks_match_quadrature_in_any_order(seed):
     differential.check_sloped(seed)
     differential.check_sloped_orders(seed)
+    differential.check_sloped_large(seed, size=20_000)
