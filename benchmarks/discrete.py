@@ -5,7 +5,8 @@
 Without files, the bnlearn networks of ../shared are used. A tenth of the variables are observed, at
 a forward sample. Each time is the first query after loading, with every probability read out: the
 least of three runs, averaged over three sets of evidence. Answers are checked against pgmpy's.
-The peers can take minutes on link.
+We are timed twice: reading floats, as the peers do, and reading exact fractions. The ratios are
+for floats unless they say otherwise. link is left out unless named: the peers take minutes on it.
 """
 
 import argparse
@@ -26,16 +27,17 @@ from _exact_core.commands import format_table
 
 
 def sample_evidence(net, generator):
-    states = {}
-    for variable in net._model.variables:
-        table = net._conditionals[variable.name]
-        row = table.numerators[tuple(states[parent.name] for parent in table.parents)]
-        states[variable.name] = generator.choices(range(len(row)), row / table.denominator)[0]
-    observed = generator.sample(list(net), max(1, round(len(net) / 10)))
-    return {name: net[name].states[states[name]] for name in observed}
+    record = net.sample(1, seed=generator.randrange(10**6)).iloc[0]
+    return {
+        name: record[name] for name in generator.sample(list(net), max(1, round(len(net) / 10)))
+    }
 
 
-def ours(evidence, net):
+def in_floats(evidence, net):
+    return {name: p.to_numpy().tolist() for name, p in net.marginals(evidence).items()}
+
+
+def in_fractions(evidence, net):
     return {name: list(posterior.values()) for name, posterior in net.marginals(evidence).items()}
 
 
@@ -66,19 +68,20 @@ def to_pyagrum(net):
 
 
 def measure(path, evidence, model, network):
-    mine = cpu_time(partial(ours, evidence), 3, partial(symmte.read, path))
-    exact, expected = ours(evidence, symmte.read(path)), {}
+    load = partial(symmte.read, path)
+    mine = [cpu_time(partial(ours, evidence), 3, load) for ours in (in_floats, in_fractions)]
+    exact, expected = in_floats(evidence, symmte.read(path)), {}
     repeats = 3 if len(model) < 200 else 1
     pgmpy = cpu_time(lambda: expected.update(with_pgmpy(evidence, model)), repeats)
     gap = max(abs(float(a) - b) for v in exact for a, b in zip(exact[v], expected[v], strict=True))
     assert gap < 1e-6, (path, evidence, gap)
-    return mine, pgmpy, cpu_time(partial(with_pyagrum, evidence, network), repeats)
+    return *mine, pgmpy, cpu_time(partial(with_pyagrum, evidence, network), repeats)
 
 
 def refusal_time(path, evidence):
     def refuse(net):
         try:
-            ours(evidence, net)
+            in_floats(evidence, net)
         except symmte.BudgetExceededError:
             return
         raise AssertionError("the plan was over the budget")
@@ -93,11 +96,13 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable()
-    ours({}, symmte.example("commute"))  # imports what the answers need
+    in_fractions({}, symmte.example("commute"))  # imports what the answers need
     generator = random.Random(options.seed)
-    table = [("network", "variables", "ours (ms)", "pgmpy (ms)", "ratio", "pyAgrum (ms)", "ratio")]
-    ratios, notes = [], []
-    nets = {p: symmte.read(p) for p in options.files or (SHARED / "discrete/bnlearn").glob("*.bif")}
+    heads = ["floats (ms)", "fractions (ms)", "pgmpy (ms)", "pyAgrum (ms)"]
+    ratio_heads = ["pgmpy", "pyAgrum", "pgmpy, fractions", "pyAgrum, fractions"]
+    table, ratios, notes = [("network", "variables", *heads, *ratio_heads)], [], []
+    usual = [path for path in (SHARED / "discrete/bnlearn").glob("*.bif") if path.stem != "link"]
+    nets = {path: symmte.read(path) for path in options.files or usual}
     for path, net in sorted(nets.items(), key=lambda pair: (len(pair[1]), pair[0])):
         peers, runs = (BIFReader(str(path)).get_model(), to_pyagrum(net)), []
         for evidence in (sample_evidence(net, generator) for _ in range(3)):
@@ -106,13 +111,13 @@ def main():
             except symmte.BudgetExceededError:
                 notes.append(f"{path.stem} was refused in {refusal_time(path, evidence):.2f} s")
         if runs:
-            mine, pgmpy, agrum = (1e3 * statistics.mean(times) for times in zip(*runs, strict=True))
-            ratios.append((pgmpy / mine, agrum / mine))
-            figures = mine, pgmpy, pgmpy / mine, agrum, agrum / mine
-            table.append((path.stem, len(net), *(f"{x:,.{2 if x < 10 else 0}f}" for x in figures)))
-    means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
-    print(format_table(table), *notes, sep="\n")
-    print(f"seed {options.seed}; geometric means: {means[0]:.1f}x pgmpy, {means[1]:.2f}x pyAgrum")
+            times = [1e3 * statistics.mean(column) for column in zip(*runs, strict=True)]
+            ratios.append([theirs / mine for mine in times[:2] for theirs in times[2:]])
+            figures = (f"{x:,.{2 if x < 10 else 0}f}" for x in (*times, *ratios[-1]))
+            table.append((path.stem, len(net), *figures))
+    means = (f"{geometric_mean(column):.2f}" for column in zip(*ratios, strict=True))
+    table.append(("geometric mean", *[""] * 5, *means))
+    print(format_table(table), *notes, f"seed {options.seed}", sep="\n")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@
 
 A query is all posteriors given the evidence, each evaluated to 15 digits: the probabilities, or the
 mean and the density at five points. It is the first query on a freshly loaded network, in a process
-that has imported sympy. FOLDER holds Elvira's networks and elvira-times.csv; without it, only the
+that has imported sympy. Elvira's times are for the propagation alone, which ends with each
+posterior's formula, so ours is also timed up to that point.
+FOLDER holds Elvira's networks and elvira-times.csv; without it, only the
 generated networks are timed.
 """
 
@@ -40,7 +42,8 @@ def all_posteriors(evidence, net):
 def against_elvira(folder):
     with open(folder / "elvira-times.csv") as file:
         rows = [row for row in csv.DictReader(file) if row["method"].startswith("exact")]
-    table = [("network", "ours (ms)", "Elvira (ms)", "ratio", "process (s)", "Elvira (s)", "ratio")]
+    table = [("network", "propagated (ms)", "evaluated (ms)", "Elvira (ms)", "ratio", "evaluated")]
+    table[0] += ("process (s)", "Elvira (s)", "ratio")
     ratios = []
     for name in dict.fromkeys(row["net"] for row in rows):
         warm, whole = (
@@ -52,11 +55,14 @@ def against_elvira(folder):
             for key in ("warm_cpu_s", "whole_process_s")
         )
         network, findings = folder / f"{name}.elv", folder / f"{name}.evi"
-        query = partial(all_posteriors, symmte.read_evidence(findings))
-        ours = cpu_time(query, 5, partial(symmte.read, network))
+        evidence, load = symmte.read_evidence(findings), partial(symmte.read, network)
+        # With a timeout, none of the propagation is left for later.
+        ours = cpu_time(partial(symmte.Network.marginals, evidence=evidence, timeout=60), 5, load)
+        evaluated = cpu_time(partial(all_posteriors, evidence), 5, load)
         process = process_time("symmte", "query", network, "--evidence-file", findings)
         ratios.append(warm / ours)
-        figures = ours * 1e3, warm * 1e3, warm / ours, process, whole, whole / process
+        figures = [ours * 1e3, evaluated * 1e3, warm * 1e3, warm / ours, warm / evaluated]
+        figures += [process, whole, whole / process]
         table.append((name, *(f"{figure:,.{2 if figure < 10 else 0}f}" for figure in figures)))
     print(format_table(table), f"\ngeometric mean: {geometric_mean(ratios):.0f}x\n")
 
