@@ -3,8 +3,9 @@
 The slides are "Bucket Elimination in Credal Networks" by Mauá, de Campos and Zaffalon. Their
 potentials, sets, Pareto sets and ε-Pareto sets are in `credal_exact.model.potentials`.
 
-Queries run these very functions. They hand in sets that are arrays of integers, with a `message`
-and a pruning that work on those. The examples use the slides' own network:
+Queries run these very functions, on sets that are arrays of integers. For those they hand in their
+own pruning, and their own `sum_product` as the argument `message`: what a bucket sends on. On a
+first reading, skip the types and take the defaults. The examples use the slides' own network:
 
 >>> from credal_exact import example
 >>> [example("slides").credal_set(X) for X in "ABC"]  # doctest: +NORMALIZE_WHITESPACE
@@ -68,8 +69,9 @@ def bucket_elimination(
     for K_j in K:
         add(prune(K_j))
     for X_i in reversed(ordering):
-        if bucket := buckets.pop():
-            add(message(bucket, X_i, prune))
+        bucket_i = buckets.pop()
+        if bucket_i:
+            add(message(bucket_i, X_i, prune))
     return message(buckets[0], None, prune)
 
 
@@ -78,7 +80,8 @@ def pareto_elimination(
 ) -> S:
     """Return the Pareto set PS(q), whose greatest member is the upper probability of q.
 
-    The sets K are instantiated at q, and every set is cut down to its Pareto set by `PS`. That
+    The sets K are instantiated at q. `PS` cuts every set down to its Pareto set: it drops each
+    potential for which another is nowhere smaller, as `model.potentials.pareto_set` does. That
     loses no maximum. See the slide "Upper Probability", and the second "Bucket Elimination".
 
     >>> from credal_exact import example, pareto_set
@@ -98,8 +101,9 @@ def epsilon_pareto_elimination(
 ) -> S:
     """Do the same with ε-Pareto sets, whose size is polynomial in 1/ε.
 
-    Each pruning by `PS_epsilon` may lose a factor of 1 + ε. See the slide "ε-Pareto Set", and the
-    third "Bucket Elimination".
+    `PS_epsilon` may drop a potential if 1 + ε times a kept one is nowhere smaller, as
+    `model.potentials.epsilon_pareto_set` does. So each pruning may lose a factor of 1 + ε. See the
+    slide "ε-Pareto Set", and the third "Bucket Elimination".
 
     >>> from credal_exact import epsilon_pareto_set, example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")

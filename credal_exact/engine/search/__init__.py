@@ -1,5 +1,6 @@
 """Branch and bound.
 
-`tree` explores. Its bound is the `relaxation`, which takes the sets in by `stages`. A branch holds
-the `domains` that are left, and `fixing` narrows them.
+`stages` lays the sets out along a line, in the `ordering` that keeps its tables small. `tree`
+explores `branches` of it. A branch is closed by the bound in `relaxation` and narrowed by `fixing`,
+while `members` finds good members. `margins` says how far floats may be trusted.
 """
