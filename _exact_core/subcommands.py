@@ -10,10 +10,9 @@ import sys
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from _exact_core.commands import Subparsers, add_subcommand, format_table, note, one_line
-from _exact_core.display.diagram import Diagram
 from _exact_core.display.plotting import add_plot_option
 from _exact_core.errors import (
     ExactError,
@@ -25,6 +24,9 @@ from _exact_core.errors import (
 from _exact_core.files import File
 from _exact_core.names import counted
 from _exact_core.rows import WORTH_MENTIONING, Adjustment
+
+if TYPE_CHECKING:
+    from _exact_core.display.diagram import Diagram
 
 
 class SavedNetwork(Protocol):

@@ -27,13 +27,13 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.equality import equal
 from symmte.examples import EXAMPLES, example
 from symmte.formats.reading import read, read_evidence
-from symmte.formats.writing import write_evidence
 from symmte.model.mixed_tree import MixedTree
 from symmte.network import Explanation, Network
 from symmte.numbers import computer_algebra as _algebra
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 
 if TYPE_CHECKING:
+    from symmte.formats.writing import write_evidence
     from symmte.learning import NoDataWarning, learn
 
 __all__ = [
@@ -77,11 +77,13 @@ _algebra.connect(_load_sympy)
 
 
 def __getattr__(name: str) -> Any:
-    # These import sympy, scipy or Hypothesis, so they load when they are first used.
+    # These import sympy, scipy, Hypothesis or every writer, so they load when they are first used.
     if name in ("approx", "densities", "testing"):
         return importlib.import_module(f"symmte.{name}")
     if name in ("NoDataWarning", "learn"):
         return getattr(importlib.import_module("symmte.learning"), name)
+    if name == "write_evidence":
+        return importlib.import_module("symmte.formats.writing").write_evidence
     if name == "ExactNumber":
         return importlib.import_module("symmte.symbolic.numbers").ExactNumber
     raise AttributeError(f"module 'symmte' has no attribute {name!r}")

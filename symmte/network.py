@@ -16,11 +16,8 @@ from symmte.algebra.variables import Discrete, Variable, is_sympy
 from symmte.building import NetworkParts, VariablesLike
 from symmte.engine import queries
 from symmte.engine.explanations import most_probable_states
-from symmte.engine.forward import sample_network
 from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
-from symmte.engine.messages import Propagation, explain
 from symmte.engine.reports import PlanReport
-from symmte.engine.sampling import Seed, seeded
 from symmte.engine.sloped.propagation import planned
 from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
 from symmte.model.evidence import Evidence, jointly, read_findings
@@ -39,6 +36,8 @@ if TYPE_CHECKING:
     from sympy import Basic, Expr
 
     from _exact_core.files import File
+    from symmte.engine.messages import Propagation
+    from symmte.engine.sampling import Seed
 
 
 class Explanation(NamedTuple):
@@ -330,6 +329,9 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").sample(100, seed=1).shape
         (100, 4)
         """
+        from symmte.engine.forward import sample_network  # the samplers load numpy.random
+        from symmte.engine.sampling import seeded
+
         require("pandas", "pandas", "A table of records")
         import pandas
 
@@ -363,6 +365,8 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").explain("Rain", {"Slugs": "many"}).messages[0]
         <Message from C1 to C3 over Soil: size 4>
         """
+        from symmte.engine.messages import explain  # loaded late, for a quick start
+
         with time_limit(timeout):
             findings = self._findings(evidence)
             self._model.refuse_sloped(findings, "Shenoy-Shafer propagation")

@@ -1,12 +1,14 @@
-"""Telling the format of a file, and refusing by name the formats that are not read."""
+"""Telling the format and the encoding of a file, and refusing by name what is not read."""
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Sequence
 
 from _exact_core.errors import FormatError
 from _exact_core.files import File, suffix
+from _exact_core.names import Name
 
 _BY_SUFFIX = {
     **{name: name for name in ("bif", "uai", "json", "xdsl", "dsl", "neta", "hkb", "evi")},
@@ -31,6 +33,7 @@ _BY_FIRST_WORD = {
 _FIRST_WORD = re.compile(
     r"(?:[^!-~]|(?://|[%#])[^\r\n]*|/\*.*?\*/)*+([<{]|\[evidence]|[a-z-]+)", re.S
 )
+_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", re.I)
 _NAME_AND_BRACE = re.compile(r"\s++\w++\s*+\{")
 _NETICA_SIGN = re.compile(r"~->\[dnet|[;{]\s*+(?:kind|probs|parents|functable)\s*+=")
 _NOT_READ = {
@@ -71,6 +74,17 @@ def detect_format(content: bytes | str, name: str) -> str | None:
     return _BY_FIRST_WORD.get(word, by_suffix)
 
 
+def declared_encoding(content: bytes | str) -> str | None:
+    """Return the encoding that an XML file gives itself, by the rules of XML."""
+    if isinstance(content, str):
+        return None
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = match[1].decode() if (match := _ENCODING.match(content)) else ""
+    # A declaration that reads as ASCII is not in UTF-16, and ASCII is a part of UTF-8.
+    return None if re.search("^$|utf|ascii", declared, re.I) else declared
+
+
 def format_for(file: File) -> str | None:
     """Name the format that the suffix of `file` stands for."""
     return _BY_SUFFIX.get(suffix(file))
@@ -98,3 +112,17 @@ def elvira_credal_potential(kind: str) -> str:
         f"{kind!r} is one of Elvira's credal potentials, which neither package reads. Enter the "
         "sets in credal_exact, with intervals() for each row or tables() for a convex-set."
     )
+
+
+def not_a_chance_node(name: Name, kind: str) -> str:
+    """Word the refusal of a node such as a decision, which no Bayesian network has."""
+    article = "an" if kind[:1] in tuple("aeio") else "a"
+    return (
+        f"{name!r} is {article} {kind} node; only chance nodes with tables are read. "
+        "Delete it or make it a chance node, and save the file again."
+    )
+
+
+def dynamic_network(sign: str) -> str:
+    """Word the refusal of a network that is repeated over time. `sign` says what shows that."""
+    return f"This is a dynamic network: {sign}. Unroll it over time, and save the result."

@@ -2,40 +2,23 @@
 
 from __future__ import annotations
 
+import importlib
+from typing import Any
+
 from _exact_core.errors import FormatError
 from _exact_core.files import check_decoded, decode
-from _exact_core.formats.bif import read_bif, write_bif
+from _exact_core.formats import READERS, WRITERS
 from _exact_core.formats.decimals import check_distinct_as_text
-from _exact_core.formats.detection import detect_format, unreadable
+from _exact_core.formats.detection import declared_encoding, detect_format, unreadable
 from _exact_core.formats.drafts import Draft, SavedEvidence
-from _exact_core.formats.hugin import read_net, write_net
 from _exact_core.formats.model import DiscreteModel
-from _exact_core.formats.netica import read_netica
 from _exact_core.formats.table_builder import build_model
-from _exact_core.formats.uai import numbered, read_uai, read_uai_evidence, write_uai
-from _exact_core.formats.xdsl import read_xdsl, write_xdsl
-from _exact_core.formats.xml_tree import declared_encoding
-from _exact_core.formats.xmlbif import read_xmlbif, write_xmlbif
 
-# UAI has no names. Asking for this format says that they may be replaced by their positions.
-NUMBERED_UAI = "numbered-uai"
-ROW_ORDERS = ("standard", "agrum")
-READERS = {
-    "bif": read_bif,
-    "xmlbif": read_xmlbif,
-    "net": read_net,
-    "uai": read_uai,
-    "xdsl": read_xdsl,
-    "netica": read_netica,
-}
-WRITERS = {
-    "bif": write_bif,
-    "xmlbif": write_xmlbif,
-    "net": write_net,
-    "uai": write_uai,
-    NUMBERED_UAI: write_uai,
-    "xdsl": write_xdsl,
-}
+
+def _load(path: str) -> Any:
+    """Return a function of one of the formats, from a `path` such as "bif.read_bif"."""
+    module, function = path.split(".")
+    return getattr(importlib.import_module(f"{__package__}.{module}"), function)
 
 
 def parse_discrete(
@@ -89,11 +72,11 @@ def parse_draft(
     content: bytes | str, name: str, format: str, encoding: str | None, row_order: str | None
 ) -> Draft:
     """Parse a file and check nothing. `row_order` says which parent is fastest in a UAI file."""
-    if row_order not in (None, *ROW_ORDERS):
+    if row_order not in (None, "standard", "agrum"):
         raise FormatError(f"row_order is 'standard' or 'agrum', not {row_order!r}.", name)
     if format in ("xmlbif", "xdsl"):
         encoding = encoding or declared_encoding(content)
-    draft = READERS[format](decode(content, name, encoding), name)
+    draft: Draft = _load(READERS[format])(decode(content, name, encoding), name)
     for table in draft.tables if row_order else ():
         table.agrum_order = row_order == "agrum" and (format == "uai" or bool(table.agrum_sign))
         table.agrum_sign = None
@@ -110,13 +93,12 @@ def parse_discrete_evidence(
         return evidence
     if format in ("evi", "agrum-evidence"):
         raise unreadable(format, (), name)
-    return {**read_uai_evidence(decode(content, name, encoding), name, sample)}
+    return {**_load("uai.read_uai_evidence")(decode(content, name, encoding), name, sample)}
 
 
 def render_discrete(model: DiscreteModel, format: str) -> str:
     """Write `model` so that `parse_discrete` gives the same numbers back, exactly."""
-    if format == NUMBERED_UAI:
-        model = numbered(model)
-    for names in ([node.name for node in model.nodes], *(node.states for node in model.nodes)):
-        check_distinct_as_text(names)
-    return WRITERS[format](model)
+    if format != "numbered-uai":
+        for names in ([node.name for node in model.nodes], *(node.states for node in model.nodes)):
+            check_distinct_as_text(names)
+    return str(_load(WRITERS[format])(model))

@@ -107,17 +107,3 @@ class Draft:
         for table in self.tables:
             table.child = names.get(table.child, table.child)
             table.parents = tuple(names.get(parent, parent) for parent in table.parents)
-
-
-def not_a_chance_node(name: Name, kind: str) -> str:
-    """Word the refusal of a node such as a decision, which no Bayesian network has."""
-    article = "an" if kind[:1] in tuple("aeio") else "a"
-    return (
-        f"{name!r} is {article} {kind} node; only chance nodes with tables are read. "
-        "Delete it or make it a chance node, and save the file again."
-    )
-
-
-def dynamic_network(sign: str) -> str:
-    """Word the refusal of a network that is repeated over time. `sign` says what shows that."""
-    return f"This is a dynamic network: {sign}. Unroll it over time, and save the result."

@@ -10,13 +10,8 @@ from flint import fmpq
 
 from _exact_core.errors import ModelError
 from _exact_core.formats.decimals import decimal_rows
-from _exact_core.formats.drafts import (
-    Draft,
-    DraftTable,
-    DraftVariable,
-    dynamic_network,
-    not_a_chance_node,
-)
+from _exact_core.formats.detection import dynamic_network, not_a_chance_node
+from _exact_core.formats.drafts import Draft, DraftTable, DraftVariable
 from _exact_core.formats.identifiers import as_identifier, identifiers_for
 from _exact_core.formats.model import DiscreteModel, DiscreteNode, Normal
 from _exact_core.formats.tokens import Scanner, quote, split_words, unquote, without_comments

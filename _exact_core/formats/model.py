@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -15,8 +14,7 @@ from _exact_core.rows import Adjustment, describe_row
 Rows: TypeAlias = tuple[tuple[fmpq, ...], ...]
 
 
-@dataclass(frozen=True)
-class DiscreteNode:
+class DiscreteNode(NamedTuple):
     """A variable with its table. `rows` run with the last parent fastest, and each sums to 1.
 
     A credal network from JavaBayes has `other_tables`, each of which may hold in place of `rows`.
@@ -53,8 +51,7 @@ class ImpossibleRow(NamedTuple):
     place: str
 
 
-@dataclass(frozen=True)
-class DiscreteModel:
+class DiscreteModel(NamedTuple):
     """A checked network: it has no cycle, no duplicate name, and no incomplete table.
 
     `notes` say what the reader passed over. No discrete node depends on the `normal_nodes`.

@@ -10,13 +10,8 @@ from fractions import Fraction
 from flint import fmpq
 
 from _exact_core.errors import FormatError, ModelError
-from _exact_core.formats.drafts import (
-    Draft,
-    DraftTable,
-    DraftVariable,
-    dynamic_network,
-    not_a_chance_node,
-)
+from _exact_core.formats.detection import dynamic_network, not_a_chance_node
+from _exact_core.formats.drafts import Draft, DraftTable, DraftVariable
 from _exact_core.formats.model import ImpossibleRow
 from _exact_core.formats.netica_syntax import Block, parse_blocks
 from _exact_core.formats.table_builder import row_states

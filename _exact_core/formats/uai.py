@@ -202,8 +202,8 @@ def _holds_samples(texts: list[str], samples: int) -> bool:
     return position == len(texts)
 
 
-def numbered(model: DiscreteModel) -> DiscreteModel:
-    """Replace each variable and each state by its position."""
+def write_numbered_uai(model: DiscreteModel) -> str:
+    """Write a BAYES file, with each variable and each state replaced by its position."""
     index: dict[Name, int] = {node.name: position for position, node in enumerate(model.nodes)}
     nodes = (
         DiscreteNode(
@@ -214,7 +214,7 @@ def numbered(model: DiscreteModel) -> DiscreteModel:
         )
         for node in model.nodes
     )
-    return DiscreteModel(model.name, tuple(nodes), model.adjustment)
+    return write_uai(DiscreteModel(model.name, tuple(nodes)))
 
 
 def write_uai(model: DiscreteModel) -> str:

@@ -10,14 +10,8 @@ from urllib.parse import quote, unquote
 
 from _exact_core.errors import PortabilityWarning
 from _exact_core.formats.decimals import decimal_rows
-from _exact_core.formats.drafts import (
-    Draft,
-    DraftTable,
-    DraftVariable,
-    NoisyMax,
-    dynamic_network,
-    not_a_chance_node,
-)
+from _exact_core.formats.detection import dynamic_network, not_a_chance_node
+from _exact_core.formats.drafts import Draft, DraftTable, DraftVariable, NoisyMax
 from _exact_core.formats.identifiers import as_identifier, identifiers_for
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from _exact_core.formats.xml_tree import Element, escaped, parse_xml

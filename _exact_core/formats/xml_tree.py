@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import html
 import re
 from collections.abc import Callable
@@ -16,7 +15,6 @@ from _exact_core.names import Name
 
 MAX_DEPTH = 100
 
-_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", re.I)
 _PROLOG = re.compile(r"\s*<\?xml\s[^>]*>", re.I)
 _LISTS = ("TABLE", "probabilities", "parameters", "resultingstates")
 # pyAgrum 2.1 and 2.2 write comments with single hyphens. The first two forms may hold such text.
@@ -58,17 +56,6 @@ class Element:
         """Return the text, without the white space around it."""
         text = "".join(self.pieces)
         return text if self.attributes.get("XML:SPACE") == "preserve" else text.strip(_SPACE)
-
-
-def declared_encoding(content: bytes | str) -> str | None:
-    """Return the encoding that an XML file gives itself, by the rules of XML."""
-    if isinstance(content, str):
-        return None
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    declared = match[1].decode() if (match := _ENCODING.match(content)) else ""
-    # A declaration that reads as ASCII is not in UTF-16, and ASCII is a part of UTF-8.
-    return None if re.search("^$|utf|ascii", declared, re.I) else declared
 
 
 def parse_xml(text: str, name: str, case: Callable[[str], str]) -> Element:

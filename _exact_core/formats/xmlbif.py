@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from _exact_core.formats.decimals import decimal_rows
-from _exact_core.formats.drafts import Draft, DraftRow, DraftTable, DraftVariable, not_a_chance_node
+from _exact_core.formats.detection import not_a_chance_node
+from _exact_core.formats.drafts import Draft, DraftRow, DraftTable, DraftVariable
 from _exact_core.formats.model import DiscreteModel
 from _exact_core.formats.properties import check_property, observation
 from _exact_core.formats.xml_tree import Element, escaped, parse_xml

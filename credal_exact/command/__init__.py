@@ -14,8 +14,8 @@ from _exact_core.testing.subcommands import add_suite_commands
 from credal_exact.command.query import add_query
 from credal_exact.command.robustness import add_robustness
 from credal_exact.examples import EXAMPLES, example
-from credal_exact.formats.reading import READ_FORMATS, read
-from credal_exact.formats.writing import WRITTEN_FORMATS
+from credal_exact.formats import READ_FORMATS, WRITTEN_FORMATS
+from credal_exact.formats.reading import read
 from credal_exact.learning import learn
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from _exact_core.errors import FormatError, ModelError, Problems
 from _exact_core.files import File, file_name, read_content
+from _exact_core.formats import READERS
 from _exact_core.formats.detection import detect_format
-from _exact_core.formats.discrete import READERS, parse_draft
+from _exact_core.formats.discrete import parse_draft
 from _exact_core.formats.model import DiscreteNode
 from _exact_core.formats.table_builder import build_model, row_states
 from _exact_core.graphs import topological_order

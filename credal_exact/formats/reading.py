@@ -1,6 +1,8 @@
-"""Reading networks and evidence, in every format."""
+"""Reading networks and evidence, in every format. Only the reader that a file needs is loaded."""
 
 from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from _exact_core.errors import FormatError
 from _exact_core.files import File, decode, file_name, read_content
@@ -10,18 +12,14 @@ from _exact_core.formats.detection import (
     elvira_credal_potential,
     unreadable,
 )
-from _exact_core.formats.discrete import READERS, parse_discrete, parse_discrete_evidence
-from _exact_core.formats.drafts import SavedEvidence
-from _exact_core.formats.model import DiscreteModel
 from _exact_core.rationals import to_fraction
-from credal_exact.formats.agrum import read_pair
-from credal_exact.formats.crema_reader import read_credal
-from credal_exact.formats.native_reader import read_json
-from credal_exact.formats.writing import CREMA_FORMATS
+from credal_exact.formats import CREMA_FORMATS, READ_FORMATS
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 
-READ_FORMATS = ("json", *CREMA_FORMATS, *READERS)
+if TYPE_CHECKING:
+    from _exact_core.formats.drafts import SavedEvidence
+    from _exact_core.formats.model import DiscreteModel
 
 
 def read(
@@ -55,18 +53,26 @@ def read(
     """
     format = format.lower() if format else None
     if upper is not None:
+        from credal_exact.formats.agrum import read_pair
+
         return read_pair(file, upper, format, encoding, row_order)
     content, name = read_content(file), file_name(file)
     format = format or detect_format(content, name)
     if format == "json":
+        from credal_exact.formats.native_reader import read_json
+
         return read_json(content, name, encoding, normalize)
     if format in CREMA_FORMATS:
+        from credal_exact.formats.crema_reader import read_credal
+
         return read_credal(decode(content, name, encoding), name, normalize, row_order)
     if format == "elvira" and (kind := ELVIRA_CREDAL.search(decode(content, name, encoding))):
         line = kind.string.count("\n", 0, kind.start()) + 1
         raise FormatError(elvira_credal_potential(kind[0]), f"{name}:{line}")
-    if format not in READERS:
+    if format not in READ_FORMATS:
         raise unreadable(format, READ_FORMATS, name)
+    from _exact_core.formats.discrete import parse_discrete
+
     model = parse_discrete(
         content,
         name,
@@ -91,6 +97,8 @@ def read_evidence(
     >>> read_evidence(io.StringIO("2  0 1  3 0"))
     {0: 1, 3: 0}
     """
+    from _exact_core.formats.discrete import parse_discrete_evidence
+
     return parse_discrete_evidence(read_content(file), file_name(file), encoding, sample)
 
 

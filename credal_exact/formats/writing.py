@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING
 from _exact_core.errors import FormatError
 from _exact_core.files import File, file_name, write_text
 from _exact_core.formats.detection import format_for, unwritable
-from _exact_core.formats.discrete import (
-    NUMBERED_UAI,
-    WRITERS,
-    render_discrete,
-)
+from _exact_core.formats.discrete import render_discrete
+from credal_exact.formats import CREMA_FORMATS, WRITTEN_FORMATS
 from credal_exact.formats.crema_writer import write_credal
 from credal_exact.formats.native_writer import write_json
 from credal_exact.formats.precise import to_model
@@ -19,14 +16,11 @@ from credal_exact.formats.precise import to_model
 if TYPE_CHECKING:
     from credal_exact.network import CredalNetwork
 
-CREMA_FORMATS = ("v-credal", "h-credal")
-WRITTEN_FORMATS = ("json", *CREMA_FORMATS, *WRITERS)
-
 
 def write(net: CredalNetwork, file: File, format: str | None, row_order: str | None) -> None:
     """Do as `CredalNetwork.write` says."""
     format = format.lower() if format else format_for(file)
-    if format == NUMBERED_UAI:
+    if format == "numbered-uai":
         net, format = net.numbered(), "uai"
     if format == "uai" and not net.precise:
         format = "v-credal"

@@ -14,8 +14,8 @@ from symmte.command.info import describe
 from symmte.command.learn import add_learning
 from symmte.command.query import add_query
 from symmte.examples import EXAMPLES, example
-from symmte.formats.reading import READ_FORMATS, read
-from symmte.formats.writing import WRITTEN_FORMATS
+from symmte.formats import READ_FORMATS, WRITTEN_FORMATS
+from symmte.formats.reading import read
 from symmte.network import Network
 
 if TYPE_CHECKING:

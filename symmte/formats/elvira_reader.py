@@ -10,7 +10,7 @@ from functools import partial
 from flint import fmpq
 
 from _exact_core.errors import ExactError, FormatError, ModelError, Problems
-from _exact_core.formats.drafts import not_a_chance_node
+from _exact_core.formats.detection import not_a_chance_node
 from _exact_core.graphs import topological_order
 from _exact_core.names import Name, suggest
 from symmte.algebra.variables import Continuous, Discrete, Variable

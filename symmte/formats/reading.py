@@ -1,23 +1,21 @@
-"""Reading networks and evidence, in every format."""
+"""Reading networks and evidence, in every format. Only the reader that a file needs is loaded."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from _exact_core.files import File, decode, file_name, read_content
 from _exact_core.formats.detection import detect_format, unreadable
-from _exact_core.formats.discrete import READERS, parse_discrete, parse_discrete_evidence
-from _exact_core.formats.model import DiscreteModel
 from _exact_core.names import Name
 from symmte.algebra.variables import Discrete
-from symmte.formats.elvira_evidence import parse_evidence
-from symmte.formats.elvira_reader import read_network, saved_evidence
-from symmte.formats.native_reader import read_native
+from symmte.formats import READ_FORMATS
 from symmte.model.builder import from_rows
 from symmte.network import Network
 
-READ_FORMATS = ("elvira", "json", *READERS)
+if TYPE_CHECKING:
+    from _exact_core.formats.model import DiscreteModel
 
 
 def read(
@@ -49,11 +47,17 @@ def read(
     name, content = file_name(file), read_content(file)
     format = format.lower() if format else detect_format(content, name)
     if format == "elvira":
+        from symmte.formats.elvira_reader import read_network
+
         return read_network(decode(content, name, encoding), name, normalize, weights)
     if format == "json":
+        from symmte.formats.native_reader import read_native
+
         return read_native(content, name, encoding, normalize, weights)
-    if format not in READERS:
+    if format not in READ_FORMATS:
         raise unreadable(format, READ_FORMATS, name)
+    from _exact_core.formats.discrete import parse_discrete
+
     model = parse_discrete(
         content,
         name,
@@ -97,6 +101,10 @@ def read_evidence(
     >>> read_evidence(io.StringIO("evidence morning { Soil = 1.5, Rain = yes, }"))
     {'Soil': Fraction(3, 2), 'Rain': 'yes'}
     """
+    from _exact_core.formats.discrete import parse_discrete_evidence
+    from symmte.formats.elvira_evidence import parse_evidence
+    from symmte.formats.elvira_reader import saved_evidence
+
     name, content = file_name(file), read_content(file)
     format = detect_format(content, name)
     if format == "evi":

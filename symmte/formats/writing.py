@@ -8,12 +8,10 @@ from _exact_core.aliases import EvidenceLike
 from _exact_core.errors import FormatError
 from _exact_core.files import File, file_name, write_text
 from _exact_core.formats.detection import format_for, unwritable
-from _exact_core.formats.discrete import (
-    WRITERS,
-    render_discrete,
-)
+from _exact_core.formats.discrete import render_discrete
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from symmte.algebra.variables import Discrete
+from symmte.formats import WRITTEN_FORMATS
 from symmte.formats.elvira_evidence import render_evidence
 from symmte.formats.elvira_writer import render_network
 from symmte.formats.native_writer import render_native
@@ -21,8 +19,6 @@ from symmte.model.conditionals import ConditionalTable
 
 if TYPE_CHECKING:
     from symmte.network import Network
-
-WRITTEN_FORMATS = ("elvira", "json", *WRITERS)
 
 
 def write(network: Network, file: File, format: str | None = None) -> None:
@@ -32,7 +28,7 @@ def write(network: Network, file: File, format: str | None = None) -> None:
         text = render_network(network)
     elif format == "json":
         text = render_native(network)
-    elif format in WRITERS:
+    elif format in WRITTEN_FORMATS:
         text = render_discrete(to_model(network, format), format)
     else:
         raise unwritable(format, WRITTEN_FORMATS, file_name(file))

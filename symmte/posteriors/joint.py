@@ -26,7 +26,6 @@ from symmte.algebra.potentials import SYMBOLIC, Array, Potential
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, to_exact
 from symmte.engine.distribution import Distribution
-from symmte.engine.sampling import sample, seeded
 from symmte.engine.symbolic_points import by_cases, symbolic_cells
 from symmte.model.evidence import Evidence, read_findings
 from symmte.model.mixed_tree import MixedTree
@@ -303,6 +302,8 @@ class Posterior(Plotted):
         >>> example("garden").query("Soil").sample(3, seed=1).shape
         (3,)
         """
+        from symmte.engine.sampling import sample, seeded  # which loads numpy.random
+
         columns = sample(self.distribution, size, seeded(seed))
         return columns if type(self) is Posterior else columns[self.variables[0].name]
 

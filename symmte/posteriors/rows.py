@@ -17,7 +17,6 @@ from _exact_core.row_answers import RowAnswers
 from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Discrete
 from symmte.engine import queries
-from symmte.engine.batches import in_floats
 from symmte.model.evidence import read_findings
 from symmte.model.problem import Model, Target
 from symmte.posteriors.joint import Posterior, posterior
@@ -95,6 +94,8 @@ class RowPosteriors(RowAnswers[Any]):
 
     @cached_property
     def _floats(self) -> Array:
+        from symmte.engine.batches import in_floats  # loaded late, for a quick start
+
         if len(self._states) < len(self._target) > 1:
             raise QueryError("Only a joint posterior of discrete variables is a table.")
         with time_limit(self._timeout), Progress(len(self), "rows", self._progress) as progress:

@@ -135,6 +135,22 @@ def test_a_decimal_query_loads_no_slow_library():
 
 
 @pytest.mark.parametrize(
+    ("package", "example", "unused"),
+    [
+        ("symmte", "garden", "formats.discrete"),
+        ("symmte", "commute", "formats.elvira_reader"),
+        ("credal_exact", "slides", "formats.discrete"),
+    ],
+)
+def test_a_query_loads_no_other_reader_and_no_sampler(package, example, unused):
+    script = f"import sys, {package}.command as c; c.main(['query', '{example}'])"
+    script += "; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    ends = (unused, "formats.netica", "formats.writing", "engine.sampling", "display.diagram")
+    assert f"{package}.command" in loaded and not [name for name in loaded if name.endswith(ends)]
+
+
+@pytest.mark.parametrize(
     ("typed", "usual"),
     [("20<Heat", "Heat>20"), ("30>=Heat>20", "20<Heat<=30")],
 )
