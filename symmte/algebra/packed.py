@@ -195,7 +195,9 @@ def compressed(packed: Packed, names: Names, domain: Domain) -> Packed:
         groups.setdefault(key[0], {})[key] = polynomial
     result: Packed = {}
     for group in groups.values():
-        is_long = len(group) > _SHORT and len(group) > _SHORT + 2 * max(map(len, group.values()))
+        # Powers of e alone are worth keeping for longer, since they cancel exactly.
+        count = max(len({key[3] for key in group}), len(group) // _SHORT)
+        is_long = count > _SHORT and count > _SHORT + 2 * max(map(len, group.values()))
         result |= pack(unpack(group, names, domain), names, depth=0) if is_long else group
     return result
 
