@@ -11,6 +11,7 @@ import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -18,9 +19,10 @@ from flint import fmpq
 from _exact_core.budget import check_size, check_time
 from symmte.algebra import packed, regions, trees
 from symmte.algebra.expressions import Linear
-from symmte.algebra.intervals import Cut, Span, spans
-from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
+from symmte.algebra.intervals import Cut, Span
+from symmte.algebra.leaves import UNIT, Leaf
 from symmte.algebra.packed import Packed, Substitution
+from symmte.algebra.partition import partitioned
 from symmte.algebra.regions import Plane, Region, involves, span_of
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
@@ -235,38 +237,8 @@ class PieceSum:
 
     def to_tree(self, domain: Domain = EXACT) -> Tree:
         """Return the sum as a mixed tree. It must have no deltas."""
-        return self._partition([(piece.region, piece.leaf) for piece in self.pieces], {}, domain)
-
-    def _partition(self, pieces: list[tuple[Region, Packed]], path: Region, domain: Domain) -> Tree:
-        """Split on the variable or the form that most pieces still mention."""
-        check_time()
-        uses = Counter([key for region, _ in pieces for key in region if key not in path])
-        if not uses:
-            leaf = packed.collected(part for _, leaf in pieces for part in leaf.items())
-            return packed.unpack(leaf, self.names, domain)
-        key = max(
-            uses, key=lambda key: (isinstance(key, Discrete), type(key) is not Form, uses[key])
-        )
-        arcs: Iterable[int | Span]
-        if isinstance(key, Continuous):
-            cuts = sorted(
-                {*key.span, *(end for region, _ in pieces for end in span_of(region, key))}
-            )
-            arcs = spans(cuts)
-        else:
-            assert isinstance(key, Discrete)
-            cuts, arcs = [], range(len(key.states))
-        children = []
-        for arc in arcs:
-            below = {**path, key: arc}
-            inside = [
-                (region, leaf)
-                for region, leaf in pieces
-                if (both := regions.intersection(region, below)) is not None
-                and regions.simplified(both) is not None
-            ]
-            children.append(self._partition(inside, below, domain) if inside else ZERO_LEAF)
-        return trees.split(key, children, cuts)
+        unpack = partial(packed.unpack, names=self.names, domain=domain)
+        return partitioned([(piece.region, piece.leaf) for piece in self.pieces], unpack, {})
 
 
 def _repacked(

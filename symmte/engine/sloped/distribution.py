@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
@@ -184,6 +184,7 @@ class Predictive(SlopedDistribution):
     ) -> None:
         Distribution.__init__(self, [variable], {}, self._density_in, 0, tails=tails)
         self._masses, self._make_measure = masses, make_measure
+        self._means: dict[Hashable, Exact] = {}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Predictive, (*self.variables, self._masses, self._make_measure, self.tails)
@@ -198,7 +199,10 @@ class Predictive(SlopedDistribution):
 
     def _mean(self, function: Tree) -> Exact:
         spikes, mass = self._whole
-        return self._masses(function).get(spikes, ZERO) / mass
+        key = frozenset(function.terms.items()) if isinstance(function, Leaf) else function
+        if key not in self._means:  # a variance asks for the mean again
+            self._means[key] = self._masses(function).get(spikes, ZERO) / mass
+        return self._means[key]
 
     @cached_property
     def _first(self) -> Exact:
