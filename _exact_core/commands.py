@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -42,6 +43,8 @@ def add_subcommand(subparsers: Subparsers, name: str, summary: str) -> Subcomman
 
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     """Call the `action` that the subcommand set as a default, and return the exit status."""
+    if arguments is None:  # the process is ours, so its exit need not search modules for garbage
+        gc.freeze()
     options = parser.parse_args(arguments)
     try:
         status = options.action(options) or 0

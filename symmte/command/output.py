@@ -145,7 +145,7 @@ def _answer(
 
 
 def _by_kind(texts: list[tuple[_Quantity, str]]) -> dict[str, object]:
-    nested: dict[str, dict[Name | None, str]] = {}
-    for quantity, text in texts:
-        nested.setdefault(quantity.kind, {})[str(quantity.argument)] = text
+    nested: dict[str, dict[str | None, str]] = {}
+    for (kind, argument, *_), text in texts:
+        nested.setdefault(kind, {})[None if argument is None else str(argument)] = text
     return {kind: group.get(None, group) for kind, group in nested.items()}
