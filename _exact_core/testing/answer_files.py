@@ -17,9 +17,9 @@ from _exact_core.rationals import to_fraction
 from _exact_core.testing.comparison import compare, excused, failed
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.forms import Histogram, Moments, Samples, Tabulated
-from _exact_core.testing.reports import Report, Summary
-from _exact_core.testing.suites import Entry
+from _exact_core.testing.suites import SuiteCase
 from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats, Impossible
+from _exact_core.testing.verdicts import Report, Summary
 
 FORMAT, VERSION = "exact-answers", 1
 
@@ -38,7 +38,7 @@ _FORMS = {
 }
 
 
-def check_answers(suite: Mapping[str, Entry], file: File, criteria: Criteria) -> Summary:
+def check_answers(suite: Mapping[str, SuiteCase], file: File, criteria: Criteria) -> Summary:
     """Return the report on each case of a suite."""
     document = parse_document(read_content(file), file_name(file), FORMAT, VERSION)
     document.allow_only("answers", "engine")
@@ -52,7 +52,7 @@ def check_answers(suite: Mapping[str, Entry], file: File, criteria: Criteria) ->
     return Summary([replace(_judged(answers.get(n), suite[n], criteria), id=n) for n in suite])
 
 
-def _judged(field: Field | None, entry: Entry, criteria: Criteria) -> Report:
+def _judged(field: Field | None, entry: SuiteCase, criteria: Criteria) -> Report:
     case, exact, _ = entry
     if field is None:
         return failed("no answer", "The file has no answer to this case.", case, exact, "nothing")
@@ -72,7 +72,7 @@ def _judged(field: Field | None, entry: Entry, criteria: Criteria) -> Report:
     return excused(compare(_answer(field, form, entry), case, exact, criteria))
 
 
-def _answer(field: Field, form: str, entry: Entry) -> object:
+def _answer(field: Field, form: str, entry: SuiteCase) -> object:
     if form == "impossible" and not field[form].boolean():
         raise field[form].error("must be true, or be left out.")
     if form in ("impossible", "error"):
@@ -101,7 +101,7 @@ def _answer(field: Field, form: str, entry: Entry) -> object:
     return list(map(read, field[form].elements()))
 
 
-def _states(field: Field, entry: Entry) -> ArrayLike:
+def _states(field: Field, entry: SuiteCase) -> ArrayLike:
     """Read drawn states. Under impossible evidence only their number matters."""
     return [0] * len(field.elements()) if entry.exact == Impossible() else field.names()
 

@@ -17,7 +17,7 @@ from _exact_core.errors import FormatError
 from _exact_core.evidence import observed_items
 from _exact_core.formats.native import Field, render_document
 from _exact_core.graphs import connected_scopes
-from _exact_core.testing.recipes import Limits, Recipe, Shape
+from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
 from _exact_core.testing.truths import Json, Truth, discrete_truth_from_json
 
 if TYPE_CHECKING:
@@ -219,7 +219,7 @@ class BaseCase(ABC, Generic[Node]):
         """Build the case that a recipe describes."""
 
     @classmethod
-    def strategy(cls, kind: str, shape: Shape) -> SearchStrategy[Self]:
+    def strategy(cls, kind: str, shape: LimitKeywords) -> SearchStrategy[Self]:
         """Return the Hypothesis strategy for cases of a kind."""
         from _exact_core.testing.strategies import recipes
 

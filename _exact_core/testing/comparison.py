@@ -14,12 +14,12 @@ from _exact_core.labels import is_pandas
 from _exact_core.testing import draws, functions
 from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.criteria import Criteria
+from _exact_core.testing.defects import Defect, unwrapped
 from _exact_core.testing.forms import Cdf, Density, Histogram, Moments, Samples, Tabulated
 from _exact_core.testing.moments import compare_moments
 from _exact_core.testing.probabilities import compare_discrete
-from _exact_core.testing.reading import Defect, unwrapped
-from _exact_core.testing.reports import MAX_ROWS, Report, shown
 from _exact_core.testing.truths import ExactCurve, ExactIntervals, Impossible, Truth
+from _exact_core.testing.verdicts import MAX_ROWS, Report, shown
 
 _RARE = 10
 _BRIEF = reprlib.Repr()

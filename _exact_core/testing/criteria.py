@@ -14,7 +14,7 @@ from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.vocabulary import CLAIMS, METRICS
 
 
-class Standards(TypedDict, total=False):
+class CriteriaKeywords(TypedDict, total=False):
     """The keywords of every comparison. `Criteria` explains them."""
 
     tolerance: NumberLike | None

@@ -26,12 +26,12 @@ from _exact_core.aliases import Name
 from _exact_core.labels import is_pandas
 from _exact_core.names import is_missing
 from _exact_core.testing.criteria import Criteria
+from _exact_core.testing.defects import Defect, find_state, finite_floats
 from _exact_core.testing.forms import Histogram, Samples
 from _exact_core.testing.functions import FLOAT_ERROR, bin_masses, read_bins, unless_one_bin
 from _exact_core.testing.probabilities import compare_masses
-from _exact_core.testing.reading import Defect, find_state, finite_floats
-from _exact_core.testing.reports import Report, inconclusive, shown
 from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats
+from _exact_core.testing.verdicts import Report, inconclusive, shown
 
 MIN_SIZE = 30  # a test of fewer draws can hardly show that a fair coin always falls one way
 _FINE_CELLS = (16, 64, 256, 1024, 4096)  # of equal probability, which show gaps and spikes

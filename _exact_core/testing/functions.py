@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike
 
 from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
+from _exact_core.testing.defects import Defect, evaluate, finite_floats
 from _exact_core.testing.forms import Cdf, Density, Histogram, Tabulated
 from _exact_core.testing.probabilities import check_distribution, compare_masses
-from _exact_core.testing.reading import Defect, evaluate, finite_floats
-from _exact_core.testing.reports import Report, inconclusive, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactCurve, Floats
+from _exact_core.testing.verdicts import Report, inconclusive, judged, shown, side_by_side
 
 FLOAT_ERROR = Fraction(1, 10**12)  # of an exact cdf in floats
 _QUADRATURE_ERROR = 1e-6  # the mass of a function is not judged more finely

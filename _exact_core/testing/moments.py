@@ -7,10 +7,10 @@ from fractions import Fraction
 
 from _exact_core.errors import ModelError
 from _exact_core.testing.criteria import Criteria
+from _exact_core.testing.defects import Defect, exact_number
 from _exact_core.testing.forms import Moments
-from _exact_core.testing.reading import Defect, exact_number
-from _exact_core.testing.reports import Report, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactCurve, ExactProbabilities
+from _exact_core.testing.verdicts import Report, judged, shown, side_by_side
 
 _ROUNDING = Fraction(1, 2**50)  # a few units in the last place of a float
 

@@ -18,11 +18,17 @@ from _exact_core.testing import comparison, suites
 from _exact_core.testing.answer_files import check_answers
 from _exact_core.testing.cache import cached_answer
 from _exact_core.testing.cases import AnyCase, AnyNetwork
-from _exact_core.testing.criteria import Criteria, Standards
-from _exact_core.testing.recipes import Limits, Shape, random_recipes
-from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary, inconclusive
+from _exact_core.testing.criteria import Criteria, CriteriaKeywords
+from _exact_core.testing.recipes import LimitKeywords, Limits, random_recipes
 from _exact_core.testing.trials import Engine, Trial
 from _exact_core.testing.truths import Truth
+from _exact_core.testing.verdicts import (
+    InconclusiveWarning,
+    Mismatch,
+    Report,
+    Summary,
+    inconclusive,
+)
 from _exact_core.testing.workers import each
 
 if TYPE_CHECKING:
@@ -37,7 +43,7 @@ CaseLike: TypeAlias = AnyCase | tuple[Net, VariableLike] | tuple[Net, VariableLi
 CasesLike: TypeAlias = "str | Net | SearchStrategy[CaseLike[Net]] | Iterable[CaseLike[Net]] | None"
 
 
-class Settings(Standards, Shape, total=False):
+class Settings(CriteriaKeywords, LimitKeywords, total=False):
     """The keywords of a check on generated cases."""
 
 
@@ -79,7 +85,11 @@ class BaseOracle(Generic[Net, PackageCase]):
         return list(each(self._solve, map(self._as_case, cases), executor))
 
     def generate_cases(
-        self, kind: str | None = None, count: int = EXAMPLES, seed: int = 0, **shape: Unpack[Shape]
+        self,
+        kind: str | None = None,
+        count: int = EXAMPLES,
+        seed: int = 0,
+        **shape: Unpack[LimitKeywords],
     ) -> list[PackageCase]:
         """Return the `count` cases that `check_engine` runs for a kind of network and a seed.
 
@@ -98,7 +108,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         net: Net,
         target: VariableLike,
         evidence: EvidenceLike = None,
-        **standards: Unpack[Standards],
+        **standards: Unpack[CriteriaKeywords],
     ) -> Report:
         """Compare an engine's answer with the exact one, and return the `Report`.
 
@@ -119,7 +129,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         net: Net,
         target: VariableLike,
         evidence: EvidenceLike = None,
-        **standards: Unpack[Standards],
+        **standards: Unpack[CriteriaKeywords],
     ) -> Report:
         """Do as `compare`, but raise `Mismatch` if the answer fails.
 
@@ -134,7 +144,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         answers: Labelled[object],
         net: Net,
         evidence: EvidenceLike = None,
-        **standards: Unpack[Standards],
+        **standards: Unpack[CriteriaKeywords],
     ) -> Summary:
         """Do as `assert_matches` for a mapping with an answer for every unobserved variable.
 
@@ -163,7 +173,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         net: Net,
         target: VariableLike,
         evidence: EvidenceLike = None,
-        **standards: Unpack[Standards],
+        **standards: Unpack[CriteriaKeywords],
     ) -> Report:
         """Run an engine on one query, and raise `Mismatch` if it fails.
 
@@ -257,7 +267,9 @@ class BaseOracle(Generic[Net, PackageCase]):
         listed = list(map(self._as_case, cases))
         suites.write_suite(file, listed, self.digits, self.timeout, executor)
 
-    def check_answers(self, suite: File, answers: File, **standards: Unpack[Standards]) -> Summary:
+    def check_answers(
+        self, suite: File, answers: File, **standards: Unpack[CriteriaKeywords]
+    ) -> Summary:
         """Compare a file of an engine's answers with a suite, under the keywords of `compare`.
 
         A file that is not in its format raises `FormatError`.

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pyagrum import BayesNet, Tensor
 
 
-class _Table(NamedTuple):
+class _PeerTable(NamedTuple):
     """A variable of a peer. Its `entries` run with its own state fastest, then the last parent."""
 
     name: Name
@@ -53,7 +53,7 @@ def _name(name: object) -> Name:
     return checked_name(name if isinstance(name, numbers.Integral) else str(name), "a state")
 
 
-def _model(title: str, tables: Sequence[_Table]) -> DiscreteModel:
+def _model(title: str, tables: Sequence[_PeerTable]) -> DiscreteModel:
     """Check a peer's tables, and rescale their rows as those of a file are."""
     checked_names([table.name for table in tables], "variables")
     states = {name: checked_names(own, f"states of {name}") for name, own, _, _ in tables}
@@ -108,7 +108,7 @@ def from_pgmpy(network: DiscreteBayesianNetwork) -> DiscreteModel:
                 raise ModelError(f"In the table of {name}, {parent} has {here}, not {own}.")
             array = array.take([here.index(state) for state in own], axis)
         states = list(map(_name, cpd.state_names[name]))
-        tables.append(_Table(_name(name), states, list(map(_name, parents)), array))
+        tables.append(_PeerTable(_name(name), states, list(map(_name, parents)), array))
     return _model(str(network.name or ""), tables)
 
 
@@ -138,7 +138,7 @@ def from_pyagrum(network: BayesNet) -> DiscreteModel:
         variable, table = network.variable(number), network.cpt(number)
         # A noisy-OR, a logit or an aggregator computes each entry when asked, and has no array.
         entries = np.array([table.get(at) for at in table.loopIn()])
-        tables.append(_Table(variable.name(), variable.labels(), parents_in(table), entries))
+        tables.append(_PeerTable(variable.name(), variable.labels(), parents_in(table), entries))
     return _model(network.propertyWithDefault("name", ""), tables)
 
 

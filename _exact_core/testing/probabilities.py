@@ -11,10 +11,10 @@ from typing import cast
 
 from _exact_core.aliases import Name
 from _exact_core.testing.criteria import Criteria
+from _exact_core.testing.defects import Defect, by_state, exact_number, unwrapped
 from _exact_core.testing.forms import Intervals
-from _exact_core.testing.reading import Defect, by_state, exact_number, unwrapped
-from _exact_core.testing.reports import Report, judged, shown, side_by_side
 from _exact_core.testing.truths import ExactIntervals, ExactProbabilities
+from _exact_core.testing.verdicts import Report, judged, shown, side_by_side
 
 _Pair = tuple[Fraction, Fraction]
 

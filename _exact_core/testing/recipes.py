@@ -26,7 +26,7 @@ _THEMES = (None, None, None, "prior", *_CORNER_THEMES)
 _OBSERVED_FROM: dict[str | None, int] = {"underflow": 2, "impossible": 2, "prior": 5}
 
 
-class Shape(TypedDict, total=False):
+class LimitKeywords(TypedDict, total=False):
     """The keywords of every generator. `Limits` explains them."""
 
     max_variables: int

@@ -16,7 +16,7 @@ from _exact_core.aliases import Name
 from _exact_core.errors import ExactError
 from _exact_core.graphs import ancestral_set
 from _exact_core.testing.cases import AnyCase
-from _exact_core.testing.reports import Report
+from _exact_core.testing.verdicts import Report
 
 _Step = Callable[[], AnyCase]
 

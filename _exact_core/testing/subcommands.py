@@ -19,7 +19,7 @@ from _exact_core.testing.vocabulary import CLAIMS, CORNERS, EXTRAS, METRICS
 
 if TYPE_CHECKING:
     from _exact_core.testing.oracle import BaseOracle
-    from _exact_core.testing.reports import Report
+    from _exact_core.testing.verdicts import Report
 
     AnyOracle = BaseOracle[Any, Any]  # of either package
 

@@ -23,7 +23,7 @@ class IncompleteSuiteError(ExactError):
     """Some cases of a suite have no exact answer. The file was written with all the others."""
 
 
-class Entry(NamedTuple):
+class SuiteCase(NamedTuple):
     """A case of a suite. `points` are where the suite tabulates a continuous posterior."""
 
     case: AnyCase
@@ -68,7 +68,7 @@ def _solved(digits: int, timeout: float | None, case: AnyCase) -> tuple[Json, Js
     return parts
 
 
-def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, Entry]:
+def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, SuiteCase]:
     """Return the cases of a suite by their ids."""
     document = parse_document(read_content(file), file_name(file), FORMAT, VERSION)
     document.allow_only("package", "digits", "networks", "cases")
@@ -78,7 +78,7 @@ def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, Entry]:
     if not 1 <= (digits := document["digits"].integer()) <= 10_000:
         raise document["digits"].error("must be from 1 to 10,000.")
     networks = list(map(case_type.network_from_json, document["networks"].elements()))
-    entries: dict[str, Entry] = {}
+    entries: dict[str, SuiteCase] = {}
     problems = Problems()
     for field in document["cases"].elements():
         with field.checking(problems):
@@ -91,7 +91,7 @@ def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, Entry]:
 
 def _entry(
     field: Field, networks: Sequence[AnyNetwork], case_type: type[AnyCase], digits: int
-) -> Entry:
+) -> SuiteCase:
     field.allow_only("id", "network", "target", "evidence", "answer")
     if not 0 <= (position := field["network"].integer()) < len(networks):
         raise field["network"].error(f"must be below {len(networks)}, the number of networks.")
@@ -103,4 +103,4 @@ def _entry(
     }
     case, answer = case_type(networks[position], field["target"].name(), evidence), field["answer"]
     points = list(map(float, answer["points"].rationals())) if "points" in answer else []
-    return Entry(case.plain(), case_type.truth_from_json(answer, digits), points)
+    return SuiteCase(case.plain(), case_type.truth_from_json(answer, digits), points)

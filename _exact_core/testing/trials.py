@@ -17,9 +17,9 @@ from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.comparison import compare, excused, failed
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.forms import Unsupported
-from _exact_core.testing.reports import Report
 from _exact_core.testing.shrinking import shrink
 from _exact_core.testing.truths import Impossible, Truth
+from _exact_core.testing.verdicts import Report
 from _exact_core.testing.workers import EngineTimeout, each, within
 
 # A function of a network, a target and evidence. It may answer in any form that the kit reads.

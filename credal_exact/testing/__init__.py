@@ -8,9 +8,9 @@
 
 from _exact_core.testing.forms import Intervals, Unsupported
 from _exact_core.testing.oracle import BaseOracle
-from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary
 from _exact_core.testing.suites import IncompleteSuiteError
 from _exact_core.testing.truths import ExactIntervals, Impossible
+from _exact_core.testing.verdicts import InconclusiveWarning, Mismatch, Report, Summary
 from credal_exact.network import CredalNetwork
 from credal_exact.testing.cases import Case, credal_cases
 from credal_exact.testing.floats import as_floats

@@ -11,7 +11,7 @@ from _exact_core.errors import FormatError, ImpossibleEvidenceError, QueryError
 from _exact_core.graphs import topological_order
 from _exact_core.testing.cases import BaseCase
 from _exact_core.testing.pasting import row_code, table_code, with_imports
-from _exact_core.testing.recipes import Limits, Recipe, Shape
+from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
 from _exact_core.testing.truths import ExactIntervals, Impossible, Json, Truth
 from credal_exact.formats.native_reader import network_from_json
 from credal_exact.formats.native_writer import earliest_version, network_to_json
@@ -119,7 +119,7 @@ class Case(BaseCase[Node]):
         return edits.plainer(self.nodes[name])
 
 
-def credal_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
+def credal_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
     """Return a Hypothesis strategy for queries on credal networks.
 
     The keywords are `max_variables`, `max_states`, `max_parents`, `avoid` and `include`.

@@ -17,9 +17,9 @@ from _exact_core.testing.forms import (
     Unsupported,
 )
 from _exact_core.testing.oracle import BaseOracle
-from _exact_core.testing.reports import InconclusiveWarning, Mismatch, Report, Summary
 from _exact_core.testing.suites import IncompleteSuiteError
 from _exact_core.testing.truths import ExactProbabilities, Impossible
+from _exact_core.testing.verdicts import InconclusiveWarning, Mismatch, Report, Summary
 from symmte.network import Network
 from symmte.testing.cases import Case, discrete_cases, hybrid_cases
 from symmte.testing.exact_density import ExactDensity

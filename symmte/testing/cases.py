@@ -20,7 +20,7 @@ from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.cases import BaseCase
 from _exact_core.testing.forms import Density, Function
 from _exact_core.testing.pasting import short_decimal
-from _exact_core.testing.recipes import Limits, Recipe, Shape
+from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
 from _exact_core.testing.truths import ExactProbabilities, Impossible, Json, Truth
 from symmte.algebra import trees
 from symmte.algebra.enclosures import Bounds
@@ -252,7 +252,7 @@ class Case(BaseCase[Conditional]):
         return edits.plainer(self.nodes[name])
 
 
-def discrete_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
+def discrete_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
     """Return a Hypothesis strategy for queries on discrete networks.
 
     The keywords are `max_variables`, `max_states`, `max_parents`, `avoid` and `include`.
@@ -262,7 +262,7 @@ def discrete_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
     return Case.strategy("discrete", shape)
 
 
-def hybrid_cases(**shape: Unpack[Shape]) -> SearchStrategy[Case]:
+def hybrid_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
     """Do as `discrete_cases`, for networks of discrete and continuous variables.
 
     >>> cases = hybrid_cases(include="powers")
