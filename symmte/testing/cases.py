@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -23,7 +24,7 @@ from _exact_core.testing.pasting import short_decimal
 from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
 from _exact_core.testing.truths import ExactProbabilities, Impossible, Json, Truth
 from symmte.algebra import trees
-from symmte.algebra.enclosures import Bounds
+from symmte.algebra.enclosures import Bounds, halves
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential
@@ -315,11 +316,8 @@ def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> 
     rows = []
     for x in map(to_rational, np.unique((curve.edges[:-1] + curve.edges[1:]) / 2).tolist()):
         with contextlib.suppress(ReachError):  # the point lies in a tail that a fit left out
-            pdf, cdf = (
-                distribution.density({distribution.variable: Point(x, x)}),
-                distribution.cdf(Point(x, x)),
-            )
-            rows.append((x, decimal(pdf, digits), decimal(cdf, digits)))
+            pdf = distribution.density({distribution.variable: Point(x, x)})
+            rows.append((x, decimal(pdf, digits), decimal(distribution.cdf(Point(x, x)), digits)))
     return dict(zip(("points", "pdf", "cdf"), zip(*rows, strict=True), strict=True))
 
 
@@ -329,6 +327,14 @@ def _peak(tree: Tree, variables: Sequence[Variable]) -> arb:
     peak = arb(0)
     with BALLS:
         for region, leaf in trees.branches(tree, ranges):
-            box = {v.name: arc for v, arc in region.items() if isinstance(arc, Span)}
-            peak = peak.max(Bounds(leaf.map(BALLS.convert), BALLS).over(box).upper())
+            names, bounds = leaf.names, Bounds(leaf.map(BALLS.convert), BALLS)
+            boxes = [
+                {v.name: a for v, a in region.items() if v.name in names and isinstance(a, Span)}
+            ]
+            for name in itertools.islice(
+                itertools.cycle(sorted(names)), 3
+            ):  # small boxes are tight
+                boxes = [{**box, name: half} for box in boxes for half in halves(box[name])]
+            for box in boxes:
+                peak = peak.max(bounds.over(box, level=peak).upper())
     return peak

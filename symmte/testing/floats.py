@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +21,11 @@ from symmte.algebra.intervals import AFTER, BEFORE, Span, piece_of
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Arc, Region
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
+from symmte.engine.float_trees import FloatLeaves, Origins, centred, converted
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.network import Network
-from symmte.numbers.domains import FLOATS
+from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import to_float
 
 
@@ -108,8 +109,14 @@ class FloatNode:
     def _leaves(self) -> list[tuple[Region, Leaf]]:
         family = (*self._conditional.parents, self._conditional.variable)
         ranges: Region = {v: v.span for v in family if isinstance(v, Continuous)}
-        branches = trees.branches(self._conditional.tree, ranges)
-        return [(region, leaf.map(to_float)) for region, leaf in branches]
+        return list(trees.branches(self._conditional.tree, ranges))
+
+    @cached_property
+    def _in_floats(self) -> tuple[FloatLeaves, Origins]:
+        """The leaves, each rewritten around a point of its own, since a fit's terms cancel."""
+        local = [centred(leaf, region) for region, leaf in self._leaves]
+        leaves = FloatLeaves([partial(converted, leaf) for leaf, _ in local])
+        return leaves, Origins([origins for _, origins in local])
 
     @cached_property
     def pieces(self) -> list[FloatPiece]:
@@ -126,7 +133,8 @@ class FloatNode:
         """
         at = {name: np.asarray(values[name]) for name in (*self.parents, self.name)}
         total = np.zeros(np.broadcast_shapes(*(array.shape for array in at.values())))
-        for region, leaf in self._leaves:
+        numbers = np.full(total.shape, -1)
+        for number, (region, leaf) in enumerate(self._leaves):
             inside = np.ones(total.shape, dtype=bool)
             for v, arc in region.items():
                 if isinstance(v, Form) and isinstance(arc, Span):
@@ -135,9 +143,17 @@ class FloatNode:
                     inside &= holds(arc, at[v.name])
                 else:
                     inside &= at[v.name] == _label(v, arc)
-            with np.errstate(over="ignore", invalid="ignore"):  # outside the piece, anything goes
-                point = {name: at[name].astype(float) for name in leaf.names}
-                total += np.where(inside, leaf.evaluate(point, FLOATS), 0)
+            if leaf.names:
+                numbers[inside] = number
+            else:
+                total[inside] = to_float(trees.scalar(leaf, EXACT))
+        if (varies := numbers >= 0).any():
+            (leaves, origins), numbers = self._in_floats, numbers[varies]
+            names = (v.name for v in self._conditional.variables if isinstance(v, Continuous))
+            points = {z: np.broadcast_to(at[z], total.shape)[varies].astype(float) for z in names}
+            with np.errstate(all="ignore"):
+                logs = leaves.log_values(numbers, origins.distances(numbers, points))
+            total[varies] = np.exp(logs)
         return total[()]
 
 
@@ -185,7 +201,7 @@ def _span(span: Span) -> FloatSpan:
 def _terms(leaf: Leaf) -> list[FloatTerm]:
     return [
         FloatTerm(
-            coefficient,
+            to_float(coefficient),
             {z: power for z, power, _ in monomial.factors if power},
             {z: to_float(rate) for z, _, rate in monomial.factors if rate != 0},
         )

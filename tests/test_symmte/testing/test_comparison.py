@@ -10,6 +10,7 @@ import sympy
 from scipy import integrate, stats
 
 import symmte
+import symmte.densities
 from symmte import testing
 from symmte.testing import Cdf, Density, Histogram, Samples, Tabulated, compare
 
@@ -259,3 +260,10 @@ def test_floats_of_a_network():
     )
     with pytest.raises(symmte.QueryError, match="continuous"):
         _ = x.table
+
+
+def test_floats_of_a_fit_far_from_zero():
+    net = symmte.Network()
+    net.add_continuous(X, (None, None), symmte.densities.normal(X, (None, None), 1000, 1))
+    found = testing.as_floats(net)["X"].density({"X": [1000, 1003]})
+    assert found == pytest.approx(stats.norm.pdf([0, 3]), rel=1e-4)

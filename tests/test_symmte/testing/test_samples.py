@@ -9,7 +9,7 @@ from scipy import stats
 
 import symmte
 from _exact_core.testing.draws import p_value
-from symmte import testing
+from symmte import densities, testing
 from symmte.testing import Case, Histogram, Samples, compare
 from tests.test_symmte.testing.engines import likelihood_weighting
 
@@ -56,6 +56,13 @@ def test_the_bound_on_the_weights(ramp):
     net.add_discrete("Y", ["y", "n"], [X, 1 - X], [X])
     assert Case(net, X, {"Y": "y"}).weight_ratio() == pytest.approx(3 / 2)
     assert Case(net, "Y", {X: (0, 0.5)}).weight_ratio() == pytest.approx(4)
+
+
+def test_the_bound_on_the_weights_is_tight_for_fits():
+    net, y = symmte.Network(), sympy.Symbol("Y")
+    net.add_continuous(X, (None, None), densities.normal(X, (None, None), 5, 1))
+    net.add_continuous(y, (None, None), densities.normal(y, (None, None), X, 1), [X])
+    assert math.sqrt(2) * 0.999 < Case(net, X, {y: 5}).weight_ratio() < 2
 
 
 def test_a_thin_sample_fails_unless_that_is_allowed():
