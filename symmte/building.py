@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeAlias
 
+import numpy as np
+
 from _exact_core.aliases import Labelled, Name, NumberLike, StateLike, VariableLike
 from _exact_core.errors import ModelError, Problems, building
 from _exact_core.evidence import observed_items
@@ -16,7 +18,7 @@ from _exact_core.rows import Adjustment, largest
 from symmte.algebra.expressions import Linear, names_in
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, name_of, to_exact
-from symmte.model.builder import make_conditional, tree_from_definition
+from symmte.model.builder import conditional_from_definition
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.derived import forced, with_constants_put_in, with_parameters
 from symmte.model.deterministic import Deterministic, expression_from_definition
@@ -122,7 +124,7 @@ class NetworkParts:
         >>> net.query(wait).mean()
         1/2
         """
-        if not isinstance(range, tuple | list) or len(range) != 2:
+        if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
             raise ModelError(f"The range of {name} is a pair (low, high), not {range!r}.")
         variable = Continuous(name, *range)
         if is_sympy(name):
@@ -230,8 +232,7 @@ class NetworkParts:
     ) -> None:
         given = self._ordered_parents(variable.name, parents)
         self._check_new(variable)
-        tree = tree_from_definition(variable, given, table)
-        self._include(make_conditional(variable, given, tree, normalize, weights=weights))
+        self._include(conditional_from_definition(variable, given, table, normalize, weights))
 
     def _check_new(self, variable: Variable) -> None:
         if variable.name in self._conditionals:

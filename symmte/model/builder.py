@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import fmpq
 
 from _exact_core.errors import ModelError, Problems
 from _exact_core.labels import Axes, is_pandas, split_table
-from _exact_core.rows import describe_row, largest, normalize_row
+from _exact_core.rows import Adjustment, describe_row, largest, normalize_row
 from symmte.algebra import trees
 from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Region, Tree
-from symmte.algebra.variables import Discrete, Variable
+from symmte.algebra.variables import Discrete, Variable, is_sympy
 from symmte.model.conditionals import Conditional, ConditionalTable, Rules
 from symmte.model.ranges import refuse_uncovered
 from symmte.model.validation import Slack
 from symmte.model.values import ScopedTree, to_tree
 from symmte.numbers.domains import EXACT
+
+if TYPE_CHECKING:
+    from sympy import Basic
 
 _MAX_TABLE = 10**6  # a larger family stays a tree, which may be far smaller
 
@@ -72,14 +76,49 @@ def from_rows(
     return make_conditional(variable, parents, tree, weights=True)
 
 
-def tree_from_definition(
-    variable: Variable, parents: Sequence[Variable], definition: object
+def conditional_from_definition(
+    variable: Variable,
+    parents: Sequence[Variable],
+    definition: object,
+    normalize: bool,
+    weights: bool,
+) -> Conditional:
+    """Check the rows or densities that a user wrote, and return them as a conditional.
+
+    Arithmetic on floats leaves noise in a formula, so that 1 − x/70.0 is negative at 70. If a
+    definition is refused, it is read once more without that noise, which counts as a repair.
+    """
+
+    def read(reading: Callable[[Basic], Basic]) -> Conditional:
+        tree = _tree_from_definition(variable, parents, definition, reading)
+        return make_conditional(variable, parents, tree, normalize, weights=weights)
+
+    try:
+        return read(lambda formula: formula)
+    except ModelError as refusal:
+        from symmte.symbolic.float_noise import NOISE, without_noise
+
+        try:
+            conditional = read(without_noise)
+        except ModelError:
+            raise refusal from None
+    repair = Adjustment(float(NOISE), f"P({variable.name})")
+    conditional.adjustment = largest([conditional.adjustment, repair])
+    return conditional
+
+
+def _tree_from_definition(
+    variable: Variable,
+    parents: Sequence[Variable],
+    definition: object,
+    reading: Callable[[Basic], Basic],
 ) -> Tree:
     """Convert rows, nested by the states of the discrete parents, to one tree."""
     family = (*parents, variable)
 
     def build(part: object, remaining: list[Discrete], region: Region) -> Tree:
-        part = part.tolist() if isinstance(part, np.ndarray) else part
+        if isinstance(part, np.ndarray):  # tolist() would give a float32 the digits of a float64
+            part = list(np.asarray(part)) if part.ndim else part[()]
         given = trees.describe(region)
         name = f"P({variable.name} | {given})" if given else f"P({variable.name})"
         if remaining and not _is_row(part, variable):
@@ -98,7 +137,7 @@ def tree_from_definition(
 
     def formula(part: object, region: Region, name: str) -> Tree:
         try:
-            tree = to_tree(part, family)
+            tree = to_tree(reading(part) if is_sympy(part) else part, family)
             if isinstance(part, ScopedTree):
                 refuse_uncovered(tree)
         except ModelError as error:
@@ -111,9 +150,8 @@ def tree_from_definition(
 
 
 def _is_nested(part: object) -> bool:
-    return isinstance(part, Mapping | list | tuple | set | frozenset | np.ndarray) or is_pandas(
-        part
-    )
+    containers = Mapping | list | tuple | set | frozenset | np.ndarray
+    return isinstance(part, containers) or is_pandas(part)
 
 
 def _is_row(part: object, variable: Variable) -> bool:

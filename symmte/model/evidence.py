@@ -79,6 +79,12 @@ def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Fin
                 f"The evidence on {name} mentions another variable. Give the condition itself as "
                 "the evidence, and join any others to it with &."
             )
+        if isinstance(variable, Continuous) and is_condition(value) and value.free_symbols:
+            own = _read_condition(value, {name: variable})
+            findings.observed |= own.observed
+            findings.likelihoods += own.likelihoods
+            _refuse_other_variables(variable, own.observed.get(variable, 0), variables)
+            continue
         finding = _finding(variable, value)
         if isinstance(finding, int | Point):
             findings.observed[variable] = finding
@@ -96,7 +102,10 @@ def _read_condition(condition: Basic | Condition, variables: Mapping[Name, Varia
             events.append(part)
         elif (known := findings.observed.setdefault(*part)) is not part[1]:
             assert isinstance(known, Point)
-            events += [] if is_zero(known.value - part[1].value) else [NEVER]
+            gap = known.value - part[1].value
+            if is_symbolic(gap) and not is_zero(gap):
+                raise QueryError(f"The evidence gives {part[0].name} a symbol and another value.")
+            events += [] if is_zero(gap) else [NEVER]
     # An event need not mention a variable whose value is known, so Eq(x, 1) & (x < 2) is a point.
     points = {
         v: x for v, x in findings.observed.items() if isinstance(x, Point) and not is_symbolic(x[0])
@@ -145,11 +154,11 @@ def _conjuncts(
             yield from conjuncts(condition_from_sympy(part, variables))
 
 
-def _point_of(condition: Basic, variable: Variable) -> Point | None:
+def _point_of(equation: Basic, variable: Variable) -> Point | None:
     """Return the point that a linear equation in one continuous variable observes."""
-    if not (isinstance(variable, Continuous) and getattr(condition, "is_Equality", False)):
+    if not isinstance(variable, Continuous):
         return None
-    difference = to_tree(condition.lhs - condition.rhs, [variable])
+    difference = to_tree(equation.lhs - equation.rhs, [variable])
     linear = Monomial.of(variable.name, 1)
     if not isinstance(difference, Leaf) or difference.terms.keys() - {UNIT} != {linear}:
         return None
@@ -167,7 +176,7 @@ def _finding(variable: Variable, value: object) -> int | Point | Tree:
     # x > 0 is plainly true if the variable's own symbol is positive, which its range bears out.
     is_settled = is_condition(value) and variable.symbol.is_real
     if is_event(value) or is_settled:
-        return _point_of(value, variable) or to_indicator(variable, value)
+        return to_indicator(variable, value)
     return to_value(variable, value)
 
 

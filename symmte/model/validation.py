@@ -38,7 +38,7 @@ from symmte.paper import operations
 
 Slack: TypeAlias = Callable[[Tree], fmpq]  # how far a file's rounding can have moved a row's mass
 
-_FLOAT_HINT = " (sympy rounds arithmetic on floats, so write Rational('0.1') rather than 0.1)"
+_FLOAT_HINT = " (arithmetic on floats rounds, so use sympy's Rational('0.1'), exp and sqrt)"
 
 
 class NegativeError(ModelError):
@@ -108,14 +108,14 @@ class Row:
         if description is None:
             return
         mass = self.mass
+        refusal = NegativeError(f"{description}. It cannot be negative.")
         if not self._is_density or isinstance(mass, Leaf) or is_symbolic(mass) or sign(mass) <= 0:
-            raise NegativeError(f"{description}. It cannot be negative.")
+            raise refusal
         clipped = _clipped(self.tree, _ranges(self.variables) | self.region, self.own)
         whole = mass_of(clipped, self.own, self.region)
-        if isinstance(whole, Leaf) or find_negative(
-            clipped, self.variables, self.region, self.name
-        ):
-            raise NegativeError(f"{description}. It cannot be negative.")
+        still_negative = find_negative(clipped, self.variables, self.region, self.name)
+        if isinstance(whole, Leaf) or still_negative:
+            raise refusal
         share = whole / mass - 1
         if not self._is_small(share):
             raise NegativeError(
@@ -159,7 +159,10 @@ class Row:
             amount = str(mass.expr) if not is_numeric else ""
             if is_numeric:
                 place = varying_mass.widest_gap(mass, parents)[1] if far is None else far
-                amount = f"{decimal(mass.evaluate(place, EXACT), 6)} at {_describe({}, place)}"
+                value = mass.evaluate(place, EXACT)
+                is_noise = abs(to_float(value - 1)) < 1e-6
+                amount = f"{decimal(value, 20 if is_noise else 6)} at {_describe({}, place)}"
+                amount += _FLOAT_HINT * is_noise
             remedy = (
                 "Fix the row, or pass normalize=True to divide by its mass"
                 if quotient is not None

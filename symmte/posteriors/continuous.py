@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _exact_core.aliases import Labelled, NumberLike, StateLike
-from _exact_core.errors import QueryError
+from _exact_core.errors import QueryError, asking
 from _exact_core.labels import is_pandas
 from symmte.algebra.intervals import HIGHEST, LOWEST
 from symmte.algebra.potentials import Array
@@ -108,6 +108,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
 
         return by_cases([(when, as_function(case)) for when, case in self.cases])
 
+    @asking()
     def quantile(self, probability: NumberLike) -> Expr:
         """Return the least x with cdf(x) ≥ `probability`, as a certified number.
 
@@ -129,6 +130,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
         """Return the heaviest atom, or else the leftmost point where the density is highest."""
         return self._present(self.distribution.mode())
 
+    @asking()
     def credible_interval(self, probability: NumberLike = 0.95) -> tuple[Expr, Expr]:
         """Return the interval that holds `probability` and leaves equal tails."""
         level = to_exact(probability)

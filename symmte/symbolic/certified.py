@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, Self, TypeAlias
+from typing import Self
 
 import sympy
-from flint import arb
 from mpmath.libmp import from_man_exp
-from sympy.core.evalf import complex_accuracy, evalf_table
 from sympy.multipledispatch import dispatch
 from sympy.printing.printer import Printer
 
 from _exact_core.aliases import NumberLike
-from _exact_core.errors import ModelError
 from symmte.algebra.variables import to_exact
 from symmte.numbers.constants import Constant
 from symmte.numbers.domains import BALLS, ball, balls
@@ -30,12 +25,7 @@ from symmte.numbers.signs import (
     to_float,
 )
 from symmte.symbolic.atoms import constant_from_sympy
-
-# mpmath's floats as tuples, and what sympy's evalf passes around: two of them, with their accuracy.
-Mpf: TypeAlias = tuple[int, int, int, int]
-Evaluated: TypeAlias = tuple[Mpf | None, Mpf | None, int | None, int | None]
-
-_SPARE_BITS = (256, 1024, 8192)  # tried in turn, to outlast a cancellation
+from symmte.symbolic.cancellation import guard_evalf, to_mpf
 
 
 class CertifiedNumber(sympy.AtomicExpr):  # type: ignore[misc]
@@ -78,7 +68,7 @@ class CertifiedNumber(sympy.AtomicExpr):  # type: ignore[misc]
     n = evalf
 
     def _eval_evalf(self, prec: int) -> sympy.Float:
-        return sympy.Float._new(_to_mpf(accurate_ball(self.constant, prec + 16), prec), prec)
+        return sympy.Float._new(to_mpf(accurate_ball(self.constant, prec + 16), prec), prec)
 
     def __float__(self) -> float:
         return to_float(self.constant)
@@ -152,47 +142,4 @@ def _bracketed(text: str) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
-def _to_mpf(value: arb, precision: int) -> Mpf:
-    mantissa, exponent = value.mid().man_exp()
-    rounded: Mpf = from_man_exp(int(mantissa), int(exponent), precision, "n")
-    return rounded
-
-
-def _guard_against_cancellation(operation: type[sympy.Expr]) -> None:
-    """Make sympy's evalf of an operation certified, wherever it holds a `CertifiedNumber`.
-
-    By itself sympy gives up on a sum after 100 digits, and takes log(1 − 10⁻⁴⁰) for 0. It has no
-    hook through which an argument could object, so we extend its table of evaluators. An
-    expression without one of our numbers gets what it got before.
-    """
-    usual: Callable[..., Evaluated] | None = evalf_table.get(operation)
-
-    def evaluate(expr: sympy.Expr, precision: int, options: dict[str, Any]) -> Evaluated:
-        result = usual(expr, precision, options) if usual else None
-        is_sound = operation is sympy.Add and result and complex_accuracy(result) >= precision
-        if not is_sound and expr.has(CertifiedNumber):
-            result = _certified(expr.subs(options.get("subs") or {}), precision) or result
-        if result is None:
-            raise KeyError(operation)  # sympy then evaluates it as any other function
-        return result
-
-    evalf_table[operation] = evaluate
-
-
-def _certified(expr: sympy.Expr, precision: int) -> Evaluated | None:
-    """Return true digits, or a zero with none. Return None if `expr` is no real number of ours."""
-    with suppress(ModelError):
-        if expr.is_number and isinstance(number := constant_from_sympy(expr), Constant):
-            for spare in _SPARE_BITS:
-                value = ball(number, balls(1 << max(precision + 64, spare - 1).bit_length()))
-                if value != 0 and value.rel_accuracy_bits() > precision:
-                    return _to_mpf(value, precision), None, precision, None
-            if value.is_finite():
-                mantissa, exponent = value.abs_upper().man_exp()
-                size = from_man_exp(1, int(exponent + mantissa.bit_length()))
-                return (size, None, -1, None) if mantissa else (None, None, None, None)
-    return None
-
-
-for _operation in (sympy.Add, sympy.log, sympy.acos, sympy.acosh, sympy.atanh):
-    _guard_against_cancellation(_operation)
+guard_evalf(CertifiedNumber)

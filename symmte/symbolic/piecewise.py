@@ -52,8 +52,8 @@ def _convert(expr: sympy.Basic, scope: Scope, region: Region) -> Tree:
 
 
 def _as_pieces(expr: sympy.Basic, scope: Scope) -> sympy.Basic:
-    """Write Abs, Min, Max and Heaviside as Piecewise, which sympy does for real symbols only."""
-    if not expr.has(sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside):
+    """Write Abs, Min, Max and steps as Piecewise, which sympy does for real symbols only."""
+    if not expr.has(sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside, sympy.sign):
         return expr
     real = {s: sympy.Symbol(s.name, real=True) for s in expr.free_symbols if s.name in scope}
     return expr.xreplace(real).rewrite(sympy.Piecewise)

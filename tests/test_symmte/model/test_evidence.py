@@ -120,3 +120,12 @@ def test_an_observed_target_has_all_its_mass_on_the_observation():
     joint = net.query(["Soil", "Growth", "Rain"], evidence)
     assert joint.expectation(Symbol("Soil") * Symbol("Growth")) == Rational(9, 10)
     assert joint.probability({"Rain": "no"}) == 0
+
+
+def test_a_condition_on_one_variable_means_what_it_does_as_the_whole_evidence():
+    net = Network()
+    net.add_continuous(x, np.array([-1, 1]), (1 + sympy.sign(x)) * x)
+    assert net.probability({x: Eq(x, 0.25) & (x < 0.7)}) == HALF
+    assert net.probability({x: Eq(x, 0.75) & (x < 0.7)}) == 0
+    with pytest.raises(QueryError, match="a symbol and another value"):
+        net.probability(Eq(x, b) & Eq(x, 0.25))

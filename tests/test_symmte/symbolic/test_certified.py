@@ -1,5 +1,8 @@
 """A long answer behaves as the number that it is."""
 
+import subprocess
+import sys
+
 import mpmath
 import pytest
 import sympy
@@ -65,3 +68,31 @@ def test_a_zero_gets_no_digits():
     odds = EXACT.exp(fmpq(-3))
     zero = ExactNumber(1 / (1 + odds)) + ExactNumber(odds / (1 + odds)) - 1
     assert str(zero.evalf()).lstrip("-").startswith("0.e-") and float(zero) == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "slope"),
+    [
+        (lambda e: sympy.sin(sympy.pi * (1 + e)), -mpmath.pi),
+        (lambda e: sympy.cot(sympy.pi * (1 + e) / 2), -mpmath.pi / 2),
+        (lambda e: sympy.loggamma(1 + e), -mpmath.euler),
+        (lambda e: 1 / sympy.gamma(e - 1), -1),
+        (lambda e: sympy.asech(1 - e * e / 2), 1),
+        (lambda e: log(1 + sympy.LambertW(e)), 1),
+        (lambda e: sympy.exp(sympy.besselj(1, e)) - 1, 0.5),
+    ],
+)
+def test_any_function_has_true_digits_next_to_its_zero(function, slope):
+    digits = function(-NEGATIVE / 10**200).evalf(15) * 10**200
+    assert float(digits) == pytest.approx(float(slope * mpmath.e), rel=1e-13)
+
+
+def test_other_expressions_are_evaluated_as_sympy_does_by_itself():
+    cases = (
+        "[log(1 - exp(-50)), sin(pi + exp(-99)), zeta(pi), cos(1)**2 + sin(1)**2 - 1, Abs(I - E)]"
+    )
+    program = (
+        f"from sympy import *; digits = lambda: [srepr(each.evalf(20)) for each in {cases}]; "
+        "before = digits(); from symmte import ExactNumber; assert digits() == before"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
