@@ -97,7 +97,7 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").query("Rain", {"Soil": (1, 2)})["yes"].evalf(5)
         0.50493
         """
-        targets = list(target) if isinstance(target, list | tuple) else [target]
+        targets: list[Any] = list(target) if isinstance(target, list | tuple) else [target]
         if expressions := [each for each in targets if is_sympy(each) and each.args]:
             network = copy.copy(self)
             for name, expression in {str(each): each for each in expressions}.items():

@@ -293,7 +293,7 @@ class Substitution:
 
     def of_antiderivative(self, packed: Packed) -> Packed:
         """Substitute in the antiderivative of a leaf in one variable, without forming that."""
-        parts = []
+        parts: list[tuple[Key, fmpq_mpoly]] = []
         for key, polynomial in packed.items():
             rate = key[0].separate(self._name)[1]
             if type(rate) is not fmpq or not rate:

@@ -10,8 +10,8 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
-from numbers import Real
 from operator import mul
+from typing import SupportsFloat
 
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
@@ -42,7 +42,7 @@ class Sloped:
     def __init__(
         self, model: Model, findings: Findings, targets: Sequence[Target], budget: int, unfold: bool
     ) -> None:
-        if not isinstance(budget, Real):
+        if not isinstance(budget, SupportsFloat):
             raise QueryError(f"The budget must be a number of table entries, not {budget!r}.")
         self._model, self.observed, self.budget = model, findings.observed, budget
 
