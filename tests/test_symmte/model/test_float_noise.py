@@ -13,7 +13,7 @@ x, y, p = sympy.symbols("x y p")
 def with_row(low, high, entry):
     net = Network()
     for variable in (x, y):
-        net.add_continuous(variable, (low, high), 1, normalize=True)
+        net.add_continuous(variable, (low, high), 1 / (Rational(str(high)) - Rational(str(low))))
     net.add_discrete("D", ["a", "b"], [entry, 1 - entry], [x, y])
     return net
 
