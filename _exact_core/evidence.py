@@ -26,9 +26,8 @@ def observed_items(evidence: object, variables: Collection[Name]) -> dict[Name, 
         raise QueryError(f"Evidence maps variables to their values, and {evidence!r:.60} does not.")
     found: dict[Name, object] = {}
     for key, value in evidence.items():
-        name = resolve(
-            key if isinstance(key, str) else getattr(key, "name", key), variables, "variable"
-        )
+        given = key if isinstance(key, str) else getattr(key, "name", key)
+        name = resolve(given, variables, "variable")
         if not is_missing(value):
             if name in found:
                 raise QueryError(f"The evidence gives {name} twice.")

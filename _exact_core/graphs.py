@@ -20,29 +20,22 @@ def topological_order(
     parents: Mapping[V, Sequence[V]], places: Mapping[V, str | None] | None = None
 ) -> list[V]:
     """List the variables with parents first. `places` locates each in a file, for the error."""
-    try:
-        return list(graphlib.TopologicalSorter(parents).static_order())
-    except graphlib.CycleError as error:
-        cycle = error.args[1]
     errors: list[ExactError] = []
     rest = dict(parents)
-    while cycle and len(errors) < _CYCLES_REPORTED:
+    for _ in range(_CYCLES_REPORTED):
+        try:
+            order = list(graphlib.TopologicalSorter(rest).static_order())
+            break
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
         names = [str(variable) for variable in cycle]
         path = " -> ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-9:]])
-        place = places.get(cycle[0]) if places else None
-        errors.append(ModelError(f"The network has a cycle: {path}.", place))
+        errors.append(ModelError(f"The network has a cycle: {path}.", (places or {}).get(cycle[0])))
         rest.update(dict.fromkeys(cycle, ()))
-        cycle = _find_cycle(rest)
-    errors[0].others = errors[1:]
-    raise errors[0]
-
-
-def _find_cycle(parents: Mapping[V, Sequence[V]]) -> list[V]:
-    try:
-        graphlib.TopologicalSorter(parents).prepare()
-    except graphlib.CycleError as error:
-        return list(error.args[1])
-    return []
+    if errors:
+        errors[0].others = errors[1:]
+        raise errors[0]
+    return order
 
 
 def ancestral_set(parents: Mapping[V, Iterable[V]], variables: Iterable[V]) -> set[V]:

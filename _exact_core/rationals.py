@@ -111,9 +111,8 @@ def rounded_decimal(value: fmpq, digits: int) -> str:
         return f"{sign}{text[0]}.{text[1:]}".rstrip(".") + f"e{exponent}"
     if exponent < 0:
         return f"{sign}0.{'0' * (-exponent - 1)}{text}"
-    return f"{sign}{text[: exponent + 1].ljust(exponent + 1, '0')}.{text[exponent + 1 :]}".rstrip(
-        "."
-    )
+    whole, decimals = text[: exponent + 1].ljust(exponent + 1, "0"), text[exponent + 1 :]
+    return f"{sign}{whole}.{decimals}".rstrip(".")
 
 
 def format_digits(write: Callable[[int], str], specification: str) -> str:

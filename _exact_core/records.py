@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -41,9 +42,7 @@ class Column:
             found = list(unique)
         present = np.array([not is_missing(value) for value in found], bool)
         renumbered = np.where(present, present.cumsum() - 1, MISSING)
-        return [value for value, kept in zip(found, present, strict=True) if kept], renumbered[
-            codes
-        ]
+        return list(compress(found, present)), renumbered[codes]
 
     def floats(self) -> NDArray[np.float64]:
         """Return the values as floats, with NaN for those that are missing."""
@@ -101,9 +100,8 @@ def read_records(table: object) -> Records:
     if isinstance(table, list | tuple) and all(hasattr(record, "items") for record in table):
         records = [dict(record.items()) for record in table]
         names = dict.fromkeys(name for record in records for name in record)
-        return _assemble(
-            [(n, [record.get(n) for record in records]) for n in names], range(len(table))
-        )
+        columns = [(name, [record.get(name) for record in records]) for name in names]
+        return _assemble(columns, range(len(table)))
     if is_pandas(table) and table.ndim == 2:
         return _assemble(list(table.items()), table.index)  # type: ignore[arg-type]
     if not isinstance(table, Mapping):

@@ -7,7 +7,8 @@ each criterion stops as soon as its comparisons are certain.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
@@ -152,19 +153,31 @@ CRITERIA: dict[Name, Callable[[Beliefs, Sequence[Array]], list[int]]] = {
 }
 
 
+def find_criterion(name: object, known: Collection[Name]) -> Name:
+    """Return the criterion that is meant, in whatever case, and with hyphens or underscores."""
+    return resolve(str(name).lower().replace("_", "-"), known, "criterion")
+
+
+@contextmanager
+def choosing(what: str, options: Options) -> Iterator[None]:
+    """Run the many queries of one choice under one timeout, and hide their partial results."""
+    if options.get("epsilon") is not None or options.get("gap") is not None:
+        raise QueryError(f"{what} compares exact values, so it takes no epsilon and no gap.")
+    try:
+        with time_limit(options.get("timeout")):
+            yield
+    except (UnfinishedError, Interrupted) as error:
+        error.partial = None
+        raise
+
+
 def decide(
     problem: Problem, acts: Mapping[Act, Array], criterion: str, options: Options
 ) -> list[Act]:
     """Return the acts that are optimal by `criterion`. Each has a gamble on the targets."""
-    rule = CRITERIA[resolve(criterion.lower().replace("_", "-"), CRITERIA, "criterion")]
+    rule = CRITERIA[find_criterion(criterion, CRITERIA)]
     if not acts:
         raise QueryError("A decision needs at least one act.")
-    if options.get("epsilon") is not None or options.get("gap") is not None:
-        raise QueryError("A decision compares exact values, so it takes no epsilon and no gap.")
-    try:
-        with time_limit(options.get("timeout")):
-            kept = rule(Beliefs(problem, options), list(acts.values()))
-    except (UnfinishedError, Interrupted) as error:
-        error.partial = None  # these gambles are not the user's
-        raise
+    with choosing("A decision", options):
+        kept = rule(Beliefs(problem, options), list(acts.values()))
     return [act for place, act in enumerate(acts) if place in kept]

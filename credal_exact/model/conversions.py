@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cache
 from operator import mul
 
 from _exact_core.budget import check_size, check_time
@@ -24,13 +25,8 @@ def vertices_of_normals(normals: Sequence[Vector], size: int, limit: int) -> lis
     The work allowed is about that for `limit` vertices.
     """
     _, rays = double_description(normals, size, limit, non_negative=True)
-    return sorted(map(_distribution, rays))
-
-
-def _distribution(ray: Vector) -> Row:
-    mass = sum(ray)
-    shares = {entry: Fraction(entry, mass) for entry in set(ray)}
-    return tuple(map(shares.__getitem__, ray))
+    share, masses = cache(Fraction), zip(rays, map(sum, rays), strict=True)  # most entries repeat
+    return sorted(tuple(share(entry, mass) for entry in ray) for ray, mass in masses)
 
 
 def vertices_of_intervals(bounds: Sequence[tuple[Fraction, Fraction]], limit: int) -> list[Row]:
@@ -73,7 +69,8 @@ def double_description(
     it by one half-space at a time. Each ray carries, as the bits of an integer, the half-spaces on
     whose boundary it lies.
     """
-    lines, rays, steps = _unit_vectors(size), dict[Vector, int](), 0
+    lines = [tuple(int(i == j) for j in range(size)) for i in range(size)]
+    rays, steps = dict[Vector, int](), 0
     if non_negative:
         lines, rays = [], {axis: (1 << size) - 1 - (1 << i) for i, axis in enumerate(lines)}
     for position, normal in enumerate(normals, len(rays)):
@@ -119,7 +116,3 @@ def _meet(start: Vector, direction: Vector, normal: Vector) -> Vector:
 
 def _dot(first: Vector, second: Vector) -> int:
     return int(sum(map(mul, first, second)))
-
-
-def _unit_vectors(size: int) -> list[Vector]:
-    return [tuple(int(i == j) for j in range(size)) for i in range(size)]

@@ -122,14 +122,11 @@ class Node(Plotted):
         They are those with the least and the greatest probability of the state at position
         `state`. With None, they allow between them every state that the row allows.
         """
-        rows = (
-            row
-            if not isinstance(row, Unlisted)
-            else row.cover
-            if state is None
-            else tuple(dict.fromkeys(extremes(row, state)))
-            for row in self.rows
-        )
+
+        def few(row: Unlisted) -> Vertices:
+            return row.cover if state is None else tuple(dict.fromkeys(extremes(row, state)))
+
+        rows = (few(row) if isinstance(row, Unlisted) else row for row in self.rows)
         return replace(self, rows=tuple(rows))
 
     def with_vertices(self, limit: int) -> Node:

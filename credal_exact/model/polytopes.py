@@ -86,9 +86,8 @@ class Unlisted(Sequence[Row]):
         """List the vertices, or raise BudgetExceededError if they are more than about `limit`."""
         size = len(self.ranges)
         if self.level:
-            return tuple(
-                contaminate(replace(self, level=Fraction(0)).vertices(limit // size), self.level)
-            )
+            pure = replace(self, level=Fraction(0)).vertices(limit // size)
+            return tuple(contaminate(pure, self.level))
         if not self.constraints:
             return tuple(vertices_of_intervals(self.ranges, limit))
         halves = (half for each in self.statements() for half in each.half_spaces())
@@ -118,9 +117,8 @@ class Unlisted(Sequence[Row]):
         equalities, inequalities = [(1,) * (len(self.ranges) + 1)], list[Vector]()
         for statement in self.statements():
             half, *other = statement.half_spaces()
-            (equalities if other else inequalities).append(
-                _integers([half.bound, *half.coefficients])
-            )
+            vector = _integers([half.bound, *half.coefficients])
+            (equalities if other else inequalities).append(vector)
         return Programme(equalities, inequalities)
 
     @cached_property

@@ -45,12 +45,9 @@ class Potential(Displayed):
     def __init__(
         self, states: Labelled[Sequence[StateLike]], values: TableLike | NumberLike
     ) -> None:
-        self.states = ByName(
-            {
-                checked_name(v, "a variable"): checked_names(s, f"states of {v}")
-                for v, s in states.items()
-            }
-        )
+        self.states = ByName[tuple[Name, ...]]()
+        for name, own in states.items():
+            self.states[checked_name(name, "a variable")] = checked_names(own, f"states of {name}")
         shape = tuple(map(len, self.states.values()))
         if hasattr(values, "items"):
             given = np.array(entries(values, list(self.states.items()), "The potential"), object)
@@ -155,9 +152,7 @@ class CredalSet(Plotted):
     @classmethod
     def of(cls, node: Node) -> CredalSet:
         """List every table of a node's set."""
-        states = dict(
-            zip((*node.parents, node.name), (*node.parent_states, node.states), strict=True)
-        )
+        states = dict(zip(node.parents, node.parent_states, strict=True)) | {node.name: node.states}
         _check_entries(node.table_count * len(node.rows) * len(node.states))
         members = zip(*node.rows, strict=True) if node.extensive else itertools.product(*node.rows)
         return cls(Potential(states, [p for row in table for p in row]) for table in members)

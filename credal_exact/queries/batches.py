@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -54,12 +53,8 @@ class Answers(RowAnswers[Answer]):
         self._nodes, self._target = dict(nodes), target
         self._missing, self._options = missing, options
         make_job(Findings(nodes).problem([target]), {**options, "order": None})  # checks options
-        self._codes = {
-            name: _codes(
-                nodes[name], column, self._rows, SOFT if is_conservative(missing) else MISSING
-            )
-            for name, column in self._rows.columns.items()
-        }
+        blank, columns = SOFT if is_conservative(missing) else MISSING, self._rows.columns
+        self._codes = {v: _codes(nodes[v], columns[v], self._rows, blank) for v in columns}
 
     def _query(self, row: dict[Name, object]) -> Answer:
         return read_findings(self._nodes, row, self._missing).answer(self._target, self._options)
@@ -178,9 +173,8 @@ def _codes(node: Node, column: Column, rows: Records, missing: int) -> Codes:
         try:
             finding = read_finding(node, value)
         except QueryError as error:
-            raise type(error)(
-                f"Row {rows.index[int(np.argmax(codes == number))]}: {error}"
-            ) from None
+            row = rows.index[int(np.argmax(codes == number))]
+            raise type(error)(f"Row {row}: {error}") from None
         states.append(finding if isinstance(finding, int) else SOFT)
     return np.array([*states, missing])[codes]
 
@@ -224,32 +218,24 @@ def score(
         raise QueryError(f"Scores need some rows with the true state in the column {target.name}.")
     truths = _codes(target, others.pop(target.name), records, MISSING)
     if truths.min() < 0:
-        raise QueryError(
-            f"Row {records.index[int(truths.argmin())]} has no one state of {target.name}."
-        )
+        row = records.index[int(truths.argmin())]
+        raise QueryError(f"Row {row} has no one state of {target.name}.")
     answers = Answers(nodes, target, Records(others, records.index), missing, options)
     pairs = zip(answers.classify(criterion), truths.tolist(), strict=True)
-    outcomes = Counter((len(guess), target.states[truth] in guess) for guess, truth in pairs)
-
-    def mean(value: Callable[[int, bool], Fraction | int], single: bool) -> Fraction | None:
-        counts = {key: n for key, n in outcomes.items() if (key[0] == 1) == single}
-        total = sum(n * value(*key) for key, n in counts.items())
-        return Fraction(total, sum(counts.values())) if counts else None
-
-    x, squares = (
-        sum(
-            (Fraction(n, size**power) for (size, right), n in outcomes.items() if right),
-            Fraction(0),
-        )
-        / len(records)
-        for power in (1, 2)
-    )
+    outcomes = [(len(guess), target.states[truth] in guess) for guess, truth in pairs]
+    sets = [(size, right) for size, right in outcomes if size != 1]
+    earned = [Fraction(right, size or 1) for size, right in outcomes]
+    x, squares = (Fraction(sum(each**power for each in earned), len(earned)) for power in (1, 2))
     return Scores(
-        determinacy=Fraction(outcomes[1, True] + outcomes[1, False], len(records)),
-        single_accuracy=mean(lambda size, right: right, single=True),
-        set_accuracy=mean(lambda size, right: right, single=False),
-        set_size=mean(lambda size, right: size, single=False),
+        determinacy=1 - Fraction(len(sets), len(outcomes)),
+        single_accuracy=_mean([right for size, right in outcomes if size == 1]),
+        set_accuracy=_mean([right for _, right in sets]),
+        set_size=_mean([size for size, _ in sets]),
         discounted_accuracy=x,
         u65=(8 * x - 3 * squares) / 5,
         u80=(11 * x - 6 * squares) / 5,
     )
+
+
+def _mean(values: Sequence[int]) -> Fraction | None:
+    return Fraction(sum(values), len(values)) if values else None

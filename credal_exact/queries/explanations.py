@@ -18,11 +18,10 @@ import numpy as np
 from _exact_core.aliases import Name
 from _exact_core.budget import check_size
 from _exact_core.display.text import listed
-from _exact_core.errors import QueryError
 from _exact_core.graphs import connected_scopes
-from _exact_core.names import resolve
-from credal_exact.answers import Interrupted, UnfinishedError, decimal
+from credal_exact.answers import decimal
 from credal_exact.bounds import Options, bound_gambles, make_job
+from credal_exact.decisions import choosing, find_criterion
 from credal_exact.engine.problems import Problem
 from credal_exact.engine.unlisted import in_one_pass
 from credal_exact.model.arrays import Array, integer_array
@@ -63,16 +62,11 @@ def most_probable(
     findings: Findings, targets: Sequence[Node], criterion: str, options: Options
 ) -> Explanation:
     """Return the joint state of `targets` that is best by `criterion`, summing out the rest."""
-    first = _CRITERIA.index(resolve(criterion.lower().replace("_", "-"), _CRITERIA, "criterion"))
-    if options.get("epsilon") is not None or options.get("gap") is not None:
-        raise QueryError("An explanation compares exact values, so it takes no epsilon or gap.")
-    problem = findings.problem(targets)
-    make_job(problem, options)  # checks the options
-    try:
+    first = _CRITERIA.index(find_criterion(criterion, _CRITERIA))
+    with choosing("An explanation", options):
+        problem = findings.problem(targets)
+        make_job(problem, options)  # checks the options
         factors = list(_factors(problem, options))
-    except (UnfinishedError, Interrupted) as error:
-        error.partial = None  # it would bound only one factor
-        raise
     # If every lower probability is 0, then all states tie, and the upper ones choose among them.
     for side in range(first, 2):
         best = most_probable_states([(f.scope, f.table[side, ...]) for f in factors], problem.sizes)
