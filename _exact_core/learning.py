@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from decimal import Decimal
-from typing import NamedTuple, Protocol, TypeAlias, TypeGuard
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +17,9 @@ from _exact_core.names import (
     checked_name,
     checked_names,
     in_order,
+    is_number,
     is_truth_value,
+    is_whole,
     position,
     resolve,
 )
@@ -130,24 +130,16 @@ def _wishes(discrete: DiscreteLike) -> Iterable[tuple[object, object]]:
     return [(name, True) for name in ([discrete] if isinstance(discrete, Name) else discrete)]
 
 
-def _is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, numbers.Real | Decimal) and not is_truth_value(value)
-
-
-def _is_whole(value: object) -> TypeGuard[float]:
-    return _is_number(value) and math.isfinite(value) and value == int(value)
-
-
 def _is_discrete(column: Column) -> bool:
     if column.categories is not None:
         return True
     if column.values.dtype.kind == "f" and (np.modf(column.values)[0] > 0).any():
         return False  # the usual case, seen without listing the values
     values = column.distinct[0]
-    others = [value for value in values if not _is_number(value)]
+    others = [value for value in values if not is_number(value)]
     if not others:
-        return len(values) <= MAX_WHOLE_STATES and all(map(_is_whole, values))
-    if any(_is_number(value) and not _is_whole(value) for value in values):
+        return len(values) <= MAX_WHOLE_STATES and all(map(is_whole, values))
+    if any(is_number(value) and not is_whole(value) for value in values):
         raise ModelError(
             f"The column {column.name} mixes numbers with {others[0]!r:.60}. "
             "Write a missing value as None or NaN, or list the column in discrete=."
@@ -157,7 +149,7 @@ def _is_discrete(column: Column) -> bool:
 
 def _coded(column: Column, declared: Sequence[object] | None) -> Coded:
     values, codes = column.distinct
-    ordered = declared or sorted(values, key=lambda v: (0, v) if _is_number(v) else (1, str(v)))
+    ordered = declared or sorted(values, key=lambda v: (0, v) if is_number(v) else (1, str(v)))
     # The number 1 and the text "1" in one column are the same state.
     by_text = {str(name): name for name in (_state_name(v, column) for v in ordered)}
     states = checked_names(list(by_text.values()), f"states of {column.name}")
@@ -172,11 +164,10 @@ def _coded(column: Column, declared: Sequence[object] | None) -> Coded:
 
 
 def _state_name(value: object, column: Column) -> Name:
-    if _is_whole(value):
-        return int(value)
-    if _is_number(value) or (column.categories is not None and not is_truth_value(value)):
-        return str(value)  # such as an interval of pandas.cut
-    return checked_name(value, f"a state of {column.name}")
+    """Name a state. Text stands for a fraction, or for a category such as a range of pandas.cut."""
+    if is_whole(value) or is_truth_value(value) or not (is_number(value) or column.categories):
+        return checked_name(value, f"a state of {column.name}")
+    return str(value)
 
 
 def count_records(family: Sequence[Coded], with_missing: bool = False) -> NDArray[np.intp]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import math
 import numbers
 import unicodedata
 from collections.abc import Collection, Iterable, KeysView, Sequence, Set
 from decimal import Decimal
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from _exact_core.aliases import Name as Name
 from _exact_core.errors import ModelError, UnknownNameError
@@ -28,6 +29,16 @@ def is_truth_value(value: object) -> bool:
     return type(value).__name__ in ("bool", "bool_", "BooleanTrue", "BooleanFalse")
 
 
+def is_number(value: object) -> TypeGuard[float]:
+    """Tell whether `value` is a real number, and not a truth value."""
+    return isinstance(value, numbers.Real | Decimal) and not is_truth_value(value)
+
+
+def is_whole(value: object) -> TypeGuard[float]:
+    """Tell whether `value` is a whole number, of whatever type."""
+    return is_number(value) and abs(value) != math.inf and value == value and value == int(value)
+
+
 def checked_name(name: object, what: str) -> Name:
     """Return a new name as a str, an int or a bool. `what` says what it names, as in "a state"."""
     if isinstance(name, str):
@@ -36,7 +47,7 @@ def checked_name(name: object, what: str) -> Name:
         return bool(name)
     if getattr(name, "is_Symbol", False):
         return str(name)
-    if isinstance(name, numbers.Integral):
+    if is_whole(name):  # a missing value makes pandas turn a column of integers into floats
         return int(name)
     raise ModelError(f"The name of {what} must be text or an integer, not {name!r:.60}.")
 

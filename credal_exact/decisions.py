@@ -128,18 +128,19 @@ def e_admissibility(beliefs: Beliefs, acts: Sequence[Array]) -> list[int]:
 
     def is_admissible(own: int) -> bool:
         mixture = [Fraction(1, len(rivals))] * len(rivals)
-        while True:
+        while not any(row[own] == max(row) for row in members):
             if members:
                 value, mixture = solve_game(
                     [[row[own] - other for other in row] for row in members]
                 )
                 if value >= 0:
                     return True
-            blend = sum(weight * rival for weight, rival in zip(mixture, rivals, strict=True))
+            blend = sum(share * act for share, act in zip(mixture, rivals, strict=True) if share)
             (escape,) = beliefs.counterexamples([blend - rivals[own]])
             if escape is None:
                 return False
             members.append(beliefs.expectations(rivals, escape))
+        return True
 
     return [act for own, act in enumerate(candidates) if is_admissible(own)]
 

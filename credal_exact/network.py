@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeVar, Unpack
 from _exact_core.aliases import EvidenceLike, Name, NumberLike, StateLike, VariableLike
 from _exact_core.budget import time_limit
 from _exact_core.display import Drawn
-from _exact_core.errors import QueryError
 from _exact_core.files import File
 from _exact_core.records import RecordsLike
 from credal_exact.answers import Answer, Interrupted, Marginals, UnfinishedError
@@ -23,7 +22,7 @@ from credal_exact.model.potentials import CredalSet, Potential
 from credal_exact.model.structure import Structure
 from credal_exact.queries.batches import Answers, Scores, score
 from credal_exact.queries.explanations import Explanation, most_probable
-from credal_exact.queries.questions import GambleLike, read_findings, read_gambles
+from credal_exact.queries.questions import GambleLike, read_acts, read_findings, read_gambles
 from credal_exact.queries.robustness import Robustness, robustness
 from credal_exact.queries.sampling import sample
 from credal_exact.queries.traces import Trace, explain
@@ -168,18 +167,18 @@ class CredalNetwork(Structure, Drawn):
     ) -> list[Act]:
         """Return the acts that are optimal. `utilities` maps each act to its gamble on `variables`.
 
-        A DataFrame of utilities has a column for each act. The criteria are "interval-dominance",
-        "maximality", "e-admissibility", "gamma-maximin" and "gamma-maximax". Acts that tie are all
-        returned. The keywords are those of `query`.
+        A DataFrame of utilities has a column for each act, or a row if the axis of its columns is
+        named after a variable. The criteria are "interval-dominance", "maximality",
+        "e-admissibility", "gamma-maximin" and "gamma-maximax". Acts that tie are all returned. The
+        keywords are those of `query`.
 
         >>> from credal_exact import example
         >>> acts = {"bet": [10, -10], "pass": [0, 0]}
         >>> example("slides").decide("C", acts, criterion="gamma-maximin")
         ['pass']
         """
-        if not hasattr(utilities, "items"):
-            raise QueryError(f"The utilities map acts to gambles, and {utilities!r:.60} does not.")
-        acts, findings = dict(utilities.items()), read_findings(self.nodes, evidence, missing)
+        findings = read_findings(self.nodes, evidence, missing)
+        acts = read_acts(utilities, self.nodes)
         problem, gambles = read_gambles(findings, variables, acts.values())
         return decide(problem, dict(zip(acts, gambles, strict=True)), criterion, options)
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from _exact_core.aliases import Labelled, Name, NumberLike, RowLike, StateLike
 from _exact_core.errors import ModelError, building
-from _exact_core.labels import per_state
+from _exact_core.labels import from_pandas, per_state
 from _exact_core.names import checked_states, in_order
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.rows import TOLERANCE, Adjustment, normalize_row
@@ -28,6 +28,7 @@ from credal_exact.model.polytopes import (
 # A pair (lower, upper), or one number for both.
 RangeLike: TypeAlias = NumberLike | Iterable[NumberLike]
 
+_END = "its end"
 _RELATIONS = {"<=": "<=", "≤": "<=", ">=": ">=", "≥": ">=", "==": "==", "=": "=="}
 
 
@@ -136,11 +137,12 @@ def intervals(*bounds: RangeLike | Labelled[RangeLike]) -> RowSet:
 
 def _bounded(bounds: object, reader: RowReader) -> Vertices:
     ranges = []
+    bounds = from_pandas(bounds, [reader.variable, _END])
     listed = per_state(bounds, reader.variable, reader.states, reader.name, ANY)
     for state, bound in zip(reader.states, listed, strict=True):
         what = f"interval for {state!r} in {reader.name}"
         if hasattr(bound, "items"):
-            given = per_state(bound, "its end", ["lower", "upper"], f"The {what}")
+            given = per_state(bound, _END, ["lower", "upper"], f"The {what}")
         elif isinstance(bound, str) or not isinstance(bound, Iterable):
             given = [bound, bound]
         else:

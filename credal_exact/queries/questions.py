@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,8 +21,8 @@ from _exact_core.aliases import Name, NumberLike, PerState
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError, asking
 from _exact_core.evidence import discrete_finding, observed_items
-from _exact_core.labels import Axes, entries
-from _exact_core.names import in_order, resolve
+from _exact_core.labels import Axes, entries, is_pandas
+from _exact_core.names import in_order, matches, resolve
 from credal_exact.answers import Answer
 from credal_exact.bounds import Bounds, Options, bound_gambles
 from credal_exact.decisions import decide
@@ -30,6 +31,7 @@ from credal_exact.model.arrays import Array, Row, exact
 from credal_exact.model.nodes import Auxiliary, Node, Nodes, find, find_all
 from credal_exact.model.polytopes import Vertices
 
+Act = TypeVar("Act")
 # A function of the variables' states, or payoffs in lists, in mappings or in a DataFrame.
 GambleLike: TypeAlias = "Callable[..., NumberLike] | PerState[NumberLike | GambleLike]"
 
@@ -173,6 +175,20 @@ def read_finding(node: Node, value: object) -> int | Row:
     if min(likelihood) < 0:
         raise QueryError(f"The likelihood of {node.name} has the negative value {min(likelihood)}.")
     return likelihood
+
+
+def read_acts(utilities: Mapping[Act, GambleLike], nodes: Nodes) -> dict[Act, GambleLike]:
+    """Return the gamble of each act, from a mapping or a DataFrame."""
+    table: object = utilities
+    if is_pandas(table) and table.ndim == 2:
+        by_index, by_columns = (any(matches(n, nodes) for n in axis.names) for axis in table.axes)
+        table = table.T if by_columns and not by_index else table
+    if not hasattr(table, "items"):
+        raise QueryError(f"The utilities map acts to gambles, and {table!r:.60} does not.")
+    acts = Counter(act for act, _ in table.items())
+    if twice := [act for act, count in acts.items() if count > 1]:
+        raise QueryError(f"The utilities give the act {twice[0]!r} twice.")
+    return dict(table.items())
 
 
 @asking()

@@ -104,3 +104,24 @@ def test_samples_follow_a_precise_network(net):
     share = (records[list(event)] == pd.Series(event)).all(axis=1).mean()
     assert share == pytest.approx(float(member.probability(event).lower), abs=0.01)
     assert records.equals(member.sample(20_000, seed=1))
+
+
+def test_utilities_are_read_by_the_names_of_their_axes(net):
+    acts = pd.DataFrame({"rest": [1, 1], "work": [0, 0]}, pd.Index(["yes", "no"], name="Fever"))
+    assert net.decide("Fever", acts) == net.decide("Fever", acts.T) == ["rest"]
+    with pytest.raises(QueryError, match="'rest' twice"):
+        net.decide("Fever", acts.set_axis(["rest", "rest"], axis=1))
+    with pytest.raises(QueryError, match="not a criterion"):
+        net.decide("Fever", acts, criterion=None)
+
+
+def test_the_frame_of_an_answer_gives_intervals():
+    copy = CredalNetwork()
+    copy.add("C", ["~c", "c"], intervals(example("slides").query("C").to_frame()))
+    assert tuple(copy.query("C")["c"]) == (F("0.443"), F("0.579"))
+
+
+def test_whole_floats_are_states():
+    net = CredalNetwork()
+    net.add("Legs", pd.Series([2, None, 4]).dropna().unique(), [0.5, 0.5])
+    assert repr(net["Legs"].states) == "(2, 4)"
