@@ -18,7 +18,7 @@ from _exact_core.errors import FormatError, ModelError
 from _exact_core.extras import require
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from _exact_core.graphs import topological_order
-from _exact_core.names import checked_name, checked_names
+from _exact_core.names import checked_name, checked_names, is_truth_value
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.rows import describe_row, largest, normalize_row
 from _exact_core.testing.truths import Floats
@@ -50,7 +50,8 @@ def float_rows(rows: Iterable[Iterable[fmpq | Fraction]]) -> list[list[float]]:
 
 
 def _name(name: object) -> Name:
-    return checked_name(name if isinstance(name, numbers.Integral) else str(name), "a state")
+    is_kept = isinstance(name, numbers.Integral) or is_truth_value(name)
+    return checked_name(name if is_kept else str(name), "a state")
 
 
 def _model(title: str, tables: Sequence[_PeerTable]) -> DiscreteModel:
