@@ -29,6 +29,7 @@ from symmte.numbers.domains import EXACT, Domain
 _CHUNK = 2**16  # the most entries that one array operation makes
 _SMALL, _FEW = 800, 16  # operations, and the axes or tables that numpy's einsum surely takes
 _MAX_CACHED = 100_000
+_MANY_FACTORS = 16
 
 Index: TypeAlias = tuple[slice, ...]  # a block of a table
 
@@ -179,10 +180,7 @@ class Cells:
     def _with_leaves(
         self, arrays: list[Array], axes: list[int], summed: tuple[int, ...], domain: Domain
     ) -> Array:
-        product = arrays[0]
-        for array in arrays[1:]:
-            check_terms(int((count_terms(product) * count_terms(array)).sum()) // 4)
-            product = product * array
+        product = _product_of_leaves(arrays)
         for position in summed:
             if (axis := axes[position]) in self.live:
                 name, cells = self.variables[axis].name, spans(self.cuts[axis])
@@ -245,6 +243,18 @@ def _any_leaf(values: Array) -> bool:
 
 
 count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Leaf else 1, 1, 1)
+
+
+def _product_of_leaves(arrays: list[Array]) -> Array:
+    """Multiply in groups, so that many short factors do not each meet one long product."""
+    if len(arrays) > _MANY_FACTORS:
+        step = math.isqrt(len(arrays)) + 1
+        arrays = [_product_of_leaves(arrays[i : i + step]) for i in range(0, len(arrays), step)]
+    product = arrays[0]
+    for array in arrays[1:]:
+        check_terms(int((count_terms(product) * count_terms(array)).sum()) // 4)
+        product = product * array
+    return product
 
 
 def _volume(array: Array, positions: Sequence[int]) -> int:
