@@ -32,7 +32,7 @@ from symmte.numbers.reach import LeftOut
 class Fit(MixedTree):
     """An exact MTE that approximates another function, with the size of its error.
 
-    `relative_error` is the largest of |fit / original − 1|, and for a probability p also of the
+    `relative_error` is the largest of `|fit / original − 1|`, and for a probability p also of the
     same for 1 − p. It holds on the intervals in `accurate_on`. `max_error` is the largest gap, and
     `integrated_error` is the integral of the gap. All three are measured in floats, at 66 points
     of each piece.

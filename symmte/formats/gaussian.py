@@ -13,22 +13,30 @@ from _exact_core.graphs import topological_order
 from _exact_core.rationals import parse_rational, rounded_decimal
 from symmte import densities
 from symmte.algebra.expressions import Linear
+from symmte.densities.makers import FitOptions
 from symmte.network import Network
 
 # Ten deviations out, rounding a deviation to nine digits moves the density by less than 1e-6.
 _DIGITS = 9
 _WHOLE_LINE = (None, None)
+# Where a mean has several parents, the numbers of pieces multiply, so there must be few of them.
+_SHORT: FitOptions = {"reach": 5}
 
 
-def add_normal_nodes(network: Network, nodes: Sequence[NormalNode], file: str) -> None:
+def add_normal_nodes(
+    network: Network, nodes: Sequence[NormalNode], file: str, options: FitOptions
+) -> None:
     """Add continuous variables to the network that holds their discrete parents."""
     by_name = {node.name: node for node in nodes}
     order = topological_order({node.name: node.parents for node in nodes})
+    wide = [node for node in nodes if len(by_name.keys() & node.parents) > 1]
+    short = {name for node in wide for name in (node.name, *node.parents)}
     for name, parents, rows in (by_name[name] for name in order if name in by_name):
         # Without a discrete parent, the one row stands alone.
         rows_or_row = slice(None) if set(parents) - by_name.keys() else 0
         if all(row.variance for row in rows):
-            fits = [densities.normal(name, _WHOLE_LINE, _mean(row), _sd(row)) for row in rows]
+            own = _SHORT | options if name in short else options
+            fits = [densities.normal(name, _WHOLE_LINE, _mean(r), _sd(r), **own) for r in rows]
             network.add_continuous(name, _WHOLE_LINE, fits[rows_or_row], parents)
         elif not any(row.variance for row in rows):
             network.add_deterministic(name, list(map(_mean, rows))[rows_or_row], parents)

@@ -16,6 +16,7 @@ from symmte.network import Network
 
 if TYPE_CHECKING:
     from _exact_core.formats.model import DiscreteModel
+    from symmte.densities.makers import FitOptions
 
 
 def read(
@@ -26,7 +27,7 @@ def read(
     normalize: bool = False,
     weights: bool = False,
     row_order: str | None = None,
-    fit: bool = False,
+    fit: bool | FitOptions = False,
 ) -> Network:
     """Read a network from a path or an open file, which may be gzipped.
 
@@ -35,6 +36,7 @@ def read(
     of any positive mass, and divides by it. `weights` keeps them as they are written, for a
     product of potentials. `row_order`, "standard" or "agrum", says which parent changes fastest in
     a UAI file. `fit` accepts Hugin's Gaussian nodes, which are fitted to a relative error of 1e-4.
+    It may also be a dict of options for those fits, such as `{"reach": 9}`.
     The network's `notes` say what was passed over, such as saved evidence.
 
     A fault raises FormatError or ModelError, with the file and line in its `place` and the further
@@ -66,13 +68,13 @@ def read(
         normalize=normalize,
         weights=weights,
         row_order=row_order,
-        gaussian=fit,
+        gaussian=bool(fit),
     )
     network = from_model(model, weights)
     if model.normal_nodes:
         from symmte.formats.gaussian import add_normal_nodes  # the fits load sympy and scipy
 
-        add_normal_nodes(network, model.normal_nodes, name)
+        add_normal_nodes(network, model.normal_nodes, name, fit if isinstance(fit, dict) else {})
     return network
 
 

@@ -26,6 +26,7 @@ MAX_DIGITS = 1_000_000
 ZERO_PLACES = 10_000
 _EXPAND_FROM_PRECISION = 2048
 _UNASKED_WORK = MAX_WORK // 20  # for a proof that only makes an answer prettier
+_NARROW = fmpq(1, 2**512)
 _MAX_SPARE_BITS = 2**17
 _LONG_EXPONENT, _MAX_EXPONENT = 10**5, 10**7  # of 2
 
@@ -52,8 +53,8 @@ def _enclosures(number: Exact, bits: int) -> Iterator[arb]:
     while precision <= 8 * bits + _MAX_SPARE_BITS:
         value = ball(number, balls(precision))
         is_open = value.contains(0) and not value.is_exact()
-        # A ball that is not even finite more often lacks precision than hides a zero.
-        enough = _EXPAND_FROM_PRECISION * (1 if value.is_finite() else 16)
+        # A ball that is still wide more often lacks precision than hides a zero.
+        enough = _EXPAND_FROM_PRECISION * (1 if abs(value) < _NARROW else 16)
         if is_open and not tried and precision >= enough:
             # No precision outlasts the cancellation in (1 − exp(−10⁹)) − 1, but algebra does.
             tried, number = True, _expanded_within(number, MAX_WORK)

@@ -59,3 +59,15 @@ def test_the_advice_of_a_refused_query_can_be_followed():
     found = symmte.approx.likelihood_weighting(net, {"Y": 1}, targets=["A"], seed=1)
     a, b = 0.3 * NormalDist(3, 18**0.5).pdf(1), 0.7 * NormalDist(-1, 4.25**0.5).pdf(1)
     assert float(found["A"]["b"]) == pytest.approx(b / (a + b), abs=0.03)
+
+
+def test_a_node_with_two_continuous_parents_has_a_short_reach_that_can_be_raised():
+    text = """continuous node X {} continuous node Y {} continuous node Z {}
+    potential (X) { data = normal(0, 1); } potential (Y) { data = normal(0, 1); }
+    potential (Z | X Y) { data = normal(X + Y, 1); }"""
+    point = {"X": 0, "Y": 1, "Z": 8}
+    with pytest.raises(symmte.QueryError, match="Raise the reach"):
+        read(text, "g.net", fit=True).probability(point)
+    found = read(text, "g.net", fit={"reach": 9}).probability(point)
+    pdf = NormalDist().pdf
+    assert float(found) == pytest.approx(pdf(0) * pdf(1) * pdf(7), rel=1e-3, abs=0)
