@@ -19,7 +19,7 @@ from _exact_core.files import File, check_decoded, decode, file_name, read_conte
 from _exact_core.records import MISSING, Codes
 
 # A leading zero marks a code, such as 007, which is text.
-_NUMBER = re.compile(r"[+-]?(?=\.?\d)(?:0|[1-9]\d{0,400}+)?(?:\.\d*+)?(?:[eE][+-]?\d++)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(?=\.?\d)(?:0|[1-9]\d{0,400}+)?(?:\.\d*+)?(?:[eE][+-]?\d{1,9})?", re.A)
 _ADVICE = "The first line must name each column once, with no title above it."
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -7,6 +7,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
@@ -219,7 +220,15 @@ def _evidence(
             f"Row {column.row_of(odd[0])}: {odd[0]!r:.40} is no plain number. Leave out separators "
             "of thousands, and name a decimal comma with --decimal."
         )
+    if all(number and _is_float(number) for number in numbers):  # which are the quickest to answer
+        return np.array([*numbers, math.nan], float)[column.codes]
     return column.spread([number or text for text, number in pairs])
+
+
+def _is_float(number: str) -> bool:
+    """Tell whether a float stands for exactly this number, by its shortest decimal."""
+    shortest = repr(float(number))
+    return shortest == number or Decimal(shortest) == Decimal(number)
 
 
 def _state(text: str, number: str | None, states: Sequence[Name]) -> Name:
@@ -232,10 +241,11 @@ def _state(text: str, number: str | None, states: Sequence[Name]) -> Name:
 
 
 def _copy(column: TextColumn, is_discrete: bool, decimal: str | None) -> Iterable[object]:
-    texts = column.texts
-    return column.spread(
-        [t if not is_discrete and number_text(t, decimal) else as_text(t) for t in texts], ""
-    )
+    def copy(text: str) -> str:
+        safe = as_text(text)
+        return text if safe != text and not is_discrete and number_text(text, decimal) else safe
+
+    return column.spread(list(map(copy, column.texts)), "")
 
 
 def _decimals(values: NDArray[np.float64], digits: int, point: str) -> list[str]:

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
+import sympy
 
 import credal_exact.command
 import symmte.command
@@ -151,3 +152,14 @@ def test_symmte_learns_measurements_and_answers_rows(run):
     assert "Row 2: '1.200'" in hybrid("query h.json --rows t.csv --decimal ,", "Mass\n1.200\n")[2]
     assert "--decimal" in hybrid("query h.json --rows t.csv", "Mass;Kind\n1,2;a\n")[2]
     assert "Row 3" in hybrid("query h.json --rows t.csv", "Mass\n1\nNA\n")[2]
+
+
+@pytest.mark.parametrize("last", ["0.75", "0.50000000000000000001"])
+def test_no_digit_of_a_row_is_lost_to_a_float(run, last):
+    net = symmte.Network()
+    x = net.add_continuous("x", (0, 1), 1).symbol
+    step = sympy.Piecewise((0, x <= 0.5), (1, True))
+    net.add_discrete("Big", ["no", "yes"], [1 - step, step], ["x"])
+    net.write("step.json")
+    output = run("query step.json --rows t.csv", f"x\n0.50\n{last}\n", symmte.command.main)[1]
+    assert [row["P(Big=yes)"] for row in table(output)] == ["0", "1"]
