@@ -5,6 +5,7 @@ import itertools
 import math
 import random
 from fractions import Fraction
+from statistics import NormalDist
 from typing import NamedTuple
 
 import credal_exact
@@ -92,3 +93,22 @@ def check_readers(seed):
         assert net.probability(event).upper == joint[world], text
     net.write(saved := io.StringIO(), "xdsl")
     assert credal_exact.read(io.StringIO(saved.getvalue())) == net
+
+
+def check_gaussian_files(seed):
+    """A discrete A and a normal X are the parents of a normal Y. Both normals are observed."""
+    rng = random.Random(seed)
+    prior, x = [rng.randint(1, 9) for _ in range(2)], rng.randint(-20, 20) / 10
+    rows = [(rng.randint(-9, 9) / 10, rng.randint(-9, 9) / 10, rng.randint(1, 9)) for _ in prior]
+    forms = ("normal ( {0} + {1} * X, {2} )", "normal(X*{1:.1f}{0:+}, {2})")
+    data = " ".join((forms[0] if row[1] < 0 else rng.choice(forms)).format(*row) for row in rows)
+    text = f"""node A {{ states = ("a" "b"); }} continuous node X {{}} continuous node Y {{}}
+    potential (A) {{ data = ({_text(prior)}); }} potential (X) {{ data = normal (0, 2); }}
+    potential (Y | {rng.choice(["A X", "X A"])}) {{ data = ({data}); }}"""
+    y = rng.randint(-30, 30) / 10
+    a, b = (
+        weight * NormalDist(constant + slope * x, variance**0.5).pdf(y)
+        for weight, (constant, slope, variance) in zip(prior, rows, strict=True)
+    )
+    found = symmte.read(io.StringIO(text), fit=True).query("A", {"X": x, "Y": y})["a"]
+    assert math.isclose(found, a / (a + b), rel_tol=1e-3), text
