@@ -116,7 +116,10 @@ def _summed(problem: Problem, group: Sequence[int], options: Options) -> _Factor
         ]
         observed = {problem.nodes[v].name: given[v] for v in members if v in given}
         part = Problem({node.name: node for node in nodes}, [], observed, conditional=False)
-        found = in_one_pass(part) if options.get("method", "auto") == "auto" else None
-        one = np.array(Fraction(1), object)
-        bounds.append(found or list(bound_gambles(part, [one], options | {"order": None}, list)[0]))
+        if options.get("method", "auto") == "auto" and (ends := in_one_pass(part)):
+            bounds.append(ends)
+        else:
+            one = np.array(Fraction(1), object)
+            (found,) = bound_gambles(part, [one], options | {"order": None}, list)
+            bounds.append([found.lower, found.upper])
     return _Factor(scope, *integer_array(np.array(bounds, object).T.reshape(2, *shape)))

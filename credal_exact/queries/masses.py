@@ -73,7 +73,8 @@ def blanket_masses(nodes: Nodes, target: Node, codes: Mapping[Name, Codes], coun
 def precise_rows(nodes: Nodes, target: Node, codes: Mapping[Name, Codes], count: int) -> Array:
     """Tell for each row whether `precise_masses` can answer it."""
     precise = all(nodes[name].precise for name in _needed(nodes, target, codes))
-    return np.all([np.full(count, precise), *(own != SOFT for own in codes.values())], axis=0)
+    plain = [own != SOFT for own in codes.values()]
+    return np.asarray(np.all([np.full(count, precise), *plain], axis=0))
 
 
 def precise_masses(nodes: Nodes, target: Node, codes: Mapping[Name, Codes], count: int) -> Masses:
