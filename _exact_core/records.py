@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _exact_core.aliases import EvidenceLike, Labelled, Name
-from _exact_core.errors import ModelError
+from _exact_core.errors import ExactError, ModelError
 from _exact_core.labels import is_pandas
 from _exact_core.names import checked_names, in_order, is_missing, resolve
 from _exact_core.rationals import to_rational
@@ -61,7 +62,8 @@ def _distinct_objects(values: list[object]) -> tuple[list[object], Codes]:
         numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
     except TypeError:  # a cell holds a list of states or a likelihood, which has no hash
         return values, np.arange(len(values))
-    if {bool, int} <= set(map(type, values)):  # a dict would take True for 1
+    types = set(map(type, values))
+    if bool in types and types & {int, float}:  # a dict would take True for 1
         _, codes = _distinct_objects([(value, type(value)) for value in values])
         return [values[first] for first in np.unique(codes, return_index=True)[1]], codes
     return list(numbers), np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
@@ -80,6 +82,15 @@ class Records:
     def record(self, number: int) -> dict[Name, object]:
         """Return the record at a position, with its missing values."""
         return {name: column.values[number] for name, column in self.columns.items()}
+
+    @contextmanager
+    def at(self, number: int) -> Iterator[None]:
+        """Name the record at a position in any error of the block."""
+        try:
+            yield
+        except ExactError as error:
+            error.place = f"Row {self.index[number]}"
+            raise
 
     def for_variables(self, variables: Collection[Name]) -> Records:
         """Name each column as a network names its variable. Any other column is an error."""

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar, overload
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from _exact_core.aliases import Name
-from _exact_core.errors import ExactError
+from _exact_core.errors import ImpossibleEvidenceError
 from _exact_core.names import counted
-from _exact_core.records import Records
+from _exact_core.progress import Progress
+from _exact_core.records import Column, Records
 
 T = TypeVar("T")
 
@@ -41,10 +46,26 @@ class RowAnswers(Sequence[T]):
             return [self[each] for each in range(len(self))[position]]
         if not -len(self) <= operator.index(position) < len(self):
             raise IndexError(f"There is no row at position {position} among {len(self):,}.")
-        try:
+        with self._rows.at(position):
             return self._answer(self._rows.record(position))
-        except ExactError as error:
-            raise type(error)(f"Row {self._rows.index[position]}: {error}") from None
+
+    def _fill_singly(
+        self,
+        result: NDArray[np.generic],
+        is_open: NDArray[np.bool_],
+        answer: Callable[[int], ArrayLike],
+        progress: Progress,
+    ) -> None:
+        """Answer each open row by itself, and equal rows once. Leave an impossible row as it is."""
+        rows, first_alike = np.flatnonzero(is_open), dict[tuple[int, ...], int]()
+        codes = [Column(name, c.values[rows]).distinct[1] for name, c in self._rows.columns.items()]
+        for row, *key in np.column_stack([rows, *codes]).tolist():
+            if (first := first_alike.setdefault(tuple(key), row)) != row:
+                result[row] = result[first]
+            else:
+                with suppress(ImpossibleEvidenceError), self._rows.at(row):
+                    result[row] = answer(row)
+            progress.advance(1)
 
     def __repr__(self) -> str:
         return f"<Answers for {counted(len(self), 'row')}>"

@@ -13,12 +13,12 @@ import numpy as np
 from _exact_core.aliases import Name
 from _exact_core.budget import check_time, time_limit
 from _exact_core.commands import format_table
-from _exact_core.errors import BudgetExceededError, ImpossibleEvidenceError, QueryError, asking
+from _exact_core.errors import BudgetExceededError, QueryError, asking
 from _exact_core.extras import require
 from _exact_core.progress import Progress
 from _exact_core.records import MISSING, Codes, Column, Records, read_records
 from _exact_core.row_answers import RowAnswers
-from credal_exact.answers import Answer, UnfinishedError, decimal
+from credal_exact.answers import Answer, decimal
 from credal_exact.bounds import Options, make_job
 from credal_exact.model.arrays import Array
 from credal_exact.model.nodes import Node, Nodes
@@ -52,6 +52,7 @@ class Answers(RowAnswers[Answer]):
         super().__init__(_read_rows(nodes, rows), self._query)
         self._nodes, self._target = dict(nodes), target
         self._missing, self._options = missing, options
+        self._quiet = options | {"progress": False}  # for rows that share one bar
         make_job(Findings(nodes).problem([target]), {**options, "order": None})  # checks options
         blank, columns = SOFT if is_conservative(missing) else MISSING, self._rows.columns
         self._codes = {v: _codes(nodes[v], columns[v], self._rows, blank) for v in columns}
@@ -59,14 +60,17 @@ class Answers(RowAnswers[Answer]):
     def _query(self, row: dict[Name, object]) -> Answer:
         return read_findings(self._nodes, row, self._missing).answer(self._target, self._options)
 
+    def _findings(self, row: int) -> Findings:
+        return read_findings(self._nodes, self._rows.record(row), self._missing)
+
     def to_numpy(self) -> Array:
         """Return the bounds as floats, by row, by state, and as lower and then upper.
 
         Each float is the one nearest to the exact bound. An impossible row is NaN.
         """
 
-        def bounds(findings: Findings, options: Options) -> Array:
-            answer = findings.answer(self._target, options)
+        def bounds(findings: Findings) -> Array:
+            answer = findings.answer(self._target, self._quiet)
             return np.array([(each.lower, each.upper) for each in answer.values()], float)
 
         result = np.full((len(self), len(self._target.states), 2), np.nan)
@@ -98,8 +102,8 @@ class Answers(RowAnswers[Answer]):
         """
         states = self._target.states
 
-        def optimal(findings: Findings, options: Options) -> Array:
-            chosen = findings.classify(self._target, criterion, options)
+        def optimal(findings: Findings) -> Array:
+            chosen = findings.classify(self._target, criterion, self._quiet)
             return np.array([state in chosen for state in states])
 
         result = np.zeros((len(self), len(states)), bool)
@@ -110,7 +114,7 @@ class Answers(RowAnswers[Answer]):
         self,
         result: Array,
         together: Callable[[Masses], Array] | None,
-        alone: Callable[[Findings, Options], Array],
+        alone: Callable[[Findings], Array],
     ) -> Array:
         """Fill in the rows with a closed form `together`, and each other distinct row `alone`."""
         options = self._options
@@ -123,20 +127,7 @@ class Answers(RowAnswers[Answer]):
                 for chunk, found in self._masses():
                     result[chunk], settled[chunk] = together(found), True
                     progress.advance(len(chunk))
-            first: dict[tuple[int, ...], int] = {}
-            kinds = [column.distinct[1] for column in self._rows.columns.values()]
-            for row in np.flatnonzero(~settled).tolist():
-                if (twin := first.setdefault(tuple(kind[row] for kind in kinds), row)) != row:
-                    result[row] = result[twin]
-                else:
-                    findings = read_findings(self._nodes, self._rows.record(row), self._missing)
-                    try:
-                        result[row] = alone(findings, options | {"progress": False})
-                    except ImpossibleEvidenceError:
-                        pass
-                    except UnfinishedError as error:
-                        raise UnfinishedError(f"Row {self._rows.index[row]}: {error}") from None
-                progress.advance(1)
+            self._fill_singly(result, ~settled, lambda row: alone(self._findings(row)), progress)
         return result
 
     def _masses(self) -> Iterator[tuple[Codes, Masses]]:
@@ -168,13 +159,11 @@ def _read_rows(nodes: Nodes, rows: object) -> Records:
 def _codes(node: Node, column: Column, rows: Records, missing: int) -> Codes:
     """Return the position of the observed state in each row, or SOFT, or `missing`."""
     values, codes = column.distinct
+    first = dict(zip(*np.unique(codes, return_index=True), strict=True))
     states = []
     for number, value in enumerate(values):
-        try:
+        with rows.at(first[number]):
             finding = read_finding(node, value)
-        except QueryError as error:
-            row = rows.index[int(np.argmax(codes == number))]
-            raise type(error)(f"Row {row}: {error}") from None
         states.append(finding if isinstance(finding, int) else SOFT)
     return np.array([*states, missing])[codes]
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
-from _exact_core.errors import ImpossibleEvidenceError, QueryError
+from _exact_core.errors import QueryError
 from _exact_core.extras import require
 from _exact_core.progress import Progress
 from _exact_core.records import Records
@@ -102,21 +101,9 @@ class RowPosteriors(RowAnswers[Any]):
             values, is_open = in_floats(
                 self._model, self._target, self._rows, self._budget, progress
             )
-            first_alike: dict[object, int] = {}
-            for row in is_open.nonzero()[0].tolist():
-                first = first_alike.setdefault(self._key(row), row)
-                values[row] = self._exactly(row) if first == row else values[first]
-                progress.advance(1)
+            values[is_open] = math.nan
+            self._fill_singly(values, is_open, self._exactly, progress)
         return values
 
-    def _key(self, row: int) -> object:
-        """Return what rows with the same plain values have in common."""
-        cells = tuple([(type(cell), cell) for cell in self._rows.record(row).values()])
-        return cells if all(isinstance(cell, Hashable) for _, cell in cells) else row
-
-    def _exactly(self, row: int) -> Array | float:
-        try:
-            found: Posterior = self[row]
-        except ImpossibleEvidenceError:
-            return math.nan
-        return found.to_numpy().ravel()
+    def _exactly(self, row: int) -> Array:
+        return self._posterior(self._rows.record(row)).to_numpy().ravel()
