@@ -129,7 +129,7 @@ class CredalNetwork(Structure, Drawn):
         [47/1000, 42/125]
         """
         findings = read_findings(self.nodes, evidence, missing)
-        problem, gamble = findings.event_problem(read_findings(self.nodes, event))
+        problem, gamble = findings.event_problem(read_findings(self.nodes, event), options)
         return bound_gambles(problem, [gamble], options, lambda found: found[0])
 
     def expectation(

@@ -120,6 +120,7 @@ def _summed(problem: Problem, group: Sequence[int], options: Options) -> _Factor
             bounds.append(ends)
         else:
             one = np.array(Fraction(1), object)
-            (found,) = bound_gambles(part, [one], options | {"order": None}, list)
+            # With a gap of 0 the bounds are exact, and no error advises the user to give a gap.
+            (found,) = bound_gambles(part, [one], options | {"order": None, "gap": 0}, list)
             bounds.append([found.lower, found.upper])
     return _Factor(scope, *integer_array(np.array(bounds, object).T.reshape(2, *shape)))

@@ -94,7 +94,7 @@ class Findings:
         problem = self.problem([target])
         return decide(problem, guesses(problem, target), criterion, options)
 
-    def event_problem(self, event: Findings) -> tuple[Problem, Array]:
+    def event_problem(self, event: Findings, options: Options) -> tuple[Problem, Array]:
         """Return a problem and a gamble whose expectation is the probability of `event`."""
         if not self.stated and not event.likelihoods and len(event.observed) > 1:
             problem = Problem(self.nodes, [], event.observed, conditional=False)
@@ -102,7 +102,10 @@ class Findings:
         tests = {name: indicator(self.nodes[name], [s]) for name, s in event.observed.items()}
         tests |= {name: np.array(row, object) for name, row in event.likelihoods.items()}
         over = [node for name, node in self.nodes.items() if name in tests]
-        if len(over) == 1 or math.prod(map(len, tests.values())) <= _MAX_EVENT_TABLE:
+        size = math.prod(map(len, tests.values()))
+        # An order names only the user's variables, so it leaves no place for gates.
+        if len(over) == 1 or size <= _MAX_EVENT_TABLE or options.get("order") is not None:
+            check_size(size, MAX_GAMBLE_ENTRIES, "configurations", "Leave out the order.")
             problem, one = self.problem(over), np.array(Fraction(1), object)
             gamble = reduce(np.multiply.outer, (tests[node.name] for node in over), one)
             return problem, on_targets(problem, over, gamble)

@@ -125,3 +125,23 @@ def test_whole_floats_are_states():
     net = CredalNetwork()
     net.add("Legs", pd.Series([2, None, 4]).dropna().unique(), [0.5, 0.5])
     assert repr(net["Legs"].states) == "(2, 4)"
+
+
+def test_a_long_event_takes_an_order():
+    net = CredalNetwork()
+    for coin in range(8):
+        net.add(coin, 2, intervals((0.25, 0.5), (0, 1)))
+    found = net.probability(dict.fromkeys(range(1, 8), 0), {0: 0}, order=range(8))
+    assert tuple(found) == (F(1, 4**7), F(1, 2**7))
+
+
+def test_an_explanation_does_not_advise_the_gap_that_it_refuses(net):
+    with pytest.raises(UnfinishedError) as stop:
+        net.most_probable_explanation({"Fever": "yes"}, ["Age"], timeout=0)
+    assert "gap" not in str(stop.value) and stop.value.partial is None
+
+
+def test_an_unfinished_row_keeps_its_brackets(net):
+    with pytest.raises(UnfinishedError, match="Row 0") as stop:
+        net.query_many("Age", {"Fever": ["yes"]}, timeout=0)[0]
+    assert not stop.value.partial.exact
