@@ -80,7 +80,8 @@ def fit_spline(values: Floats, margin: float) -> Spline:
     weights = np.ones(len(points))
     weights[[0, -1]] = _GUARD
     centre = float(np.average(points, weights=weights))
-    spread = math.sqrt(np.average((points - centre) ** 2, weights=weights))
+    width = above - below  # in its units no square underflows
+    spread = width * math.sqrt(np.average(((points - centre) / width) ** 2, weights=weights))
     sample = _Sample((points - centre) / spread, weights)
     best = sample.search([_SLOPE, _PARABOLA])
     if best.columns != [_SLOPE, _PARABOLA]:  # not plainly normal, so try plain exponentials too

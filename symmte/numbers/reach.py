@@ -131,6 +131,8 @@ class Tails(NamedTuple):
         allowance = min(each.allowance for each in self.left_out)
         for precision in _PRECISIONS:
             without = ball(number, balls(precision))
+            if precision < _PRECISIONS[-1] and without.contains(0) and not without.is_exact():
+                continue  # too wide to compare anything with
             try:
                 change = abs(ball(number, with_tails(precision)) - without)
             except ModelError:  # an integral over an envelope diverges
