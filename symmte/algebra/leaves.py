@@ -15,7 +15,7 @@ from _exact_core.aliases import NumberLike, VariableLike
 from _exact_core.display import Displayed
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ONE, Value
-from symmte.numbers.domains import EXACT
+from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.sums import (
     MAX_TERMS,
     UNIT,
@@ -81,9 +81,12 @@ class Leaf(Sum, Displayed):
             f"Leaf({self.expr})" if len(self.terms) <= 12 else f"<Leaf of {len(self.terms)} terms>"
         )
 
-    def compose(self, name: str, slopes: Mapping[str, fmpq], offset: fmpq) -> Leaf:
-        """Replace one variable by offset + Σ slope · z. The coefficients must be exact."""
+    def compose(
+        self, name: str, slopes: Mapping[str, fmpq], offset: fmpq, domain: Domain = EXACT
+    ) -> Leaf:
+        """Replace one variable by offset + Σ slope · z. The coefficients belong to `domain`."""
         line = Leaf.sum([offset, *(Leaf.variable(z) * slope for z, slope in slopes.items())])
+        line = line.map(domain.rational)
         powers, parts = [ONE_LEAF], []
         for monomial, coefficient in self.terms.items():
             power, rate, rest = monomial.separate(name)
@@ -91,7 +94,9 @@ class Leaf(Sum, Displayed):
                 powers.append(powers[-1] * line)
             for z, slope in slopes.items():
                 rest *= Monomial.of(z, 0, rate * slope)
-            parts.append(powers[power] * Leaf({rest: coefficient * EXACT.exp(rate * offset)}))
+            parts.append(
+                powers[power] * Leaf({rest: coefficient * domain.convert(EXACT.exp(rate * offset))})
+            )
         return Leaf.sum(parts)
 
 

@@ -49,7 +49,7 @@ def divergence(true: DensityLike, approximate: DensityLike) -> Expr | float:
 
 
 def total_variation(true: DensityLike, approximate: DensityLike) -> float:
-    """Return ½ ∫ |p − q|: the most by which two densities of one variable differ on any event.
+    """Return `½ ∫ |p − q|`, the most by which two densities differ on any event.
 
     >>> import symmte
     >>> coin = symmte.Discrete("Coin", ["heads", "tails"])

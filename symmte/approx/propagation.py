@@ -111,7 +111,12 @@ def propagate(question: Question, setting: Setting) -> Propagated:
 
 
 def _answer(question: Question, run: Callable[[list[Tree], Geometry], Marginals]) -> Propagated:
-    marginals = in_floating_point(question.sources, run)
+    try:
+        marginals = in_floating_point(question.sources, run)
+    except ImpossibleEvidenceError:
+        if question.model.tails.left_out:  # the evidence may only lie beyond the reach of a fit
+            question.check_possible()
+        raise
     exact = {v: trees.map_leaves(tree, as_exact) for v, (tree, _) in marginals.items()}
     answer = Propagated(question, exact)
     answer.sizes = ByName({v.name: marginals[v][1] for v in question.targets})

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from operator import mul
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from flint import arb, fmpq
 
 from _exact_core.records import MISSING
-from symmte.algebra.intervals import Span, spans
+from symmte.algebra.calculus import integrate
+from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import UNIT, Leaf, Monomial, as_leaf
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region
 from symmte.engine.executor import execute
 from symmte.engine.float_balls import FloatBalls, LeafAtPoints
 from symmte.engine.float_tables import FloatTable, FloatTables, FloatType
-from symmte.engine.float_trees import centred
+from symmte.engine.float_trees import Centred, middle
 from symmte.engine.lazy import ExactTables, Lazy
 from symmte.engine.plans import Step
-from symmte.engine.tables import Index, Table, count_terms, integral, simplest
+from symmte.engine.tables import Cells, Index, Table, simplest
 from symmte.model.conditionals import ConditionalTable
 from symmte.numbers.constants import ONE
-from symmte.numbers.domains import Balls
+from symmte.numbers.domains import Balls, Domain
 
 _MAX_COEFFICIENTS = 2**23  # terms of one product, times rows
-_MOST_TERMS = 1000  # like terms merge, so a leaf seldom has the product of its factors' terms
 
 
 class Rows(NamedTuple):
@@ -59,6 +60,31 @@ class WithLeaves(NamedTuple):
 Held: TypeAlias = Table | FloatTable | WithLeaves
 
 
+class CentredCells(Cells):
+    """Cells whose leaves are written in distances from their middles, and so cancel less."""
+
+    def __init__(self, cells: Cells) -> None:
+        vars(self).update(vars(cells))
+
+    def middle(self, axis: int, cell: int) -> fmpq:
+        return middle(Span(*self.cuts[axis][cell : cell + 2]))
+
+    def centred(self, leaf: Leaf, cells: Iterable[tuple[int, int]], domain: Balls) -> Leaf:
+        """Rewrite an ordinary leaf for the given cell of each of some axes."""
+        for axis, cell in cells:
+            if (name := self.variables[axis].name) in leaf.names:
+                leaf = leaf.compose(name, {name: ONE}, self.middle(axis, cell), domain)
+        return leaf
+
+    def integrate(self, leaf: Leaf, axis: int, cell: int, domain: Domain) -> Leaf:
+        """Integrate each term in balls, and only then multiply by its coefficient."""
+        name, span = self.variables[axis].name, Span(*self.cuts[axis][cell : cell + 2])
+        low, high = (end.limit(domain) for end in span.mapped(ONE, -self.middle(axis, cell)))
+        terms = () if span.is_point else leaf.terms.items()
+        areas = ((integrate(Leaf({m: ONE}), name, low, high, domain), c) for m, c in terms)
+        return Leaf.sum([area * coefficient for area, coefficient in areas])
+
+
 class BatchTables:
     """The executor's representation for a batch of rows.
 
@@ -68,7 +94,12 @@ class BatchTables:
     """
 
     def __init__(self, engine: Lazy, kind: FloatType, domain: Balls) -> None:
-        self.engine, self.cells, self.kind, self.domain = engine, engine.cells, kind, domain
+        self.engine, self.cells, self.kind, self.domain = (
+            engine,
+            CentredCells(engine.cells),
+            kind,
+            domain,
+        )
         self.exact, self.floats = ExactTables(engine, domain), FloatTables(engine.cells.sizes, kind)
         self.rows = Rows(0, {}, {})
         # These are the same for every block of rows.
@@ -116,7 +147,7 @@ class BatchTables:
         number, rows, sizes = step.source, self.rows, self.cells.sizes
         shape = (*[sizes[axis] for axis in axes], rows.size)
         terms: dict[Monomial, Array] = defaultdict(lambda: np.zeros((2, *shape), self.kind))
-        for block, (index, leaf) in enumerate(self._blocks(number, (*axes, *known))):
+        for block, (index, leaf) in enumerate(self._blocks(number, axes, known)):
             inside = np.ones(rows.size, bool)
             for axis, cells in zip(known, index[len(axes) :], strict=True):
                 inside &= (cells.start <= rows.cells[axis]) & (rows.cells[axis] < cells.stop)
@@ -150,14 +181,19 @@ class BatchTables:
     def _number(self, name: str) -> int:
         return self.engine.model.position[name]
 
-    def _blocks(self, number: int, axes: tuple[int, ...]) -> Iterator[tuple[Index, Leaf]]:
-        """Lay a conditional out, with a block for each cell of a variable that is integrated."""
-        by_cell = number in axes and number in self.engine.integrated
+    def _blocks(
+        self, number: int, free: tuple[int, ...], known: list[int]
+    ) -> Iterator[tuple[Index, Leaf]]:
+        """Lay a conditional out, cell by cell along its own axis and those that a leaf mentions."""
+        axes, variables = (*free, *known), self.cells.variables
         for index, leaf in self.cells.blocks(self.engine.potentials[number].tree, axes):
-            if leaf.terms and by_cell:
-                yield from ((own, leaf) for own, _ in self.cells.by_cell(index, axes, number))
-            elif leaf.terms:
-                yield index, leaf
+            parts = [index] if leaf.terms else []
+            for axis in free:
+                if self.cells.cuts[axis] and (axis == number or variables[axis].name in leaf.names):
+                    parts = [
+                        own for part in parts for own, _ in self.cells.by_cell(part, axes, axis)
+                    ]
+            yield from ((part, leaf) for part in parts)
 
     def _prepare(
         self, leaf: Leaf, block: dict[int, slice], fixed: list[int], integrated: int | None
@@ -166,10 +202,14 @@ class BatchTables:
         variables, cuts = self.cells.variables, self.cells.cuts
         sides = {a: Span(cuts[a][s.start], cuts[a][s.stop]) for a, s in block.items() if cuts[a]}
         region: Region = {variables[axis]: sides[axis] for axis in fixed if axis in sides}
-        leaf, origins = centred(leaf, region)
-        leaf = leaf.map(self.domain.convert)
+        centred = Centred(leaf, region)
+        leaf = centred(self.domain)
         if integrated is not None:
-            leaf = integral(leaf, variables[integrated].name, sides[integrated], self.domain)
+            leaf = self.engine.cells.integrate(
+                leaf, integrated, block[integrated].start, self.domain
+            )
+        free = [(axis, block[axis].start) for axis in sides if axis not in fixed]
+        leaf = self.cells.centred(leaf, free, self.domain)
         names, groups = (
             {variable.name for variable in region},
             defaultdict[Monomial, Leaf](lambda: Leaf({})),
@@ -178,7 +218,7 @@ class BatchTables:
             rest = Monomial(tuple([each for each in monomial.factors if each[0] not in names]))
             if not value.is_zero():
                 groups[rest].terms[monomial * rest.reciprocal()] = value
-        centres = {name: origin.constant for name, origin in origins.items()}
+        centres = {name: origin.constant for name, origin in centred.origins.items()}
         return {rest: LeafAtPoints(part, centres, self.kind) for rest, part in groups.items()}
 
     def contract(self, step: Step, inputs: list[Held]) -> Held:
@@ -188,9 +228,12 @@ class BatchTables:
         if not (has_leaves or any(t.has_leaves for t in same) or step.eliminated & self.cells.live):
             return self.floats.contract(list(map(self.as_floats, inputs)), step.eliminated)
         held = list(map(self.as_leaves, inputs))
-        terms = math.prod(int(count_terms(each.table.values.ravel()).max()) for each in held)
-        if min(terms, _MOST_TERMS) * step.entries * self.rows.size > _MAX_COEFFICIENTS:
-            raise MemoryError
+        terms = {UNIT}  # those of the product of each input's longest leaf
+        for each in held:
+            longest = max(map(as_leaf, each.table.values.flat), key=lambda leaf: len(leaf.terms))
+            terms = {one * other for one in terms for other in longest.terms}
+            if len(terms) * step.entries * self.rows.size > _MAX_COEFFICIENTS:
+                raise MemoryError
         table = self.cells.contract([each.table for each in held], step.eliminated, self.domain)
         error, exponent = sum(each.error for each in held), sum(each.exponent for each in held)
         if table.has_leaves:
@@ -210,7 +253,13 @@ class BatchTables:
     def as_leaves(self, held: Held) -> WithLeaves:
         """Return a potential as a table whose entries can meet leaves."""
         if isinstance(held, Table):
-            return WithLeaves(held._replace(denominator=1))
+            entries = held.values.copy()
+            for place, entry in np.ndenumerate(entries) if held.has_leaves else ():
+                cells = zip(held.axes, place, strict=True)
+                entries[place] = simplest(
+                    self.cells.centred(as_leaf(entry).map(arb), cells, self.domain)
+                )
+            return WithLeaves(Table(held.axes, entries, 1, held.has_leaves))
         if isinstance(held, WithLeaves):
             return held
         held = self.floats.rescaled(held)
@@ -236,10 +285,10 @@ class BatchTables:
     def moments(self, held: Held, axis: int, orders: int) -> list[FloatBalls]:
         """Integrate 1, z, z², ... times a potential over its one variable z."""
         entries, name = self.as_leaves(held).table.values, self.cells.variables[axis].name
-        cells = list(zip(entries, spans(self.cells.cuts[axis]), strict=True))
-        moments = []
+        leaves, moments = list(map(as_leaf, entries)), []
+        z = [Leaf.variable(name) + self.cells.middle(axis, cell) for cell in range(len(leaves))]
         for order in range(orders):
-            power = Leaf({Monomial.of(name, order): ONE})
-            parts = [integral(as_leaf(f) * power, name, cell, self.domain) for f, cell in cells]
+            leaves = list(map(mul, leaves, z)) if order else leaves
+            parts = [self.cells.integrate(f, axis, i, self.domain) for i, f in enumerate(leaves)]
             moments.append(self._stacked(np.array(simplest(Leaf.sum(parts)), object)))
         return moments

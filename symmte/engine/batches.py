@@ -13,7 +13,7 @@ from contextlib import suppress
 import numpy as np
 
 from _exact_core.aliases import Name
-from _exact_core.errors import BudgetExceededError, ExactError
+from _exact_core.errors import BudgetExceededError, ExactError, ModelError
 from _exact_core.progress import Progress
 from _exact_core.rationals import to_rational
 from _exact_core.records import MISSING, Column, Records
@@ -58,7 +58,7 @@ def in_floats(
             for block in blocks:
                 try:
                     found, proved = batch.run(rows.take(block))
-                except (FloatingPointError, MemoryError, NeedsExactError):
+                except (FloatingPointError, MemoryError, ModelError, NeedsExactError):
                     blocks += np.array_split(block, 4) if len(block) > _FEWEST_ROWS else []
                 else:
                     answers[block[proved]], is_open[block[proved]] = found.T[proved], False

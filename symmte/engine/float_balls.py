@@ -51,6 +51,10 @@ class FloatBalls:
         spread = (abs(self.middle) + self.radius) * other.radius + abs(other.middle) * self.radius
         return FloatBalls(middle, spread + _rounding(middle))
 
+    def __eq__(self, other: object) -> bool:
+        """Only an exact zero in all rows is known to equal a number, so leaves can drop it."""
+        return type(other) is int and not (other or self.middle.any() or self.radius.any())
+
     __radd__ = __add__
     __rmul__ = __mul__
 

@@ -21,17 +21,16 @@ from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.engine.float_trees import (
+    Centred,
     Columns,
     FloatLeaves,
     Lines,
     Origins,
     Parts,
-    centred,
-    converted,
     solved,
 )
 from symmte.numbers.constants import ONE, ZERO
-from symmte.numbers.domains import Domain
+from symmte.numbers.domains import Balls
 from symmte.paper import simulation
 from symmte.paper.simulation import log_c, log_sum
 
@@ -44,19 +43,18 @@ _LOW, _HIGH = "\0low", "\0high"  # names for the ends of a piece, which no varia
 class Piece(NamedTuple):
     """A `leaf` that holds from the greatest of `lows` to the least of `highs`.
 
-    The leaf is written in distances from its `origins`, and the ends are such distances too. They
+    The leaf is written in distances from its origins, and the ends are such distances too. They
     are linear functions of the other variables.
     """
 
-    leaf: Leaf
-    origins: dict[str, Linear]
+    leaf: Centred
     lows: list[Linear]
     highs: list[Linear]
 
     @classmethod
     def of(cls, leaf: Leaf, region: Region, name: str) -> Piece:
         """Return the piece of the variable called `name` that a branch of a tree describes."""
-        leaf, origins = centred(leaf, region, name)
+        centred = Centred(leaf, region, name)
         sides = {
             v: arc
             for v, arc in region.items()
@@ -67,13 +65,13 @@ class Piece(NamedTuple):
             for variable, slope in form.terms:
                 for end, found in zip(span, ends[:: 1 if slope > 0 else -1], strict=True):
                     if variable.name == name and end.is_finite:
-                        found.append(solved(form, name, end.value) - origins.get(name, 0))
+                        found.append(solved(form, name, end.value) - centred.origins.get(name, 0))
         ranges = {variable.name: span for variable, span in sides.items()}
-        return cls(leaf, origins, _binding(ends[0], 1, ranges), _binding(ends[1], -1, ranges))
+        return cls(centred, _binding(ends[0], 1, ranges), _binding(ends[1], -1, ranges))
 
-    def mass(self, name: str, domain: Domain, up_to_high: bool = False) -> Leaf:
+    def mass(self, name: str, domain: Balls, up_to_high: bool = False) -> Leaf:
         """Integrate between the ends. One that varies becomes the variable `_LOW` or `_HIGH`."""
-        leaf, ends = converted(self.leaf, domain), (self.lows, self.highs)
+        leaf, ends = self.leaf(domain), (self.lows, self.highs)
         varies = [any(line.terms for line in lines) for lines in ends]
         varies[1] |= up_to_high
         fixed = [domain.rational(lines[0].constant) if lines else None for lines in ends]
@@ -117,7 +115,7 @@ class FloatDensity:
         self.name, self._span = variable.name, variable.span
         self._others = [v.name for v in variables if v != variable and isinstance(v, Continuous)]
         self._parts = Parts(tree, variables, variable.name)
-        self._pieces = [Piece(ZERO_LEAF, {}, [Linear()], [Linear()])]
+        self._pieces = [Piece(Centred(ZERO_LEAF, {}), [Linear()], [Linear()])]
         rows = []
         for region, row in self._parts.parts:
             cells = [(cell, trees.restrict(row, variable, cell)) for cell in spans(grid)]
@@ -125,8 +123,8 @@ class FloatDensity:
             rows.append([self._add(*each) for each in branches or trees.branches(row, region)])
         self.count = max(map(len, rows))
         self._numbers = np.array([row + [0] * (self.count - len(row)) for row in rows]).T
-        self._leaves = FloatLeaves([partial(converted, piece.leaf) for piece in self._pieces])
-        self._origins = Origins([piece.origins for piece in self._pieces])
+        self._leaves = FloatLeaves([piece.leaf for piece in self._pieces])
+        self._origins = Origins([piece.leaf.origins for piece in self._pieces])
         self._lows = _stacked([piece.lows for piece in self._pieces], -math.inf)
         self._highs = _stacked([piece.highs for piece in self._pieces], math.inf)
         self.size = self.count * len(self._leaves.logs)

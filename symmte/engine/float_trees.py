@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -26,12 +26,13 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Form, Variable
+from symmte.numbers.constants import ONE
 from symmte.numbers.domains import FLOATS, Balls, Domain, balls
 from symmte.paper.simulation import log_sum
 
 # For each variable an array of points, or of the positions of states.
 Columns: TypeAlias = Mapping[Name, Array]
-Recipe: TypeAlias = Callable[[Domain], Leaf]  # makes the same leaf in any domain
+Recipe: TypeAlias = Callable[[Balls], Leaf]  # makes the same leaf in balls of any precision
 
 _PRECISIONS = (128, 512, 2048, 8192, 32768)
 _MOST_CANCELLATION = math.log(1e6)
@@ -44,9 +45,13 @@ def in_balls(recipe: Recipe, bits: int) -> Leaf:
         with domain:
             terms = recipe(domain).terms
             rough = [c for c in terms.values() if c.rel_accuracy_bits() < bits]
-            if all(c.contains(0) and c.rad() < _NEGLIGIBLE for c in rough):
+            if all(map(_is_negligible, rough)):
                 return Leaf(terms)
     raise AssertionError("the precisions end in an error")
+
+
+def _is_negligible(value: arb) -> bool:
+    return bool(value.contains(0) and value.rad() < _NEGLIGIBLE)
 
 
 def _ever_finer() -> Iterator[Balls]:
@@ -61,30 +66,36 @@ def log_size(value: arb | float) -> float:
     return float(abs(value.mid()).log()) if value.mid() != 0 else -math.inf
 
 
-def converted(leaf: Leaf, domain: Domain) -> Leaf:
-    """Move an exact leaf into `domain`."""
-    return leaf.map(domain.convert)
-
-
-def centred(leaf: Leaf, region: Region, own: str | None = None) -> tuple[Leaf, dict[str, Linear]]:
-    """Rewrite a leaf in each variable's distance from an origin in `region`. Return the origins.
+class Centred:
+    """The recipe for a leaf in each variable's distance from its origin, a point of `region`.
 
     Between sloped sides the origin of one variable, `own` if possible, follows the others.
     """
-    sides = {v: arc for v, arc in region.items() if isinstance(arc, Span)}
-    forms = [v for v in sides if isinstance(v, Form) and (own is None or own in v.names)]
-    if not forms and not any(power for m in leaf.terms for _, power, _ in m.factors):
-        return leaf, {}
-    origins = {}
-    for form in forms[:1]:
-        pivot = own or form.terms[-1][0].name
-        origins[pivot] = solved(form, pivot, _middle(sides[form]))
-    for variable, span in sides.items():
-        if not isinstance(variable, Form):
-            origins.setdefault(variable.name, Linear.of(_middle(span)))
-    for name, origin in origins.items():
-        leaf = leaf.compose(name, {name: fmpq(1), **origin.slopes}, origin.constant)
-    return leaf, origins
+
+    def __init__(self, leaf: Leaf, region: Region, own: str | None = None) -> None:
+        self.leaf, self.origins, self._made = leaf, dict[str, Linear](), dict[Domain, Leaf]()
+        sides = {v: arc for v, arc in region.items() if isinstance(arc, Span)}
+        forms = [v for v in sides if isinstance(v, Form) and (own is None or own in v.names)]
+        self._is_sloped = bool(forms)
+        for form in forms[:1]:
+            pivot = own or form.terms[-1][0].name
+            self.origins[pivot] = solved(form, pivot, middle(sides[form]))
+        if forms or any(power for monomial in leaf.terms for _, power, _ in monomial.factors):
+            for variable in [v for v in sides if not isinstance(v, Form)]:
+                self.origins.setdefault(variable.name, Linear.of(middle(sides[variable])))
+
+    def __call__(self, domain: Balls) -> Leaf:
+        if self._is_sloped:  # most terms will cancel, and only fine balls show them as negligible
+            domain = balls(max(domain.precision, _PRECISIONS[2]))
+        if domain not in self._made:
+            with domain:
+                leaf = self.leaf.map(domain.convert)
+                for name, origin in self.origins.items():
+                    leaf = leaf.compose(name, {name: ONE, **origin.slopes}, origin.constant, domain)
+                    if self._is_sloped:
+                        leaf = Leaf({m: c for m, c in leaf.terms.items() if not _is_negligible(c)})
+            self._made[domain] = leaf
+        return self._made[domain]
 
 
 def solved(form: Continuous, name: str, value: fmpq) -> Linear:
@@ -95,7 +106,7 @@ def solved(form: Continuous, name: str, value: fmpq) -> Linear:
     return line
 
 
-def _middle(span: Span) -> fmpq:
+def middle(span: Span) -> fmpq:
     """Return a float, as a rational, near the middle of an interval or at its only finite end."""
     ends = [end.rank for end in span if end.is_finite] or [0.0]
     return fmpq(*(ends[0] / 2 + ends[-1] / 2).as_integer_ratio())
@@ -152,7 +163,7 @@ class FloatLeaves:
     def _precisely(self, recipe: Recipe, point: dict[str, arb]) -> float:
         check_time()
 
-        def at_point(domain: Domain) -> Leaf:
+        def at_point(domain: Balls) -> Leaf:
             if (recipe, domain) not in self._made:
                 self._made[recipe, domain] = recipe(domain)
             return Leaf.constant(self._made[recipe, domain].evaluate(point, domain))
@@ -178,7 +189,7 @@ class Lines:
 
 
 class Origins(dict[Name, Lines]):
-    """For each variable, its origin in each of some leaves that `centred` has rewritten."""
+    """For each variable, its origin in each of some leaves that are `Centred`."""
 
     def __init__(self, origins: Sequence[Mapping[str, Linear]]) -> None:
         names = dict.fromkeys(name for each in origins for name in each)
@@ -269,9 +280,9 @@ class FloatTree:
 
     def __init__(self, tree: Tree, variables: Sequence[Variable]) -> None:
         self._parts = Parts(tree, variables)
-        local = [centred(trees.leaves(leaf)[0], region) for region, leaf in self._parts.parts]
-        self._leaves = FloatLeaves([partial(converted, leaf) for leaf, _ in local])
-        self._origins = Origins([origins for _, origins in local])
+        local = [Centred(trees.leaves(leaf)[0], region) for region, leaf in self._parts.parts]
+        self._leaves = FloatLeaves(local)
+        self._origins = Origins([each.origins for each in local])
         self._names = [v.name for v in variables if isinstance(v, Continuous)]
 
     def log_values(self, columns: Columns, size: int) -> Array:

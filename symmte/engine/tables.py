@@ -18,7 +18,7 @@ from flint import fmpz
 from _exact_core.budget import check_time
 from symmte.algebra import trees
 from symmte.algebra.calculus import integrate
-from symmte.algebra.intervals import Cut, Span, piece_of, spans
+from symmte.algebra.intervals import Cut, Span, piece_of
 from symmte.algebra.leaves import UNIT, Leaf, as_leaf, check_terms
 from symmte.algebra.potentials import Array, Potential, clear_denominators
 from symmte.algebra.trees import Point, Tree
@@ -183,18 +183,20 @@ class Cells:
         product = _product_of_leaves(arrays)
         for position in summed:
             if (axis := axes[position]) in self.live:
-                name, cells = self.variables[axis].name, spans(self.cuts[axis])
                 integrals = np.empty(product.shape, dtype=object)
                 for index, entry in np.ndenumerate(product):
-                    integrals[index] = integral(
-                        as_leaf(entry), name, cells[index[position]], domain
-                    )
+                    integrals[index] = self.integrate(as_leaf(entry), axis, index[position], domain)
                 product = integrals
         kept = [position for position in range(product.ndim) if position not in summed]
         groups = product.transpose([*kept, *summed]).reshape(-1, _volume(product, summed))
         result = np.empty(len(groups), dtype=object)
         result[:] = [simplest(Leaf.sum(group)) for group in groups]
         return result
+
+    def integrate(self, leaf: Leaf, axis: int, cell: int, domain: Domain) -> Leaf:
+        """Integrate a leaf over one cell of a variable."""
+        span = Span(*self.cuts[axis][cell : cell + 2])
+        return _integral(leaf, self.variables[axis].name, span, domain)
 
     def to_tree(self, table: Table, domain: Domain) -> Tree:
         """Return `table.values` as a mixed tree."""
@@ -218,13 +220,12 @@ def _prepared(
         if span is None:
             result = leaf.map(domain.convert)
         else:
-            result = integral(_prepared(leaf, name, None, cache, domain), name, span, domain)
+            result = _integral(_prepared(leaf, name, None, cache, domain), name, span, domain)
         cache[key] = result
     return result
 
 
-def integral(leaf: Leaf, name: str, span: Span, domain: Domain) -> Leaf:
-    """Integrate a leaf over one cell of the variable called `name`."""
+def _integral(leaf: Leaf, name: str, span: Span, domain: Domain) -> Leaf:
     check_time()
     if span.is_point:
         return Leaf({})
@@ -242,7 +243,7 @@ def _any_leaf(values: Array) -> bool:
     return Leaf in set(map(type, values.flat))
 
 
-count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Leaf else 1, 1, 1)
+_count_terms = np.frompyfunc(lambda entry: len(entry.terms) if type(entry) is Leaf else 1, 1, 1)
 
 
 def _product_of_leaves(arrays: list[Array]) -> Array:
@@ -252,7 +253,7 @@ def _product_of_leaves(arrays: list[Array]) -> Array:
         arrays = [_product_of_leaves(arrays[i : i + step]) for i in range(0, len(arrays), step)]
     product = arrays[0]
     for array in arrays[1:]:
-        check_terms(int((count_terms(product) * count_terms(array)).sum()) // 4)
+        check_terms(int((_count_terms(product) * _count_terms(array)).sum()) // 4)
         product = product * array
     return product
 

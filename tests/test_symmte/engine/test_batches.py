@@ -186,3 +186,14 @@ def test_timeout_and_progress(monkeypatch, capsys):
     monkeypatch.setattr("_exact_core.progress.DELAY", 0)
     net.query_many("Rain", rows, progress=True).to_frame()
     assert "/2 rows" in capsys.readouterr().err
+
+
+def test_a_hidden_parent_of_a_fitted_child_stays_in_floats(exact_rows):
+    net = symmte.Network()
+    net.add_discrete("D", ["a", "b"], [0.5, 0.5])
+    net.add_continuous(x, (95, 105), [densities.normal(x, (95, 105), m, 1) for m in (99, 101)], "D")
+    chance = densities.logistic(x, (95, 105), midpoint=100, slope=1)
+    net.add_discrete("Alarm", ["on", "off"], [chance, 1 - chance], [x])
+    for target in ("D", "x"):
+        assert_proved(net, target, {"Alarm": ["on", "off", None]})
+    assert not exact_rows
