@@ -105,7 +105,7 @@ class LeafAtPoints:
             t: Array = points[name] - float(
                 self.origins.get(name, 0)
             )  # an origin is a float exactly
-            doubt = unit * (abs(points[name]) + abs(t))
+            doubt = unit * (np.abs(points[name]) + np.abs(t))
             if powers.any():
                 bound = abs(t) + doubt
                 signed, size = signed * _raised(t, powers), size * _raised(bound, powers)
@@ -113,7 +113,7 @@ class LeafAtPoints:
                 relative = relative + powers[:, None] * (share + unit) + unit
             if rates.any():
                 growth = np.exp(rates * t)
-                slip = abs(rates) * (doubt + 10 * unit * abs(t))  # of the exponent
+                slip = np.abs(rates) * (doubt + 10 * unit * np.abs(t))  # of the exponent
                 signed, size = signed * growth, size * growth
                 relative = relative + np.where(slip < 1e-4, slip, np.inf) + 9 * unit
         radius = (size * (abs(self.middles) * relative + self.radii)).sum(axis=0)

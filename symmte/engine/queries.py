@@ -68,7 +68,7 @@ def distributions(
     check_in_range(findings)
     targets = [tuple([v for v in group if v not in findings.observed]) for group in asked]
     if method == "lazy" and model.sloped_part(findings, itertools.chain(*targets)):
-        return sloped.distributions(model, findings, asked, budget)
+        return list(sloped.distributions(model, findings, asked, budget))
     engine = make_engine(model, findings, [t for t in targets if t], method, budget)
     floats = PlanInFloats.of(engine) if isinstance(engine, Lazy) else None
     if not (floats and floats.is_surely_possible()):
