@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,23 +14,27 @@ from _exact_core.names import Name, resolve
 from symmte.algebra.variables import Continuous
 from symmte.approx.accuracy import distances
 from symmte.approx.discretization import disc
+from symmte.approx.estimates import Sampled
 from symmte.approx.exact_pruning import SETTINGS
 from symmte.approx.fitting import fit_density
 from symmte.approx.importance import importance_sampling, likelihood_weighting
 from symmte.approx.mcmc import gibbs
-from symmte.approx.propagation import lazy_penniless, penniless
+from symmte.approx.propagation import Propagated, lazy_penniless, penniless
+from symmte.approx.questions import DensityLike
 from symmte.approx.random_networks import random_evidence, random_network
 from symmte.engine.sampling import check_count
 from symmte.network import Network
 
+T = TypeVar("T")
+
 NETWORKS = {"Net1": (42, 3), "Net2": (77, 8), "Net3": (86, 11)}  # continuous and discrete
 
-PROPAGATIONS: dict[str, Callable[..., Any]] = {
+PROPAGATIONS: dict[str, Callable[..., Propagated]] = {
     **{f"Penni {name}": partial(penniless, setting=name) for name in SETTINGS},
     "Disc": disc,
     **{f"Lazy {name}": partial(lazy_penniless, setting=name) for name in "ABE"},
 }
-SAMPLERS: dict[str, Callable[..., Any]] = {
+SAMPLERS: dict[str, Callable[..., Sampled]] = {
     "Weighting": likelihood_weighting,
     "Importance": importance_sampling,
 }
@@ -82,7 +86,9 @@ def _trial(name: str, seed: int, samples: int, repetitions: int) -> Iterator[lis
     evidence = random_evidence(net, seed=streams[1])
     exact = net.marginals(evidence)
 
-    def measure(algorithm: str, runs: Iterable[tuple[Any, float]]) -> list[Measurement]:
+    def measure(
+        algorithm: str, runs: Iterable[tuple[Mapping[Name, DensityLike], float]]
+    ) -> list[Measurement]:
         errors, times = [], []
         sizes: dict[Name, int] = {}
         for posteriors, seconds in runs:
@@ -95,7 +101,7 @@ def _trial(name: str, seed: int, samples: int, repetitions: int) -> Iterator[lis
             for v, (error, gap) in means
         ]
 
-    def repeated(sampler: Callable[..., Any]) -> Iterator[tuple[Any, float]]:
+    def repeated(sampler: Callable[..., Sampled]) -> Iterator[tuple[Sampled, float]]:
         return (_timed(sampler, net, evidence, samples, seed=each) for each in streams[2:])
 
     for algorithm, engine in PROPAGATIONS.items():
@@ -107,12 +113,12 @@ def _trial(name: str, seed: int, samples: int, repetitions: int) -> Iterator[lis
         yield measure(algorithm, repeated(sampler))
 
 
-def _timed(engine: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+def _timed(engine: Callable[..., T], *arguments: object, **options: object) -> tuple[T, float]:
     start = time.process_time()
     return engine(*arguments, **options), time.process_time() - start
 
 
-def _refitted(net: Network, chains: Any, pieces: int) -> dict[Name, Any]:
+def _refitted(net: Network, chains: Sampled, pieces: int) -> dict[Name, DensityLike]:
     """Fit densities of so many equal pieces to the same sample, as the paper does."""
     return {
         name: fit_density(chains.samples[name], variable, pieces)

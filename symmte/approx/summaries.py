@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from _exact_core.commands import format_table
 from symmte.approx.experiment import NETWORKS, Measurement
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Groups = dict[str, dict[str, dict[int, list[float]]]]
 
 # Tables 3 and 4 of the paper: the mean and the maximum on Net1, on Net2 and on Net3.
 PUBLISHED_ERRORS = {
@@ -32,9 +37,9 @@ PUBLISHED_SIZES = {
 _SUMMARIES: list[Callable[[list[float]], float]] = [statistics.mean, max]
 
 
-def grouped(results: Sequence[Measurement], field: str) -> dict[str, dict[str, dict[int, Any]]]:
+def grouped(results: Sequence[Measurement], field: str) -> Groups:
     """Return the list of one field's values, by network, algorithm and seed."""
-    groups: dict[str, dict[str, dict[int, Any]]] = {}
+    groups: Groups = {}
     for each in results:
         if (value := getattr(each, field)) is not None:
             by_seed = groups.setdefault(each.network, {}).setdefault(each.algorithm, {})
@@ -80,7 +85,7 @@ def report(results: Sequence[Measurement]) -> str:
     )
 
 
-def box_plots(results: Sequence[Measurement]) -> Any:
+def box_plots(results: Sequence[Measurement]) -> Figure:
     """Return a matplotlib figure with Figures 2 to 4: the errors of all seeds, without outliers."""
     from matplotlib.figure import Figure
 

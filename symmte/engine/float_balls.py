@@ -116,7 +116,7 @@ class LeafAtPoints:
                 slip = np.abs(rates) * (doubt + 10 * unit * np.abs(t))  # of the exponent
                 signed, size = signed * growth, size * growth
                 relative = relative + np.where(slip < 1e-4, slip, np.inf) + 9 * unit
-        radius = (size * (abs(self.middles) * relative + self.radii)).sum(axis=0)
+        radius = (size * (np.abs(self.middles) * relative + self.radii)).sum(axis=0)
         return FloatBalls((self.middles * signed).sum(axis=0), radius * 1.001)
 
 

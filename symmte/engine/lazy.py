@@ -157,7 +157,7 @@ class Lazy(Fingerprinted):
             deferred(partial(self._constant, number), step.complexity) for number, step in steps
         ]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Lazy, (self.model, self.findings, self.targets, self.budget)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from _exact_core.budget import check_size
 from symmte.algebra.intervals import Cut, spans
@@ -16,6 +16,9 @@ from symmte.algebra.trees import Point
 from symmte.algebra.variables import Variable
 from symmte.model.problem import Findings, Model, refined
 from symmte.numbers.constants import is_symbolic
+
+if TYPE_CHECKING:
+    from sympy import Basic, Expr
 
 MAX_CASES = 2000
 
@@ -27,7 +30,7 @@ def symbolic_points(observed: Observed) -> dict[Variable, Point]:
     return {v: x for v, x in observed.items() if isinstance(x, Point) and is_symbolic(x.value)}
 
 
-def cases(findings: Findings, model: Model) -> list[tuple[Any, Findings]]:
+def cases(findings: Findings, model: Model) -> list[tuple[Basic | None, Findings]]:
     """Part findings by the cells of the network that may hold their symbolic observations."""
     cells = symbolic_cells(findings.observed, refined(model.grids, findings.likelihoods))
     return [(when, Findings(observed, findings.likelihoods)) for when, observed in cells]
@@ -35,7 +38,7 @@ def cases(findings: Findings, model: Model) -> list[tuple[Any, Findings]]:
 
 def symbolic_cells(
     observed: Observed, grids: Mapping[str, tuple[Cut, ...]]
-) -> list[tuple[Any, Observed]]:
+) -> list[tuple[Basic | None, Observed]]:
     """Anchor each symbolic observation that has a grid in each of its cells."""
     symbolic = {v: x for v, x in symbolic_points(observed).items() if v.name in grids}
     if not symbolic:
@@ -52,7 +55,7 @@ def symbolic_cells(
     return result
 
 
-def point_cases(point: Point, cuts: tuple[Cut, ...]) -> list[tuple[Any, Point]]:
+def point_cases(point: Point, cuts: tuple[Cut, ...]) -> list[tuple[Basic, Point]]:
     """Return, for each cell between `cuts`, the condition that a symbolic point is in it."""
     from symmte.symbolic.numbers import to_sympy
     from symmte.symbolic.piecewise import condition_to_sympy
@@ -67,7 +70,7 @@ def point_cases(point: Point, cuts: tuple[Cut, ...]) -> list[tuple[Any, Point]]:
     ]
 
 
-def by_cases(answers: Sequence[tuple[Any, Any]], otherwise: Any = None) -> Any:
+def by_cases(answers: Sequence[tuple[Basic | None, Expr]], otherwise: Expr | None = None) -> Expr:
     """Join the answers of several cases, each with its condition, into one expression."""
     if answers and answers[0][0] is None:
         return answers[0][1]

@@ -212,7 +212,11 @@ class Cells:
 
 
 def _prepared(
-    leaf: Leaf, name: str, span: Span | None, cache: dict[Any, Leaf], domain: Domain
+    leaf: Leaf,
+    name: str,
+    span: Span | None,
+    cache: dict[tuple[Leaf, Span | None, Domain], Leaf],
+    domain: Domain,
 ) -> Leaf:
     """Return a leaf in `domain`, integrated over `span` if there is one."""
     key = (leaf, span, domain)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from symmte.algebra.intervals import AFTER, BEFORE, Span, piece_of
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Arc, Region
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
-from symmte.engine.float_trees import FloatLeaves, Origins, centred, converted
+from symmte.engine.float_trees import Centred, FloatLeaves, Origins
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.network import Network
@@ -114,9 +114,8 @@ class FloatNode:
     @cached_property
     def _in_floats(self) -> tuple[FloatLeaves, Origins]:
         """The leaves, each rewritten around a point of its own, since a fit's terms cancel."""
-        local = [centred(leaf, region) for region, leaf in self._leaves]
-        leaves = FloatLeaves([partial(converted, leaf) for leaf, _ in local])
-        return leaves, Origins([origins for _, origins in local])
+        local = [Centred(leaf, region) for region, leaf in self._leaves]
+        return FloatLeaves(local), Origins([each.origins for each in local])
 
     @cached_property
     def pieces(self) -> list[FloatPiece]:
