@@ -180,7 +180,9 @@ class Structure:
         return len(self.nodes)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Structure) and self.nodes == other.nodes
+        if not isinstance(other, Structure) or self.nodes != other.nodes:
+            return False
+        return all(repr(self[v].states) == repr(other[v].states) for v in self)  # True == 1
 
     def __repr__(self) -> str:
         arcs = sum(map(len, self.parents.values()))

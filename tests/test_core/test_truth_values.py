@@ -50,6 +50,7 @@ def test_json_keeps_truth_values_and_text_formats_spell_them(package, tmp_path):
 
 def test_a_number_is_not_a_truth_value(package):
     net = learned(package)
+    assert net == learned(package) != learned(package, DATA.astype(int))
     assert net.query("Ill", {"Hot": "TRUE"}) == net.query("Ill", {"Hot": np.True_})
     for ask in (lambda: net.query("Ill")[1], lambda: net.query("Ill", {"Hot": 0})):
         with pytest.raises(package.QueryError, match="not a state"):
