@@ -72,15 +72,6 @@ class Fit(MixedTree):
         """Return the integral over all the variables, which for a density is exactly 1."""
         return sympy.S.One if is_proved_density(self.root, self.variables) else super().mass()
 
-    def __rsub__(self, other: object) -> MixedTree:
-        """Subtract from a number. That p is at most 1 proves that 1 − p is not negative."""
-        leaves = trees.leaves(self.root)
-        is_probability = all(isinstance(p, ProvedLeaf) and p.density is None for p in leaves)
-        if not (is_probability and isinstance(other, int | float) and other == 1):
-            return super().__rsub__(other)
-        root = trees.map_leaves(self.root, lambda p: ProvedLeaf((p * -ONE + ONE).terms))
-        return MixedTree(root, self.variables)
-
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, with a relative error of {self.relative_error:.2g}>"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from flint import fmpq
 
@@ -15,6 +16,7 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.builder import make_conditional
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
+from symmte.model.ranges import keeping_tails
 from symmte.numbers.constants import ONE, ZERO, Exact
 
 
@@ -49,7 +51,8 @@ def with_parameters(conditional: Conditional, values: Mapping[str, Exact]) -> Co
         return conditional
     from symmte.symbolic.leaves import substituted
 
-    tree = trees.map_leaves(conditional.written, lambda leaf: substituted(leaf, values))
+    put_in = partial(substituted, values=values)
+    tree = keeping_tails(conditional.written, lambda part: trees.map_leaves(part, put_in))
     is_weights = conditional.head is None and not conditional.fault
     normalize = conditional.rules.normalize and not is_weights
     variable, parents = conditional.variable, conditional.parents

@@ -15,6 +15,13 @@ from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Arc, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, name_of, to_exact
+from symmte.model.proved import (
+    cut_off,
+    has_proofs,
+    is_fitted_probability,
+    is_known_positive,
+    marked,
+)
 from symmte.model.validation import Row
 from symmte.model.values import (
     FunctionLike,
@@ -103,7 +110,7 @@ class MixedTree(ScopedTree, Drawn):
         if len(parts) != len(arcs):
             raise ModelError(f"{variable.name} needs {len(arcs)} children, not {len(parts)}.")
         pairs = zip(parts, arcs, strict=True)
-        below = [trees.restrict(to_tree(child, scope), variable, arc) for child, arc in pairs]
+        below = [cut_off(to_tree(child, scope), variable, arc) for child, arc in pairs]
         return cls(trees.split(variable, below, edges), scope)
 
     @property
@@ -169,7 +176,13 @@ class MixedTree(ScopedTree, Drawn):
     def _joined(self, operation: Callable[[Tree, Tree], Tree], other: FunctionLike) -> MixedTree:
         other = self._operand(other)
         variables = _united(self.variables + other.variables)
-        return MixedTree(operation(to_tree(self, variables), to_tree(other, variables)), variables)
+        parts = to_tree(self, variables), to_tree(other, variables)
+        root = operation(*parts)
+        # A search would be slow to prove again what follows from the fits in the parts.
+        if any(map(has_proofs, parts)) and all(map(is_known_positive, parts)):
+            are_probabilities = all(is_known_positive(part, at_most_one=True) for part in parts)
+            root = marked(root, are_probabilities and operation is operations.combine)
+        return MixedTree(root, variables)
 
     def combine(self, other: FunctionLike) -> MixedTree:
         """COMBINE (section 3.1): multiply by another tree, an expression or a number.
@@ -193,12 +206,15 @@ class MixedTree(ScopedTree, Drawn):
         return self + -self._operand(other)
 
     def __rsub__(self, other: FunctionLike) -> MixedTree:
-        return -self + other
+        difference = -self + other
+        if isinstance(other, int | float) and other == 1 and is_fitted_probability(self.root):
+            return MixedTree(marked(difference.root, at_most_one=True), self.variables)
+        return difference
 
     def __truediv__(self, number: NumberLike) -> MixedTree:
         if is_zero(divisor := to_exact(number)):
             raise ModelError("A potential cannot be divided by zero.")
-        return MixedTree(trees.scale(self.root, ONE / divisor), self.variables)
+        return self * MixedTree(Leaf.constant(ONE / divisor), ())
 
     def sum_out(self, variable: VariableLike) -> MixedTree:
         """SUM OUT (section 3.1): add over the states of a variable, which must be discrete.

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from flint import fmpq
+
 from symmte.algebra import trees
-from symmte.algebra.leaves import Leaf, Monomial
-from symmte.algebra.trees import Tree
+from symmte.algebra.leaves import UNIT, Leaf, Monomial
+from symmte.algebra.trees import Arc, Tree
 from symmte.algebra.variables import Variable
-from symmte.numbers.constants import Value
+from symmte.numbers.constants import ZERO, Value
 
 CUT_SHORT = (
     "The range of {name}, {span}, would cut its density short for some values of its parents. "
@@ -24,10 +26,14 @@ class Density(NamedTuple):
     pieces: int
 
 
+NO_MASS = Density("", 0)  # for a leaf that is known only not to be negative
+
+
 class ProvedLeaf(Leaf):
     """A leaf that is not negative on its own piece. Any arithmetic on it gives a plain leaf.
 
-    The leaves that share one `density` object have mass exactly 1 together.
+    The leaves that share one `density` object have mass exactly 1 together. A leaf with no
+    `density` is a probability, so it is also at most 1.
     """
 
     __slots__ = ("density",)
@@ -50,3 +56,47 @@ def is_proved_density(tree: Tree, variables: Sequence[Variable]) -> bool:
     found = [density for density in marks if density is None or density.pieces]
     is_one = len(set(map(id, found))) == len(variables) == 1
     return is_one and found[0] == Density(variables[0].name, len(found))
+
+
+def is_known_positive(tree: Tree, at_most_one: bool = False) -> bool:
+    """Tell whether a tree is known, with no search, to be nowhere negative or also never over 1."""
+
+    def is_known(leaf: Leaf) -> bool:
+        if isinstance(leaf, ProvedLeaf):
+            return leaf.density is None or not at_most_one
+        value = None if leaf.names else leaf.terms.get(UNIT, ZERO)
+        return isinstance(value, fmpq) and value >= 0 and (value <= 1 or not at_most_one)
+
+    return all(map(is_known, trees.leaves(tree)))
+
+
+def has_proofs(tree: Tree) -> bool:
+    """Tell whether a tree has a leaf that comes from a fit."""
+    return any(isinstance(leaf, ProvedLeaf) for leaf in trees.leaves(tree))
+
+
+def is_fitted_probability(tree: Tree) -> bool:
+    """Tell whether a tree comes from fits, and is known to lie between 0 and 1."""
+    return has_proofs(tree) and is_known_positive(tree, at_most_one=True)
+
+
+def marked(tree: Tree, at_most_one: bool = False) -> Tree:
+    """Record that a tree is nowhere negative, or also never over 1. Its mass is not known."""
+    density = None if at_most_one else NO_MASS
+    return trees.map_leaves(tree, lambda leaf: ProvedLeaf(leaf.terms, density))
+
+
+def is_density_of(tree: Tree, name: object) -> bool:
+    """Tell whether a tree has a piece of a proved density of the variable called `name`."""
+    densities = (getattr(leaf, "density", None) for leaf in trees.leaves(tree))
+    return any(density and density.name == name for density in densities)
+
+
+def cut_off(tree: Tree, variable: Variable, arc: Arc) -> Tree:
+    """Restrict a tree to an arc. What was proved of its mass in that variable no longer holds."""
+    tree = trees.restrict(tree, variable, arc)
+    if not is_density_of(tree, variable.name):
+        return tree
+    return trees.map_leaves(
+        tree, lambda leaf: marked(leaf) if isinstance(leaf, ProvedLeaf) else leaf
+    )

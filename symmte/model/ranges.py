@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from flint import fmpq
 
@@ -12,10 +12,11 @@ from symmte.algebra.intervals import Span, span_of_sum, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Form, Variable
-from symmte.model.proved import CUT_SHORT
-from symmte.numbers.constants import Atom, Value
+from symmte.model.proved import CUT_SHORT, cut_off, is_density_of, is_fitted_probability
+from symmte.numbers.constants import ZERO, Atom, Value
 from symmte.numbers.domains import Domain
-from symmte.numbers.reach import atoms_in
+from symmte.numbers.reach import LeftOut, atoms_in, separated
+from symmte.paper import operations
 
 
 class Uncovered(Atom):
@@ -44,13 +45,36 @@ class Uncovered(Atom):
 
 def refuse_uncovered(tree: Tree) -> None:
     """Refuse a tree that can reach a place which a fit in it does not cover."""
-    values = (value for leaf in trees.leaves(tree) for value in leaf.terms.values())
-    for atom in atoms_in(values, Uncovered):
+    for atom in atoms_in(_coefficients(tree), Uncovered):
         raise ModelError(atom.reason)
 
 
+def keeping_tails(tree: Tree, convert: Callable[[Tree], Tree]) -> Tree:
+    """Apply a linear conversion that goes through sympy, and keep the tails that fits left out.
+
+    To sympy such a tail is just 0, so the fit and the envelopes of its tails are converted apart.
+    """
+    if not (marks := atoms_in(_coefficients(tree), LeftOut)):
+        return convert(tree)
+
+    def part(leaf: Leaf, is_tail: bool) -> Leaf:
+        found = ((m, separated(value) or (value, None, ZERO)) for m, value in leaf.terms.items())
+        return Leaf.collect((m, tail if is_tail else kept) for m, (kept, _, tail) in found)
+
+    fit = convert(trees.map_leaves(tree, lambda leaf: part(leaf, False)))
+    tails = convert(trees.map_leaves(tree, lambda leaf: part(leaf, True)))
+    return operations.add(fit, trees.scale(tails, min(marks, key=lambda mark: mark.allowance)))
+
+
+def _coefficients(tree: Tree) -> Iterator[Value]:
+    return (value for leaf in trees.leaves(tree) for value in leaf.terms.values())
+
+
 def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
-    """Return the same function of variables with other ranges. It is 0 outside the old ones."""
+    """Return the same function of variables with other ranges. It is 0 outside the old ones.
+
+    A fitted probability is not 0 there, so it must cover the new ranges.
+    """
     pairs = [
         (old, new)
         for old, new in renamed.items()
@@ -58,15 +82,17 @@ def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
     ]
     for before, after in pairs:
         shared = before.span.intersect(after.span)
+        if shared != after.span and is_fitted_probability(tree):
+            raise ModelError(
+                f"{after.name} can be outside {before.span}, the range of its fit. Widen that "
+                "range, which may be (None, None)."
+            )
         if shared.is_empty:
             return ZERO_LEAF
         if shared != before.span:
-            tree = trees.restrict(tree, before, shared)
-            densities = (getattr(leaf, "density", None) for leaf in trees.leaves(tree))
-            if any(density and density.name == before.name for density in densities):
-                if len(pairs) > 1:
-                    raise ModelError(CUT_SHORT.format(name=after.name, span=after.span))
-                tree = trees.map_leaves(tree, lambda leaf: Leaf(leaf.terms))  # its mass is unknown
+            if len(pairs) > 1 and is_density_of(trees.restrict(tree, before, shared), before.name):
+                raise ModelError(CUT_SHORT.format(name=after.name, span=after.span))
+            tree = cut_off(tree, before, shared)
     tree = _renamed(tree, {new.name: new for _, new in pairs})
     for before, after in pairs:
         if (shared := before.span.intersect(after.span)) != after.span:

@@ -23,7 +23,7 @@ from symmte.algebra.variables import (
     is_sympy,
     to_exact,
 )
-from symmte.model.ranges import with_ranges
+from symmte.model.ranges import keeping_tails, with_ranges
 from symmte.paper import operations
 
 if TYPE_CHECKING:
@@ -80,21 +80,23 @@ def _truth_value_error(name: str, value: object) -> QueryError:
 
 def to_tree(function: object, variables: Iterable[Variable]) -> Tree:
     """Convert a number, a sympy expression or condition, a leaf, or a mixed tree."""
-    if isinstance(function, ScopedTree | Leaf):
-        by_name = {variable.name: variable for variable in variables}
-        own = function.variables if isinstance(function, ScopedTree) else ()
+    if isinstance(function, Leaf):
+        function = function.expr
+    if isinstance(function, ScopedTree):
+        own, by_name = function.variables, {variable.name: variable for variable in variables}
         if strangers := [str(v.name) for v in own if v.name not in by_name]:
             raise ModelError(f"The tree depends on {', '.join(strangers)}, which it may not here.")
-        if isinstance(function, ScopedTree) and (
-            len(own) == len(by_name) or parameters_of(function.root).isdisjoint(by_name)
-        ):
+        if len(own) == len(by_name) or parameters_of(function.root).isdisjoint(by_name):
             pairs = [(v, by_name[v.name]) for v in own]
             if all(old == new for old, new in pairs):
                 return function.root
             if all(old == new or type(old) is type(new) is Continuous for old, new in pairs):
                 return with_ranges(function.root, dict(pairs))
         # Its states differ, or what was a parameter to it is a variable here.
-        return to_tree(function.expr, by_name.values())
+        from symmte.symbolic.piecewise import tree_to_sympy
+
+        scope = by_name.values()
+        return keeping_tails(function.root, lambda part: to_tree(tree_to_sympy(part, own), scope))
     if not is_sympy(function):
         return Leaf.constant(to_rational(function))
     from symmte.symbolic.assumptions import with_checked_symbols

@@ -1,0 +1,59 @@
+"""Fits stay right when they are cut, mixed, multiplied, or given the values of parameters."""
+
+import pytest
+import sympy
+from scipy import special, stats
+
+from symmte import Continuous, MixedTree, ModelError, Network, QueryError, densities
+
+x, y, p = sympy.symbols("x y p")
+LINE = (None, None)
+
+
+def uniform(low, high, *variables):
+    net = Network()
+    for variable in variables:
+        net.add_continuous(variable, (low, high), sympy.Rational(1, high - low))
+    return net
+
+
+def test_a_fit_that_a_split_cuts_off_no_longer_has_mass_one():
+    cut = MixedTree.split(Continuous(x, -1, 1), [densities.normal(x, (-1, 1), 0, 1), 0], [0.5])
+    with pytest.raises(ModelError, match=r"integrates to 0\.78"):
+        Network().add_continuous(x, (-1, 1), cut)
+    (net := Network()).add_continuous(x, (-1, 1), cut, normalize=True)
+    assert float(net.probability({x: 0})) == pytest.approx(stats.truncnorm(-1, 0.5).pdf(0), 1e-4)
+
+
+@pytest.mark.parametrize("share", [x, p])
+def test_a_mixture_of_fits_keeps_the_tails_that_they_left_out(share):
+    first, second = (densities.normal(y, LINE, mean, 1, reach=8) for mean in (0, 1))
+    net = uniform(0, 1, x)
+    net.add_continuous(y, LINE, first * share + second * (1 - share), [x])
+    net = net.subs(p, 0.5) if share == p else net
+    expected = (stats.norm.sf(4) + stats.norm.sf(3)) / 2
+    assert float(net.probability(y > 4)) == pytest.approx(expected, 1e-4)
+    with pytest.raises(QueryError, match="reach"):
+        net.probability(y > 50)
+
+
+def test_a_fitted_probability_is_not_zero_outside_its_range():
+    net, narrow = uniform(-10, 10, x), densities.logistic(x, (-4, 4), 0, 2)
+    with pytest.raises(QueryError, match="the range of its fit"):
+        net.query(x, {x: narrow})
+    with pytest.raises(QueryError, match="the range of its fit"):
+        net.expectation(narrow / 2)
+    with pytest.raises(ModelError, match="the range of its fit"):
+        net.add_discrete("D", [0, 1], [1 - narrow, narrow], [x])
+
+
+def test_a_noisy_or_of_logistics():
+    net = uniform(-4, 4, x, y)
+    one, other = densities.logistic(x, (-4, 4), 0, 2), densities.logistic(y, (-4, 4), 0, 1)
+    off = 0.9 * (1 - one) * (1 - other)
+    net.add_discrete("D", ["off", "on"], [off, 1 - off], [x, y])
+    found = float(net.query("D", {x: 1, y: -2})["off"])
+    assert found == pytest.approx(0.9 * special.expit(-2) * special.expit(2), 2e-4)
+    for too_large in (2 * one, one + one):
+        with pytest.raises(ModelError, match="negative"):
+            net.add_discrete("E", [0, 1], [1 - too_large, too_large], [x])
