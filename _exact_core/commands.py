@@ -17,6 +17,11 @@ Subparsers: TypeAlias = "argparse._SubParsersAction[Subcommand]"
 # The keywords of the library that are options of the commands, as they stand in messages.
 _SWITCH = re.compile(r"\b(normalize|weights|fit)=True")
 _KEYWORD = re.compile(r"\b(budget|gap|timeout|discrete|missing|tolerance|pseudocount)=(?=([\"']?))")
+_PHRASES = {
+    "read_evidence()": "--evidence-file",
+    "with sample=": "with --evidence-sample",
+    "the reach=": "the reach (--reach, for a Hugin file)",
+}
 
 
 class Subcommand(argparse.ArgumentParser):
@@ -68,9 +73,9 @@ def one_line(message: str) -> str:
     """Word a library message for the command line."""
     line = _SWITCH.sub(r"--\1", " ".join(message.splitlines()))
     line = _KEYWORD.sub(lambda match: f"--{match[1]}{' ' if match[2] else ''}", line)
-    return line.replace("read_evidence()", "--evidence-file").replace(
-        "with sample=", "with --evidence-sample"
-    )
+    for library, command in _PHRASES.items():
+        line = line.replace(library, command)
+    return line
 
 
 def note(message: object) -> None:

@@ -48,6 +48,8 @@ _READING_OPTIONS = {
     "normalize": "rescale rows that are far from summing to 1",
     "weights": "keep rows of any mass as written, for a product of potentials",
     "fit": "fit Hugin's continuous (Gaussian) nodes, to a relative error of 1e-4",
+    "reach": "do as --fit does, and go out to this many deviations",
+    "upper": "the file of maxima of an aGrUM pair, after its minima",
 }
 
 
@@ -75,8 +77,8 @@ class Reader(Generic[N]):
         add("--encoding", help="its encoding, such as latin-1 (default: UTF-8)")
         add("--row-order", choices=self.row_orders, help="the order of the rows in a UAI file")
         for option in self.options:
-            if option == "upper":
-                add("--upper", metavar="FILE", help="the maxima of an aGrUM pair, after its minima")
+            if kind := {"reach": float, "upper": str}.get(option):
+                add(f"--{option}", type=kind, help=_READING_OPTIONS[option])
             else:
                 add(f"--{option}", action="store_true", help=_READING_OPTIONS[option])
 

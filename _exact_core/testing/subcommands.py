@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import concurrent.futures
 import json
 import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from _exact_core.commands import Subparsers, one_line
@@ -95,8 +94,10 @@ def _suite(make: Callable[..., AnyOracle], reader: Reader[N], options: argparse.
     else:
         network: Any = reader.read(options.network)
         cases = list(oracle.case_type.random_queries(network, options.cases, options.seed))
+    from concurrent.futures import ProcessPoolExecutor  # which would slow every command's start
+
     jobs = options.jobs
-    with concurrent.futures.ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
+    with ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
         output = sys.stdout.buffer if options.output == "-" else options.output
         oracle.write_suite(output, cases, executor)
 
@@ -128,5 +129,5 @@ def _as_json(report: Report) -> dict[str, object]:
 
 
 def _schema(options: argparse.Namespace) -> None:
-    path = files("_exact_core.testing") / f"{options.document}.schema.json"
+    path = Path(__file__).with_name(f"{options.document}.schema.json")
     print(path.read_text(encoding="utf-8"), end="")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from _exact_core.commands import Subcommand, run
+from _exact_core.files import File
 from _exact_core.subcommands import Reader, add_check, add_convert, add_info
 from _exact_core.testing.subcommands import add_suite_commands
 from symmte.command.experiment import add_experiment
@@ -31,8 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "Try: symmte query pump Bearing -e Vibration=5.5",
     )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=Subcommand)
-    orders, options = ("standard", "agrum"), ("normalize", "weights", "fit")
-    reader = Reader(read, example, EXAMPLES, READ_FORMATS, WRITTEN_FORMATS, orders, options)
+    orders, options = ("standard", "agrum"), ("normalize", "weights", "fit", "reach")
+    reader = Reader(_read, example, EXAMPLES, READ_FORMATS, WRITTEN_FORMATS, orders, options)
     add_query(subparsers, reader)
     add_learning(subparsers, reader)
     add_info(subparsers, reader, describe)
@@ -41,6 +42,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add_experiment(subparsers)
     add_suite_commands(subparsers, reader, _oracle, ("hybrid", "discrete"))
     return run(parser, arguments)
+
+
+def _read(file: File, reach: float = 0, fit: bool = False, **options: Any) -> Network:
+    return read(file, fit={"reach": reach} if reach else fit, **options)
 
 
 def _oracle(timeout: float | None = None, digits: int = 20) -> Oracle:

@@ -168,7 +168,7 @@ def test_a_fault_is_named_with_its_line(text, old, new, message):
         ('["A", "B"]', '["A", "D"]', "'D' is not a variable"),
         ('["A", "B"]', '["A", "C"]', r"net:\d+: .* cycle"),
         ('"tables"', '"table"', "not a known key"),
-        ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 1', '"version": 3', "version 3"),
     ],
 )
 def test_faults_in_json(old, new, message):

@@ -8,6 +8,7 @@ import pytest
 
 import symmte
 from symmte import FormatError
+from symmte.command import main
 from tests.test_symmte.formats.samples import read, written
 
 TEXT = """continuous node Y {}
@@ -71,3 +72,12 @@ def test_a_node_with_two_continuous_parents_has_a_short_reach_that_can_be_raised
     found = read(text, "g.net", fit={"reach": 9}).probability(point)
     pdf = NormalDist().pdf
     assert float(found) == pytest.approx(pdf(0) * pdf(1) * pdf(7), rel=1e-3, abs=0)
+
+
+def test_the_command_can_raise_the_reach(tmp_path, capsys):
+    (path := tmp_path / "g.net").write_text(TEXT)
+    line = ["query", str(path), "A", "-e", "X=0", "-e", "Y=8", "--digits", "3", "--reach"]
+    assert main([*line, "4"]) == 1 and "--reach" in capsys.readouterr().err
+    assert main([*line, "17"]) == 0
+    a, b = 0.3 * NormalDist(1, 2**0.5).pdf(8), 0.7 * NormalDist(0, 0.5).pdf(8)
+    assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(b / (a + b), rel=0.01, abs=0)
