@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from _exact_core.errors import FormatError
 from _exact_core.extras import require
-from _exact_core.files import File, check_decoded, decode, file_name, read_content
+from _exact_core.files import check_decoded, decode, file_name, read_content
+from _exact_core.names import resolve
 from _exact_core.records import MISSING, Codes
+from _exact_core.subcommands import input_file
 
 # A leading zero marks a code, such as 007, which is text.
 _NUMBER = re.compile(r"[+-]?(?=\.?\d)(?:0|[1-9]\d{0,400}+)?(?:\.\d*+)?(?:[eE][+-]?\d{1,9})?", re.A)
@@ -43,6 +45,9 @@ class TextColumn(NamedTuple):
         return self.rows[np.argmax(self.codes == self.texts.index(text))]
 
 
+Columns = dict[str, TextColumn]
+
+
 def add_csv_options(parser: argparse.ArgumentParser, ignored: str) -> None:
     """Add the options that say how a CSV file is written. `ignored` explains --ignore."""
     add = parser.add_argument_group("reading the table").add_argument
@@ -63,29 +68,22 @@ def _separator(text: str) -> str:
     return sign
 
 
-class CsvTable(NamedTuple):
-    """The columns of a file by their titles, and the sign that parts its cells."""
-
-    columns: dict[str, TextColumn]
-    separator: str
-
-
-def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTable:
+def read_table(path: str, options: argparse.Namespace) -> tuple[Columns, list[str], str]:
     """Read a CSV file with a header. Only an empty cell is missing, so "NA" is text like any other.
 
-    A first column with no name holds the labels of the rows, as pandas and R write them. It is
-    returned under the title "".
+    Return the columns, the titles of those that are not ignored, and the separator. A first column
+    with no name holds the labels of the rows, as pandas and R write them, and is ignored.
     """
     require("pandas", "pandas", "Reading a CSV file")
     import pandas
 
-    name = file_name(file)
-    text = decode(read_content(file), name, encoding).replace("\xa0", " ")
+    name = file_name(file := input_file(path))
+    text = decode(read_content(file), name, options.encoding).replace("\xa0", " ")
     check_decoded(() if text.isascii() else text.split("\n"), name)
     if "\0" in text:
         raise FormatError("The file has a NUL byte, so it is no CSV. Save the table as CSV.", name)
     header = text.lstrip("\n").partition("\n")[0]
-    sign = separator or max(",;\t", key=header.count)
+    sign = options.separator or max(",;\t", key=header.count)
     if sign not in header:  # with one column, a blank line between records is an empty cell
         start = text.index(header)
         text = text[:start] + re.sub(r"\n *(?=\n)", '\n""', text[start:].rstrip())
@@ -102,7 +100,7 @@ def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTa
     except (pandas.errors.ParserError, pandas.errors.EmptyDataError) as error:
         cause = str(error).rpartition("error: ")[2].strip().rstrip(".")
         raise FormatError(f"{cause}. {_ADVICE}", name) from None
-    columns: dict[str, TextColumn] = {}
+    columns: Columns = {}
     for position, (_, cells) in enumerate(frame.items()):
         title = cells.iloc[0].strip()
         column = _stripped(*pandas.factorize(cells.to_numpy()[1:]), rows[: len(frame) - 1])
@@ -113,7 +111,8 @@ def read_table(file: File, separator: str | None, encoding: str | None) -> CsvTa
             columns[title] = column
     if not columns:
         raise FormatError(f"The table has no columns. {_ADVICE}", name)
-    return CsvTable(columns, sign)
+    ignored = {"", *(resolve(title, columns, "column") for title in options.ignore)}
+    return columns, [title for title in columns if title not in ignored], sign
 
 
 def _stripped(codes: Codes, cells: Iterable[str], rows: list[int]) -> TextColumn:

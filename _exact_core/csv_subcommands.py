@@ -29,7 +29,7 @@ from _exact_core.learning import MAX_WHOLE_STATES
 from _exact_core.names import counted, matches, resolve
 from _exact_core.query_options import States, digits_to_print, refuse_options
 from _exact_core.records import MISSING, Column, Records
-from _exact_core.subcommands import N, Reader, add_written_format, input_file, save
+from _exact_core.subcommands import N, Reader, add_written_format, save
 
 Edges: TypeAlias = list[tuple[Name, Name]]
 # Columns of answers by their headers, with NaN in the rows that are impossible.
@@ -71,8 +71,7 @@ def add_learn(
 
 
 def _data(options: argparse.Namespace) -> Records:
-    columns, _ = read_table(input_file(options.data), options.separator, options.encoding)
-    ignored = {"", *(resolve(name, columns, "column") for name in options.ignore)}
+    columns, used, _ = read_table(options.data, options)
     discrete = {resolve(name, columns, "column") for name in options.discrete}
     # A spreadsheet may save empty rows below its table.
     kept = np.flatnonzero(np.any([c.codes != MISSING for c in columns.values()], axis=0))
@@ -81,9 +80,8 @@ def _data(options: argparse.Namespace) -> Records:
     for name in columns.keys() - discrete:
         _refuse_summary_row(name, columns[name], kept[-1], options.data)
     values: dict[Name, Column] = {
-        name: Column(name, _values(name, column, name in discrete, options)[kept])
-        for name, column in columns.items()
-        if name not in ignored
+        name: Column(name, _values(name, columns[name], name in discrete, options)[kept])
+        for name in used
     }
     return Records(values, np.array(next(iter(columns.values())).rows)[kept].tolist())
 
@@ -170,9 +168,8 @@ def answer_rows(
     unused = ("evidence", "evidence_file", "exact", "json", "plan", "plot")
     refuse_options(options, unused, "--rows")
     digits = digits_to_print(options, 12)
-    columns, separator = read_table(input_file(options.rows), options.separator, options.encoding)
-    ignored = {"", *(resolve(name, columns, "column") for name in options.ignore)}
-    names = {title: _variable(title, variables) for title in columns if title not in ignored}
+    columns, used, separator = read_table(options.rows, options)
+    names = {title: _variable(title, variables) for title in used}
     if len({*names.values()}) < len(names):
         raise FormatError("Two columns name the same variable.", options.rows)
     evidence = {
@@ -197,14 +194,12 @@ def answer_rows(
 
 
 def _variable(title: str, variables: Sequence[Name]) -> Name:
+    name = title if matches(title, variables) else title.removeprefix("'")
     try:
-        return resolve(
-            title if matches(title, variables) else title.removeprefix("'"), variables, "variable"
-        )
+        return resolve(name, variables, "variable")
     except QueryError as error:
-        raise QueryError(
-            f"The column {error} To copy it as it is, pass --ignore {title}."
-        ) from None
+        advice = f"To copy it as it is, pass --ignore {title}."
+        raise QueryError(f"The column {error} {advice}") from None
 
 
 def _evidence(

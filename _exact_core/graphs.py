@@ -6,7 +6,7 @@ Queries use these plain functions because importing networkx takes longer than m
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from _exact_core.errors import ExactError, ModelError
@@ -17,9 +17,9 @@ _CYCLES_REPORTED = 10
 
 
 def topological_order(
-    parents: Mapping[V, Sequence[V]], places: Mapping[V, str | None] | None = None
+    parents: Mapping[V, Sequence[V]], place: Callable[[V], str | None] = lambda _: None
 ) -> list[V]:
-    """List the variables with parents first. `places` locates each in a file, for the error."""
+    """List the variables with parents first. `place` locates one in a file, for the error."""
     errors: list[ExactError] = []
     rest = dict(parents)
     for _ in range(_CYCLES_REPORTED):
@@ -30,7 +30,7 @@ def topological_order(
             cycle = error.args[1]
         names = [str(variable) for variable in cycle]
         path = " -> ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-9:]])
-        errors.append(ModelError(f"The network has a cycle: {path}.", (places or {}).get(cycle[0])))
+        errors.append(ModelError(f"The network has a cycle: {path}.", place(cycle[0])))
         rest.update(dict.fromkeys(cycle, ()))
     if errors:
         errors[0].others = errors[1:]

@@ -63,11 +63,7 @@ def digits_to_print(options: argparse.Namespace, default: int) -> int:
 def refuse_options(options: argparse.Namespace, names: Iterable[str], context: str) -> None:
     """Raise QueryError if one of the options `names` was given, since `context` would ignore it."""
     for name in names:
-        if (
-            (value := getattr(options, name, None)) is not None
-            and value is not False
-            and value != []
-        ):
+        if (value := getattr(options, name, None)) is not False and value not in (None, []):
             raise QueryError(f"--{name.replace('_', '-')} does not apply to {context}.")
 
 

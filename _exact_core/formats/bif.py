@@ -11,11 +11,17 @@ from _exact_core.formats.decimals import decimal_rows
 from _exact_core.formats.drafts import Draft, DraftRow, DraftTable, DraftVariable
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from _exact_core.formats.properties import check_property, observation
-from _exact_core.formats.tokens import Scanner, quote, split_words, unquote, without_comments
+from _exact_core.formats.tokens import (
+    C_COMMENT,
+    Scanner,
+    quote,
+    split_words,
+    unquote,
+    without_comments,
+)
 from _exact_core.names import Name
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
 _BLOCK = re.compile(r"(network|variable|probability)\b", re.I)
 _TITLE = re.compile(rf'(?:{_STRING}|[^{{}};"\n])*+')
 _FAMILY = re.compile(rf'\(((?:{_STRING}|[^{{}};"|])*+)(?:\|((?:{_STRING}|[^{{}};"|])*+))?')
@@ -46,7 +52,7 @@ class _Probability(NamedTuple):
 
 def read_bif(text: str, name: str) -> Draft:
     """Read the blocks of a BIF file, in any order, and inside `network` or after it."""
-    scanner = Scanner(without_comments(text, f"{_STRING}?", _COMMENT), name)
+    scanner = Scanner(without_comments(text, f"{_STRING}?", C_COMMENT), name)
     draft = Draft(name)
     spaced: set[str] = set()
     blocks: list[_Probability] = []

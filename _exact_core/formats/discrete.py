@@ -98,7 +98,7 @@ def parse_discrete_evidence(
 
 def render_discrete(model: DiscreteModel, format: str) -> str:
     """Write `model` so that `parse_discrete` gives the same numbers back, exactly."""
-    if format != "numbered-uai":
+    if format != "numbered-uai":  # which writes no names
         for names in ([node.name for node in model.nodes], *(node.states for node in model.nodes)):
             check_distinct_as_text(names)
     return str(_load(WRITERS[format])(model))

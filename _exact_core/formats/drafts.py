@@ -96,9 +96,8 @@ class Draft:
         """Record a problem, and give up once there are more than anyone would read."""
         self.problems.add(error, self.place(line))
         if len(self.problems.found) >= MAX_PROBLEMS:
-            self.problems.add(
-                ModelError(f"The check stops at {MAX_PROBLEMS:,} problems."), self.place(line)
-            )
+            message = f"The check stops at {MAX_PROBLEMS:,} problems."
+            self.problems.add(ModelError(message, self.place(line)))
             self.problems.raise_if_any()
 
     def rename(self, names: dict[Name, Name]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import re
-from typing import NamedTuple
 
 from flint import fmpq
 
@@ -14,19 +13,17 @@ from _exact_core.formats.detection import dynamic_network, not_a_chance_node
 from _exact_core.formats.drafts import Draft, DraftTable, DraftVariable
 from _exact_core.formats.identifiers import as_identifier, identifiers_for
 from _exact_core.formats.model import DiscreteModel, DiscreteNode, Normal
-from _exact_core.formats.tokens import Scanner, quote, split_words, unquote, without_comments
+from _exact_core.formats.tokens import STRING, Entry, Scanner, quote, unquote, without_comments
 from _exact_core.names import Name
 from _exact_core.rationals import parse_rational
 
-_STRING = r'"(?:[^"\\]|\\[\s\S])*+"'
-_WORD = re.compile(rf'{_STRING}|[^\s(){{}};=|,"]+')
+_WORD = re.compile(rf'{STRING}|[^\s(){{}};=|,"]+')
 _KEYWORD = re.compile(
     r"(net|class|potential|(?:(?:discrete|continuous)\s+)?(?:node|decision|utility|function)"
     r"|instance|temporal)\b",
     re.I,
 )
-_VALUE = re.compile(rf'(?:{_STRING}|[^{{}};"])*+')
-_ITEM = re.compile(rf'{_STRING}|[^\s(),"]+')
+_VALUE = re.compile(rf'(?:{STRING}|[^{{}};"])*+')
 _NOT_IDENTIFIER = re.compile(
     r"\d.*||net|class|node|potential|discrete|continuous|decision|utility|function|instance"
     r"|temporal|data|states|label|position"
@@ -42,16 +39,9 @@ _TERM = re.compile(
 _FULL_NAME = "symmte_name"
 
 
-class _Value(NamedTuple):
-    """The text of an attribute, and the line where it starts."""
-
-    text: str
-    line: int
-
-
 def read_net(text: str, name: str) -> Draft:
     """Read the nodes and potentials of a NET file, or of the one class that it defines."""
-    scanner = Scanner(without_comments(text, f"{_STRING}?", "%.*"), name)
+    scanner = Scanner(without_comments(text, f"{STRING}?", "%.*"), name)
     draft = Draft(name)
     full_names: dict[Name, Name] = {}
     in_class = False
@@ -93,17 +83,17 @@ def _read_word(scanner: Scanner) -> str:
     return unquote(scanner.need(_WORD, "a name")[0])
 
 
-def _read_attribute(scanner: Scanner) -> tuple[str, _Value]:
+def _read_attribute(scanner: Scanner) -> tuple[str, Entry]:
     key = scanner.need(_WORD, "an attribute or '}'")[0].lower()
     scanner.expect("=")
     line = scanner.line
     value = scanner.need(_VALUE, "a value")[0]
     scanner.expect(";")
-    return key, _Value(value.rstrip(), line)
+    return key, Entry(value.rstrip(), line)
 
 
-def _read_attributes(scanner: Scanner) -> dict[str, _Value]:
-    attributes: dict[str, _Value] = {}
+def _read_attributes(scanner: Scanner) -> dict[str, Entry]:
+    attributes: dict[str, Entry] = {}
     scanner.expect("{")
     while not scanner.accept("}"):
         key, value = _read_attribute(scanner)
@@ -113,15 +103,14 @@ def _read_attributes(scanner: Scanner) -> dict[str, _Value]:
     return attributes
 
 
-def _text(attributes: dict[str, _Value], key: str) -> str:
+def _text(attributes: dict[str, Entry], key: str) -> str:
     return unquote(attributes[key].text) if key in attributes else ""
 
 
-def _states(attributes: dict[str, _Value]) -> tuple[str, ...]:
+def _states(attributes: dict[str, Entry]) -> tuple[str, ...]:
     """Return the labels, which Hugin leaves empty where the states are numbers or intervals."""
     labels, values = (
-        [unquote(item) for item in _ITEM.findall(attributes[key].text)] if key in attributes else []
-        for key in ("states", "state_values")
+        attributes[key].items() if key in attributes else [] for key in ("states", "state_values")
     )
     subtype = _text(attributes, "subtype")
     if any(labels):
@@ -154,8 +143,7 @@ def _read_potential(scanner: Scanner, line: int) -> DraftTable:
         table.normals = [_normal(*parts) for parts in _NORMAL.findall(data.text)]
     except ModelError as error:
         raise scanner.error(f"In the potential of {child!r}: {error}", data.line) from None
-    rest = _NORMAL.sub("", data.text).replace("(", " ").replace(")", " ").replace(",", " ")
-    table.flat = [words := split_words(rest, data.line)]
+    table.flat = [words := Entry(_NORMAL.sub("", data.text), data.line).words()]
     if table.normals and words.texts:
         message = f"The data of {child!r} has {words.texts[0][:40]!r} among its normals."
         raise scanner.error(message, data.line)

@@ -15,8 +15,8 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any
 
@@ -116,13 +116,9 @@ class Field:
         """Return an error here. `complaint` goes on from the path, as in "must not be empty."."""
         return FormatError(f"{self.path} {complaint}", self.place)
 
-    @contextmanager
-    def checking(self, problems: Problems) -> Iterator[None]:
-        """Do as `problems.at(self.place)`, but find the place only if there is a problem."""
-        try:
-            yield
-        except (FormatError, ModelError) as error:
-            problems.add(error, self.place)
+    def checking(self, problems: Problems) -> AbstractContextManager[None]:
+        """Record the problems of a block at this place."""
+        return problems.at(lambda: self.place)
 
     def __getitem__(self, key: str) -> Field:
         if (field := self.get(key)) is None:

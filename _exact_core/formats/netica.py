@@ -89,32 +89,33 @@ class _Node:
         self.known = {f"#{position}": state for position, state in enumerate(self.states)}
         self.known |= {state: state for state in self.states}
 
+    def error(self, message: str) -> FormatError:
+        """Return an error at the start of this node."""
+        return self.draft.error(message, self.block.line)
+
     def _states(self) -> tuple[str, ...]:
         numbered = self.block.items("levels")
         if self.continuous:
             numbered = [f"{low} to {high}" for low, high in itertools.pairwise(numbered)]
-        states = self.block.items("states")
-        if not (states or numbered) and self.block.word("numstates").isdecimal():
-            if (count := int(self.block.word("numstates")[:9])) > MAX_UNNAMED_STATES:
-                message = (
-                    f"{self.name!r} has over {MAX_UNNAMED_STATES:,} unnamed states, the limit."
-                )
-                raise self.draft.error(message, self.block.line)
+        states, titles = self.block.items("states"), self.block.items("statetitles")
+        if not (states or numbered):
+            stated = self.block.word("numstates")
+            count = int(stated[:9]) if stated.isdecimal() else len(titles)
+            if count > max(MAX_UNNAMED_STATES, len(titles)):
+                limit = f"{MAX_UNNAMED_STATES:,} unnamed states, the limit"
+                raise self.error(f"{self.name!r} has over {limit}.")
             numbered = [f"#{position}" for position in range(count)]
         # Some states may lack a title, and then the titles cannot name them.
-        titles = self.block.items("statetitles")
-        if not (states or numbered):
-            numbered = [f"#{position}" for position in range(len(titles))]
-        is_titled = "" not in titles and len({*titles}) == len(numbered or titles)
-        states = states or (titles if is_titled else []) or numbered
+        is_titled = "" not in titles and len({*titles}) == len(numbered)
+        states = states or (titles if is_titled else numbered)
         if "" in states:
-            raise self.draft.error(f"A state of {self.name!r} has no name.", self.block.line)
+            raise self.error(f"A state of {self.name!r} has no name.")
         if not states and self.continuous:
-            message = f"{self.name!r} is continuous and has no levels. Discretize it in Netica."
-            raise self.draft.error(message, self.block.line)
+            advice = "Discretize it in Netica"
+            raise self.error(f"{self.name!r} is continuous and has no levels. {advice}.")
         if numbered and len(numbered) != len(states):
-            message = f"The levels of {self.name!r} do not fit its {counted(len(states), 'state')}."
-            raise self.draft.error(message, self.block.line)
+            fault = f"do not fit its {counted(len(states), 'state')}"
+            raise self.error(f"The levels of {self.name!r} {fault}.")
         return tuple(states)
 
     def _number(self, text: str, line: int) -> fmpq:
@@ -174,7 +175,7 @@ class _Node:
             cause = "is an equation node without a table. Use Equation To Table in Netica"
         else:
             cause = "has no table. Give it one in Netica"
-        return self.draft.error(f"{self.name!r} {cause}, and save the file.", self.block.line)
+        return self.error(f"{self.name!r} {cause}, and save the file.")
 
     def _fill_impossible(
         self,

@@ -6,37 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from _exact_core.formats.tokens import Scanner, Words, split_words, unquote, without_comments
+from _exact_core.formats.tokens import C_COMMENT, STRING, Entry, Scanner, without_comments
 
 MAX_DEPTH = 100
 
-_STRING = r'"(?:[^"\\]|\\[\s\S])*+"'
-_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
 _HEADING = re.compile(r'[^{};="]++')
-_VALUE = re.compile(rf'(?:{_STRING}|[^{{}};="])*+')
-_ITEM = re.compile(rf'{_STRING}|[^\s(),"]+|(?<=[(,])(?=\s*+,)')  # a list may have empty places
-_CONTINUATION = re.compile(r"\\\n[ \t]*")
-_INNERMOST_LIST = re.compile(r"\(([^()]*+)\)")
-
-
-class Entry(NamedTuple):
-    """The value of a field as it is written, and the line where it starts."""
-
-    text: str
-    line: int
-
-    def items(self) -> list[str]:
-        """List the words and strings of the value, however they are nested."""
-        return [unquote(_CONTINUATION.sub("", item)) for item in _ITEM.findall(self.text)]
-
-    def words(self) -> Words:
-        """Split a table, which has no strings, and keep the line of each word."""
-        return split_words(re.sub("[(),]", " ", self.text), self.line)
-
-    def is_regular(self) -> bool:
-        """Tell whether the parentheses match, and the innermost lists all have one length."""
-        lengths = {len(row.replace(",", " ").split()) for row in _INNERMOST_LIST.findall(self.text)}
-        return len(lengths) <= 1 and self.text.count("(") == self.text.count(")")
+_VALUE = re.compile(rf'(?:{STRING}|[^{{}};="])*+')
 
 
 class Block(NamedTuple):
@@ -58,7 +33,7 @@ class Block(NamedTuple):
 
 def parse_blocks(text: str, name: str) -> Iterator[Block]:
     """Yield the outermost blocks of a file."""
-    scanner = Scanner(without_comments(text, f"{_STRING}?", _COMMENT), name)
+    scanner = Scanner(without_comments(text, f"{STRING}?", C_COMMENT), name)
     while not scanner.at_end():
         line = scanner.line
         yield _block(scanner, scanner.need(_HEADING, "'bnet'")[0].split(), line, 1)

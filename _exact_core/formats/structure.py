@@ -18,10 +18,8 @@ def checked_structure(draft: Draft) -> tuple[dict[Name, DraftVariable], dict[Nam
     variables = _variables_by_name(draft)
     tables = _tables_by_child(draft, variables)
     with draft.problems.at(None):
-        topological_order(
-            {child: table.parents for child, table in tables.items()},
-            {child: draft.place(table.line) for child, table in tables.items()},
-        )
+        parents = {child: table.parents for child, table in tables.items()}
+        topological_order(parents, lambda child: draft.place(tables[child].line))
     return variables, tables
 
 

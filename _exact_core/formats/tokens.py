@@ -1,4 +1,4 @@
-"""Scanning the text of BIF and NET files, and splitting lists of numbers, with line numbers.
+"""Scanning the text of BIF, NET and Netica files, and splitting lists, with line numbers.
 
 A whole row or table is taken by one regular expression. A grammar that made an object of each
 number would take several times as long.
@@ -11,6 +11,12 @@ from typing import NamedTuple
 
 from _exact_core.errors import FormatError
 
+STRING = r'"(?:[^"\\]|\\[\s\S])*+"'
+C_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
+
+_ITEM = re.compile(rf'{STRING}|[^\s(),"]+|(?<=[(,])(?=\s*+,)')  # a list may have empty places
+_CONTINUATION = re.compile(r"\\\n[ \t]*")
+_INNERMOST_LIST = re.compile(r"\(([^()]*+)\)")
 _SPACE = re.compile(r"\s*")
 _NEXT_WORD = re.compile(r"\w{1,40}|\S")
 _ESCAPE = re.compile(r"\\(.)")
@@ -37,6 +43,26 @@ def split_words(text: str, first_line: int) -> Words:
         words.texts.extend(texts)
         words.lines.extend([number] * len(texts))
     return words
+
+
+class Entry(NamedTuple):
+    """The value of a field in a NET or a Netica file as it is written, and its first line."""
+
+    text: str
+    line: int
+
+    def items(self) -> list[str]:
+        """List the words and strings of the value, however they are nested."""
+        return [unquote(_CONTINUATION.sub("", item)) for item in _ITEM.findall(self.text)]
+
+    def words(self) -> Words:
+        """Split a table, which has no strings, and keep the line of each word."""
+        return split_words(re.sub("[(),]", " ", self.text), self.line)
+
+    def is_regular(self) -> bool:
+        """Tell whether the parentheses match, and the innermost lists all have one length."""
+        lengths = {len(row.replace(",", " ").split()) for row in _INNERMOST_LIST.findall(self.text)}
+        return len(lengths) <= 1 and self.text.count("(") == self.text.count(")")
 
 
 def without_comments(text: str, string: str, comment: str) -> str:

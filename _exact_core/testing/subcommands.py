@@ -8,10 +8,11 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from _exact_core.commands import Subparsers, one_line
+from _exact_core.commands import Subparsers, add_subcommand, one_line
 from _exact_core.errors import QueryError
 from _exact_core.subcommands import N, Reader
 from _exact_core.testing.vocabulary import CLAIMS, CORNERS, EXTRAS, METRICS
@@ -32,10 +33,7 @@ def add_suite_commands(
     kinds: Sequence[str],
 ) -> None:
     """Add the three subcommands. `oracle` makes the package's oracle, and imports it only then."""
-
-    def add(name: str, summary: str) -> argparse.ArgumentParser:
-        return subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-
+    add = partial(add_subcommand, subparsers)
     suite = add("suite", "write networks, queries and exact answers, to test another engine")
     _add_suite_arguments(suite, kinds)
     suite.set_defaults(action=lambda options: _suite(oracle, reader, options))

@@ -57,9 +57,22 @@ def given_evidence(net: CredalNetwork, options: argparse.Namespace) -> dict[Name
     return with_saved(typed, options, read_evidence, list(net))
 
 
-def fraction_text(value: Fraction) -> str:
+def _fraction(value: Fraction) -> str:
     """Write a fraction of any length, which `str` refuses to do past 4,300 digits."""
     return str(to_rational(value))
+
+
+def as_cells(ends: Mapping[str, Fraction], options: argparse.Namespace) -> list[str]:
+    """Write the ends of an interval for a table."""
+    return [_fraction(v) if options.exact else decimal(v, options.digits) for v in ends.values()]
+
+
+def as_members(ends: Mapping[str, Fraction], options: argparse.Namespace) -> dict[str, object]:
+    """Write the ends of an interval for JSON, each as a fraction and as a decimal."""
+    members: dict[str, object] = {}
+    for key, value in ends.items():
+        members |= {key: _fraction(value), f"{key}_decimal": decimal(value, options.digits)}
+    return members
 
 
 def _query(net: CredalNetwork, options: argparse.Namespace) -> None:
@@ -135,21 +148,9 @@ def _ends(answer: Answer) -> Iterable[tuple[Name, dict[str, Fraction]]]:
 
 
 def _as_text(answer: Answer, options: argparse.Namespace) -> str:
-    header = (
-        ["lower", "upper"]
-        if answer.exact
-        else ["outer lower", "attained lower", "attained upper", "outer upper"]
-    )
-    rows = [
-        [
-            state,
-            *(
-                fraction_text(v) if options.exact else decimal(v, options.digits)
-                for v in ends.values()
-            ),
-        ]
-        for state, ends in _ends(answer)
-    ]
+    header = ["outer lower", "attained lower", "attained upper", "outer upper"]
+    header = ["lower", "upper"] if answer.exact else header
+    rows = [[state, *as_cells(ends, options)] for state, ends in _ends(answer)]
     table = format_table([[answer.target, *header], *rows])
     return f"{table}\n\n{answer.plan}" if options.buckets else table
 
@@ -157,12 +158,10 @@ def _as_text(answer: Answer, options: argparse.Namespace) -> str:
 def _as_json(answer: Answer, options: argparse.Namespace) -> dict[str, object]:
     states = []
     for state, ends in _ends(answer):
-        entry: dict[str, object] = {"state": state}
-        for key, value in ends.items():
-            entry |= {key: fraction_text(value), f"{key}_decimal": decimal(value, options.digits)}
+        entry = {"state": state, **as_members(ends, options)}
         for key in ("lower_witness", "upper_witness") if options.witnesses else ():
             entry[key] = {
-                name: [list(map(fraction_text, row)) for row in table.values()]
+                name: [list(map(_fraction, row)) for row in table.values()]
                 for name, table in getattr(answer[state], key).items()
             }
         states.append(entry)

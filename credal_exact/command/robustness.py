@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 from collections.abc import Mapping
+from fractions import Fraction
 
 from _exact_core.budget import time_limit
 from _exact_core.commands import Subparsers, add_subcommand, format_table, note
@@ -16,8 +17,8 @@ from _exact_core.query_options import (
     digits_to_print,
 )
 from _exact_core.subcommands import Reader
-from credal_exact.answers import Interrupted, UnfinishedError, decimal
-from credal_exact.command.query import fraction_text, given_evidence
+from credal_exact.answers import Interrupted, UnfinishedError
+from credal_exact.command.query import as_cells, as_members, given_evidence
 from credal_exact.network import CredalNetwork
 from credal_exact.queries.robustness import Robustness
 
@@ -62,22 +63,16 @@ def _robustness(net: CredalNetwork, options: argparse.Namespace) -> None:
 def _print(
     found: Robustness, ranking: Mapping[Name, Robustness], options: argparse.Namespace
 ) -> None:
-    def as_json(result: Robustness) -> dict[str, str]:
-        ends = {"lower": result.lower, "upper": result.upper}
-        decimals = {f"{key}_decimal": decimal(end, options.digits) for key, end in ends.items()}
-        return {key: fraction_text(end) for key, end in ends.items()} | decimals
-
-    def cells(result: Robustness) -> list[str]:
-        suffix = "" if options.exact else "_decimal"
-        return [as_json(result)[key + suffix] for key in ("lower", "upper")]
+    def ends(result: Robustness) -> dict[str, Fraction]:
+        return {"lower": result.lower, "upper": result.upper}
 
     if options.json:
-        ranked = [{"variable": name, **as_json(result)} for name, result in ranking.items()]
-        answer = {"target": found.target, "state": found.state, **as_json(found)}
+        ranked = [{"variable": v, **as_members(ends(r), options)} for v, r in ranking.items()]
+        answer = {"target": found.target, "state": found.state, **as_members(ends(found), options)}
         print(json.dumps(answer | ({"ranking": ranked} if ranked else {}), indent=2))
         return
     print(found)
     if ranking or options.exact:
-        rows = [(name, *cells(result)) for name, result in ranking.items()]
-        header = ("doubted", "survives to", "fails from")
-        print(f"\n{format_table([header, ('(together)', *cells(found)), *rows])}")
+        results = [("(together)", found), *ranking.items()]
+        rows = [(name, *as_cells(ends(result), options)) for name, result in results]
+        print(f"\n{format_table([('doubted', 'survives to', 'fails from'), *rows])}")

@@ -51,13 +51,8 @@ def network_from_json(document: Field, normalize: bool = False) -> CredalNetwork
                 rows.append(_read_row(reader, vertices, problems))
             nodes.append(replace(blank, rows=tuple(rows)))
     parents = {variable: blank.parents for variable, blank in blanks.items()}
-    try:
-        topological_order(parents)
-    except ModelError:  # only now are the lines worth finding
-        with problems.at(None):
-            topological_order(
-                parents, {variable: field.place for variable, field in fields.items()}
-            )
+    with problems.at(None):
+        topological_order(parents, lambda variable: fields[variable].place)
     problems.raise_if_any()
     title = document["name"].text() if "name" in document else ""
     return CredalNetwork.from_nodes(nodes, title, largest(adjustments))

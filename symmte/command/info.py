@@ -42,10 +42,8 @@ def _values(conditional: Conditional) -> tuple[str, dict[str, object]]:
     assert isinstance(variable, Continuous)
     ends = [str(end) for end in variable.span]
     if isinstance(conditional, Deterministic):
-        return f"= {conditional.expression}", {
-            "range": ends,
-            "function": str(conditional.expression),
-        }
+        function = str(conditional.expression)
+        return f"= {function}", {"range": ends, "function": function}
     return f"[{listed(ends)}]", {"range": ends}
 
 

@@ -34,11 +34,7 @@ class _Quantity(NamedTuple):
     def label(self) -> str:
         if self.kind == "probabilities":
             return str(self.argument)
-        return (
-            self.kind
-            if self.argument is None
-            else f"{self.kind.removesuffix('s')}({self.argument})"
-        )
+        return self.kind if self.argument is None else f"{self.kind.rstrip('s')}({self.argument})"
 
 
 def _quantities(

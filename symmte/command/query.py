@@ -128,10 +128,7 @@ def _probability(
 
 
 def _states(network: Network) -> States:
-    variables = (conditional.variable for conditional in network._conditionals.values())
-    return {
-        variable.name: variable.states for variable in variables if isinstance(variable, Discrete)
-    }
+    return {name: v.states for name, v in network._variables.items() if isinstance(v, Discrete)}
 
 
 def _condition(text: str, network: Network) -> Condition:

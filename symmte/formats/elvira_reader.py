@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from flint import fmpq
 
-from _exact_core.errors import ExactError, FormatError, ModelError, Problems
+from _exact_core.errors import FormatError, ModelError, Problems
 from _exact_core.formats.detection import not_a_chance_node
 from _exact_core.graphs import topological_order
 from _exact_core.names import Name, suggest
@@ -21,12 +21,8 @@ from symmte.model.conditionals import Conditional
 from symmte.network import Network
 from symmte.numbers.constants import ONE, ZERO
 
-_MISSPELT = {
-    spelling: key
-    for key, other in (("states", "state"), ("min", "minimum"), ("max", "maximum"))
-    for spelling in (key, other)
-}
-
+_MISSPELT = {"state": "states", "minimum": "min", "maximum": "max"}
+_MISSPELT |= {key: key for key in _MISSPELT.values()}  # in another case
 _NETWORK_CLASSES = ("bnet", "idiagram", "id-with-svnodes", "uid")
 # Under these properties a link or a relation is no part of a Bayesian network.
 _REFUSED = {
@@ -75,12 +71,8 @@ class _NetworkParser:
         self.relations: dict[str, int] = {}
         self.links: dict[tuple[str, str], int] = {}
 
-    @contextmanager
-    def _checking(self, position: int) -> Iterator[None]:
-        try:
-            yield
-        except (FormatError, ModelError) as error:
-            self.problems.add(error, self.tokens.place(position))
+    def _checking(self, position: int) -> AbstractContextManager[None]:
+        return self.problems.at(lambda: self.tokens.place(position))
 
     def declarations(self) -> tuple[str, list[int]]:
         """Read all but the relations. Return the title, and where each relation starts."""
@@ -273,12 +265,8 @@ class _NetworkParser:
                 self._variable(parent, start), self._variable(child, start)
                 if parent not in self.parents.get(child, [parent]):
                     raise ModelError(f"A link joins {parent} to {child}, whose relation lacks it.")
-        try:
-            topological_order(self.parents)
-        except ExactError:
-            with self._checking(0):
-                places = {name: self.tokens.place(start) for name, start in self.relations.items()}
-                topological_order(self.parents, places)
+        with self._checking(0):
+            topological_order(self.parents, lambda name: self.tokens.place(self.relations[name]))
         if not self.nodes:
             self.problems.add(ModelError("The network has no variables.", self.tokens.place(0)))
 

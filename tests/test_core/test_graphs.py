@@ -33,7 +33,7 @@ def test_orders_and_ancestors(parents, variable):
 
 def test_each_separate_cycle_is_reported_with_its_place():
     with pytest.raises(ModelError) as caught:
-        topological_order({"a": "b", "b": "a", "c": "c"}, {"a": "f:1", "b": "f:1", "c": "f:3"})
+        topological_order({"a": "b", "b": "a", "c": "c"}, {"a": "f:1", "b": "f:1", "c": "f:3"}.get)
     assert [str(error) for error in (caught.value, *caught.value.others)] == [
         "f:1: The network has a cycle: a -> b -> a.",
         "f:3: The network has a cycle: c -> c.",
