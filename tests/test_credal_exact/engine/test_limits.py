@@ -1,3 +1,4 @@
+import itertools
 import math
 import pickle
 import random
@@ -17,7 +18,8 @@ from credal_exact import (
     example,
     vertices,
 )
-from credal_exact.engine.search import ordering
+from credal_exact.engine import turns
+from credal_exact.engine.search import ordering, tree
 from credal_exact.model import effort
 from tests.test_credal_exact.networks import (
     assert_attained,
@@ -167,3 +169,72 @@ def test_progress_shows_only_when_wanted(monkeypatch, capsys):
     example("slides").query("C", progress=True)
     shown = capsys.readouterr().err
     assert "bounds proved" in shown and "gap 1" in shown
+
+
+def test_a_gap_is_met_where_the_exact_bounds_are_out_of_reach():
+    net, asked = tangle(9), (0, {8: 0, 7: 1})
+    wide, narrow = (net.query(*asked, gap=gap)[0] for gap in (0.5, 0.25))
+    assert narrow.gap <= 0.25 and wide.gap <= 0.5
+    assert wide.outer_lower <= narrow.lower and narrow.upper <= wide.outer_upper
+    assert_attained(net, narrow, is_state(0, 0), asked[1])
+
+
+def test_a_gap_is_in_the_units_of_the_gamble():
+    net, asked = tangle(5), (0, [0, 1000, -500], {4: 0, 3: 1})
+    rough = net.expectation(*asked, gap=5)
+    assert rough.gap <= 5
+    assert_brackets({0: rough}, {0: net.expectation(*asked)})
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"gap": -1}, "positive"), ({"gap": "wide"}, "wide"), ({"gap": 1, "epsilon": 1}, "either")],
+)
+def test_a_bad_gap_is_refused(options, cause):
+    with pytest.raises(credal_exact.QueryError, match=cause):
+        example("slides").query("C", **options)
+
+
+def test_brackets_tighten_with_the_work_allowed(monkeypatch):
+    monkeypatch.setattr(turns.Turns.__init__, "__defaults__", (0,))
+    gaps = []
+    for steps in 2_000_000, 12_000_000:
+        monkeypatch.setattr(effort, "DEFAULT_STEPS", steps)
+        with pytest.raises(UnfinishedError) as caught:
+            tangle(9).probability({0: 0}, {8: 0, 7: 1})
+        gaps.append(caught.value.partial.gap)
+    assert gaps[1] < gaps[0] < 0.5
+
+
+def test_an_interrupt_carries_what_is_known(monkeypatch):
+    net, asked = tangle(5), (0, {4: 0, 3: 1})
+    answer, grow, calls = net.query(*asked), tree._Tree.grow, itertools.count()
+
+    def interrupted(self):
+        if next(calls) == 5:
+            raise KeyboardInterrupt
+        return grow(self)
+
+    monkeypatch.setattr(tree._Tree, "grow", interrupted)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        net.query(*asked, method="search")
+    assert_brackets(caught.value.partial, answer)
+
+
+@pytest.mark.parametrize("given", [{}, {"gap": 1e-9}, {"epsilon": 1e-9}])
+def test_a_timeout_advises_only_what_is_not_set(given):
+    with pytest.raises(UnfinishedError) as caught:
+        example("sprinkler").query("Cloudy", {"Wet": "yes"}, timeout=0, **given)
+    advice = str(caught.value)
+    assert ("gap" in advice) == (not given) and "epsilon" not in advice and "Set a" not in advice
+
+
+@pytest.mark.parametrize("criterion", ["maximality", "interval-dominance", "e-admissibility"])
+def test_a_decision_needs_less_work_than_the_bounds(criterion, monkeypatch):
+    net = tangle(9)
+    net.add("Test", 2, [[0.9999, 0.0001], [0.0001, 0.9999], [0.0001, 0.9999]], [1])
+    evidence = {8: 0, 7: 1, "Test": 0}
+    monkeypatch.setattr(effort, "DEFAULT_STEPS", 10_000_000)
+    assert net.classify(1, evidence, criterion) == [0]
+    with pytest.raises(UnfinishedError):
+        net.query(1, evidence)
