@@ -5,15 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
 
 from _exact_core.errors import BudgetExceededError
 from credal_exact.engine.factors import FactorSet
 from credal_exact.engine.problems import Problem
-from credal_exact.engine.search.ordering import Style
 from credal_exact.engine.search.tree import Search
 from credal_exact.engine.standings import Ledger, Standing
-from credal_exact.model.effort import attempt, spend, spent
+from credal_exact.model.effort import spend, spent
 
 LONGEST_TURN = 40_000_000
 # About what a search needs, for each set, to close a tree of a few nodes.
@@ -45,15 +43,11 @@ class Turns:
         """Search the product of `factors` from now on, unless it is too large or nothing new."""
         if set(factors) == self._sets:
             return
-        problem, styles = self.problem, [Style.CHILDREN_FIRST, Style.OUTWARDS]
-        for style in styles[:: -1 if problem.is_ratio and not problem.has_loops else 1]:
-            try:
-                self.searches = [Search(problem, factors, style, limit), *self.searches[-1:]]
-                break
-            except BudgetExceededError as error:
-                spend(0)  # raises again if it was time or work that ran out
-                self._refusal = str(error)
-        else:
+        try:
+            self.searches = [Search(self.problem, factors, limit), *self.searches[-1:]]
+        except BudgetExceededError as error:
+            spend(0)  # raises again if it was time or work that ran out
+            self._refusal = str(error)
             return
         self._sets = set(factors)
         self._trees = {key: tree for key, tree in self._trees.items() if key[0] in self.searches}
@@ -91,29 +85,19 @@ class Turns:
 
     def _approach(self, standing: Standing) -> Tree:
         """Move the outer bound towards the best value: first with no branching, and then with."""
+        search = self.searches[-1]
         while not standing.best:
-            yield next(self.searches[-1].explore(standing))
+            yield next(search.explore(standing))
         too_close = standing.gap / 1000
         for _ in range(_BISECTIONS):
-            level = _level(standing, math.sqrt(min(too_close / standing.gap, 1 / 2)))
-            if self._narrower.excludes(standing, level):
+            level = _level(standing, math.sqrt(min(float(too_close / standing.gap), 1 / 2)))
+            if search.excludes(standing, level):
                 standing.limit(level)
             else:
                 too_close = abs(level - standing.best.value)
             yield 1
-        while True:
-            yield from self._narrower.explore(
-                standing, _level(standing, _STRIDE), until_better=True
-            )
-
-    @cached_property
-    def _narrower(self) -> Search:
-        """The search for outer bounds. If it cannot go deep, its first bounds should be tight."""
-        first = self.searches[-1]
-        if first.batch < 8:
-            with attempt(math.inf):
-                return Search(self.problem, first.line.factors, Style.GAMBLE_FIRST)
-        return first
+        while not standing.settled:
+            yield from search.explore(standing, _level(standing, _STRIDE))
 
     def _grow(self, standing: Standing, tree: Tree, steps: float) -> None:
         until = spent() + steps

@@ -1,6 +1,6 @@
 """Branch and bound.
 
-`stages` lays the sets out along a line, in the `ordering` that keeps its tables small. `tree`
-explores `branches` of it. A branch is closed by the bound in `relaxation` and narrowed by `fixing`,
-while `members` finds good members. `margins` says how far floats may be trusted.
+`lines` lays the sets out as `stages`, in an `ordering` that keeps their tables small. `tree`
+explores `branches`, and `goals` judges them: the bound in `relaxation` closes a branch, `fixing`
+narrows it, and `members` finds good members in it. `margins` says how far floats may be trusted.
 """

@@ -63,20 +63,19 @@ def layers_of(stages: Sequence[Stage], tables: Sequence[Array], masks: Array) ->
     return layers
 
 
-def split(layers: Sequence[Layer], masks: Array, urgencies: Array, enough: int) -> Array:
-    """Halve the most urgent row of each branch, and go on until there are `enough` branches.
+class Row(NamedTuple):
+    """Where a row's options start in a mask, and their entries in floats."""
 
-    `urgencies` are by free row and branch. `masks` may have fewer options than the layers.
-    """
-    rows = [
-        (layer.stage.slots.start + row * len(options), options)
-        for layer in layers
-        for row, options in zip(layer.free.tolist(), layer.options, strict=True)
-    ]
-    starts, stops = np.array([(start, start + len(options)) for start, options in rows]).T
+    start: int
+    options: Array
+
+
+def split(rows: Sequence[Row], masks: Array, urgencies: Array, enough: int) -> Array:
+    """Halve the most urgent row of each branch, and go on until there are `enough` branches."""
+    starts = np.array([row.start for row in rows])
+    stops = np.append(starts[1:], len(masks))
     while True:
-        running = np.concatenate([np.zeros((1, masks.shape[1]), int), masks.cumsum(axis=0)])
-        has_choice = running[stops] - running[starts] > 1
+        has_choice = np.add.reduceat(masks, starts, axis=0, dtype=int) > 1
         chosen = np.where(has_choice, urgencies, -np.inf).argmax(axis=0)
         wanted = has_choice.any(axis=0)
         # A branch with no choice left stays whole. The others lie beside their other halves.
@@ -85,7 +84,7 @@ def split(layers: Sequence[Layer], masks: Array, urgencies: Array, enough: int) 
         masks, urgencies = masks.take(parents, axis=1), urgencies.take(parents, axis=1)
         for row in np.unique(chosen[wanted]):
             own, columns = slice(starts[row], stops[row]), firsts[wanted & (chosen == row)]
-            half = _half(rows[row][1], masks[own, columns])
+            half = _half(rows[row].options, masks[own, columns])
             masks[own, columns] = half
             masks[own, columns + 1] &= ~half
         if len(parents) >= enough or not wanted.any():
@@ -94,7 +93,7 @@ def split(layers: Sequence[Layer], masks: Array, urgencies: Array, enough: int) 
 
 def _half(options: Array, alive: Array) -> Array:
     """Mark some but not all of the options alive: those that are high where they differ most."""
-    entries = options.reshape(len(options), -1, 1)
+    entries = options[:, :, None]
     spend(3000 + entries.size * alive.shape[1] // 4)
     high = (entries * alive[:, None]).max(axis=0)
     low = np.where(alive[:, None], entries, high).min(axis=0)
@@ -102,4 +101,4 @@ def _half(options: Array, alive: Array) -> Array:
     low, high = low[widest, every], high[widest, every]
     half = alive & (entries[:, widest, 0] - low > high - entries[:, widest, 0])
     # Floats may not tell the options apart.
-    return np.where(half.any(axis=0), half, alive & (alive.cumsum(axis=0) == 1))
+    return np.asarray(np.where(half.any(axis=0), half, alive & (alive.cumsum(axis=0) == 1)))

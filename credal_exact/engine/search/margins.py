@@ -36,7 +36,7 @@ class Margins(NamedTuple):
 
 def margins(stages: Sequence[Stage], tables: Sequence[Array]) -> Margins:
     """Find the margins for the float `tables` of the whole sets, with a gamble of ones."""
-    everything = np.ones((stages[-1].slots.stop, 1), bool)
+    everything = np.ones((max(stage.slots.stop for stage in stages), 1), bool)
     layers = layers_of(stages, [table + FLOOR for table in tables], everything)
     # Starting from more than 1 makes these passes overflow before any other can.
     function, functions = np.full((1, 1), float(_SAFETY)), []
@@ -47,7 +47,7 @@ def margins(stages: Sequence[Stage], tables: Sequence[Array]) -> Margins:
     for layer, function in zip(layers[::-1], functions[::-1], strict=True):
         sizes.append((layer.by_row(weight) * function).sum(axis=(1, 2)) / 4 + FLOOR)
         weight = layer.stage.gather(terms(layer.greatest, weight)) + FLOOR
-    roundings = sum(8 + s.index.shape[2] + len(s.copies) for s in stages)
-    roundings += max(len(s.index) + s.index[0].size for s in stages)
+    roundings = sum(8 + s.positions.shape[2] + len(s.copies) for s in stages)
+    roundings += max(len(s.positions) + s.positions[0].size for s in stages)
     gains = [roundings * ROUNDOFF * size for size in sizes[::-1]]
     return Margins(float(sum(gain.sum() for gain in gains)), gains)

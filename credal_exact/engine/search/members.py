@@ -67,15 +67,15 @@ def totals(stages: Sequence[Stage], tables: Sequence[Array]) -> Array:
     return np.asarray(function.sum(axis=0))
 
 
-def solve_tight(stages: Sequence[Stage], tables: Sequence[Array]) -> tuple[int, Array]:
-    """Return the greatest Σ gamble · p and its member, if every choice has just one context."""
-    function, picks = np.ones(1, object), []
+def solve_tight(stages: Sequence[Stage], tables: Sequence[Array]) -> tuple[Array, int]:
+    """Return the best member and its Σ gamble · p, if every choice has just one context."""
+    function, mask = np.ones(1, object), np.zeros(max(s.slots.stop for s in stages), bool)
     for stage, table in zip(stages, tables, strict=True):
         charge(spread := stage.spread(function), table.shape[1])
         worths = np.einsum("roky,rkyc->rokc", table, spread)
-        picks.append(np.arange(table.shape[1]) == worths[:, :, 0, 0].argmax(axis=1)[:, None])
-        function = worths[picks[-1]].ravel()
-    return function.sum(), np.concatenate(picks, axis=None)
+        picks = np.arange(table.shape[1]) == worths[:, :, 0, 0].argmax(axis=1)[:, None]
+        function, mask[stage.slots] = worths[picks].ravel(), picks.ravel()
+    return mask, function.sum()
 
 
 def climb(

@@ -63,7 +63,7 @@ def weight_ranges(layers: Sequence[Layer], gamble: int, count: int) -> list[Rang
 
 def top_size(layers: Sequence[Layer]) -> int:
     """Count the entries of the function that the last stage leaves. Each has the weight 1."""
-    index = layers[-1].stage.index
+    index = layers[-1].stage.positions
     return int(index.size // index.shape[2])
 
 
@@ -124,25 +124,27 @@ def urgencies(
     covers: Sequence[Cover | None],
     weights: Sequence[Array],
 ) -> Array:
-    """Estimate, for each free row, how much of the bound's excess would go if it were fixed.
+    """Estimate, for each row, how much of the bound's excess would go if it were fixed.
 
     A row has an excess of its own, at the `weights` of a good member. It also widens the ranges of
     the rows below, and so takes some of the blame for theirs.
     """
     count = weights[0].shape[-1]
-    blame, found = np.zeros((1, count)), []
+    blame = np.zeros((1, count))
+    found = np.zeros((max(layer.stage.rows.stop for layer in layers), count), weights[0].dtype)
     for layer, (low, high), cover, weight in zip(layers, ranges, covers, weights, strict=True):
-        free, urgency = layer.free, np.zeros((0, count), weight.dtype)
+        free, urgency = layer.free, found[layer.stage.rows]
         if cover:
-            urgency = cover.constant + (cover.lift * weight[free]).sum(axis=1)
+            urgency[free] = cover.constant + (cover.lift * weight[free]).sum(axis=1)
         if weight.dtype != object:
             spread = layer.stage.spread(blame)
             blame = through(abs(layer.least + layer.greatest) / 2, spread)
             if cover:
-                widened = through((layer.greatest - layer.least)[free], spread[free])
                 size, width = abs(cover.lift), (high - low)[free]
-                blame[free] += size * (urgency / ((size * width).sum(axis=1) + _TINY))[:, None]
-                urgency = urgency + (widened * abs(low + high)[free]).sum(axis=1)
+                blame[free] += (
+                    size * (urgency[free] / ((size * width).sum(axis=1) + _TINY))[:, None]
+                )
+                widened = through((layer.greatest - layer.least)[free], spread[free])
+                urgency[free] += (widened * abs(low + high)[free]).sum(axis=1)
             blame = blame.reshape(-1, count)
-        found.append(urgency)
-    return np.concatenate(found)
+    return found

@@ -14,6 +14,7 @@ import credal_exact
 from credal_exact.engine.problems import Objective, Problem
 from credal_exact.engine.search.branches import layers_of
 from credal_exact.engine.search.fixing import greatest_gains
+from credal_exact.engine.search.lines import Line
 from credal_exact.engine.search.members import member_tables, totals
 from credal_exact.engine.search.ordering import Style
 from credal_exact.engine.search.relaxation import relax, weight_ranges
@@ -94,7 +95,7 @@ def check_loops(seed):
     check_witnesses(model, answer, target, evidence)
 
     problem, states = Problem(net.nodes, [target], evidence), range(len(expected))
-    search = Search(problem, list(problem.factors()), rng.choice(list(Style)))
+    search = Search(problem, list(problem.factors()), styles=rng.sample(list(Style), 2))
     standing = Standing(Objective(np.array([int(s == 0) for s in states], object), 1, 1))
     list(search.explore(standing))
     assert standing.best.value == standing.outer == expected[0][1]
@@ -124,25 +125,25 @@ def check_bounds(seed):
     model = loopy_model(rng, members=200)
     target, evidence = loopy_query(rng, model)
     problem = Problem(build(model).nodes, [target], evidence)
-    search = Search(problem, list(problem.factors()), rng.choice(list(Style)))
-    line, payoffs = search.line, [rng.randint(-4, 4) for _ in range(model[target][0])]
+    line = Line(problem, list(problem.factors()), rng.choice(list(Style)), 10**6)
+    payoffs = [rng.randint(-4, 4) for _ in range(model[target][0])]
     gamble = np.array(payoffs, object).reshape(-1, 1, 1, 1)
-    exact, floats = list(line.tables), list(search.floats)
+    exact, floats = list(line.tables), list(line.floats)
     exact[line.gamble] = exact[line.gamble] * gamble
     floats[line.gamble] = exact[line.gamble].astype(float) / 4
-    unit = 4 * math.prod(search.peaks)
+    unit = 4 * math.prod(line.peaks)
 
     rows = [
-        [slot for slot in row if search.root[slot, 0]]
+        [slot for slot in row if line.root[slot, 0]]
         for stage, table in zip(line.stages, exact, strict=True)
-        for row in np.arange(len(search.root))[stage.slots].reshape(len(table), -1)
+        for row in np.arange(len(line.root))[stage.slots].reshape(len(table), -1)
     ]
     rows = [rng.sample(row, max(len(row) - (rng.random() < 0.2), 1)) for row in rows]
-    members = np.array([np.isin(range(len(search.root)), m) for m in itertools.product(*rows)]).T
+    members = np.array([np.isin(range(len(line.root)), m) for m in itertools.product(*rows)]).T
     mask = members.any(axis=1, keepdims=True)
     values = totals(line.stages, member_tables(line.stages, exact, members))
 
-    for tables, scale, error in (exact, 1, 0), (floats, unit, Fraction(search.margins.bound)):
+    for tables, scale, error in (exact, 1, 0), (floats, unit, Fraction(line.margins.bound)):
         layers = layers_of(line.stages, tables, mask)
         ranges = weight_ranges(layers, line.gamble, 1)
         (bound,), covers = relax(layers, ranges)
@@ -153,7 +154,7 @@ def check_bounds(seed):
                 left = Fraction(bound) - Fraction(cover.loss[row, option, 0])
                 assert (left + 2 * error) * scale >= with_it.max()
     gains = greatest_gains(layers, ranges, line.gamble)
-    for layer, gain, errors in zip(layers, gains, search.margins.gains, strict=True):
+    for layer, gain, errors in zip(layers, gains, line.margins.gains, strict=True):
         for row, option, _ in np.argwhere(layer.alive):
             if gain[row, option, 0] < -errors[layer.free[row]]:
                 assert values[layer.part(members)[layer.free[row], option]].max() < values.max()

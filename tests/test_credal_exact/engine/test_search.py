@@ -9,7 +9,7 @@ import pytest
 
 from credal_exact.engine.factors import MAX_ENTRIES, multiply
 from credal_exact.engine.problems import Objective, Problem
-from credal_exact.engine.search import members, tree
+from credal_exact.engine.search import goals, lines, members, tree
 from credal_exact.engine.search.margins import Margins
 from credal_exact.engine.standings import Standing
 from tests.test_credal_exact.differential import build
@@ -34,6 +34,7 @@ def no_local_search(monkeypatch):
     """Local search finds most optima at once, which would hide a branch that is closed wrongly."""
     monkeypatch.setattr(members, "_MAX_CLIMBS", 0)
     monkeypatch.setattr(tree, "_RESTARTS", 1)
+    monkeypatch.setattr(tree, "_EASY", 1)
 
 
 @pytest.mark.parametrize("spreads", [[1], [10**16, 10**16, 30], [10**15, 10**17]])
@@ -48,14 +49,14 @@ def test_the_search_is_right_in_integers_alone(entries, monkeypatch):
     def useless(stages, tables):
         return Margins(math.inf, [np.full(len(table), math.inf) for table in tables])
 
-    monkeypatch.setattr(tree, "margins", useless)
+    monkeypatch.setattr(lines, "margins", useless)
     monkeypatch.setattr(loops_differential, "ENTRIES", [entries])
     for seed in range(15):
         check_loops(seed)
 
 
 def test_floats_decide_when_nothing_is_close(monkeypatch):
-    monkeypatch.setattr(tree._Tree, "_in_integers", lambda *_: 1 / 0)
+    monkeypatch.setattr(goals.Goal, "judge_exactly", lambda *_: 1 / 0)
     assert tangle(5).query(0, {3: 0, 4: 0}, method="search", gap=1e-9)[0].gap <= Fraction(1, 10**9)
 
 
