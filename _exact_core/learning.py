@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -27,6 +28,8 @@ from _exact_core.records import MISSING, Codes, Column, Records
 
 MAX_WHOLE_STATES = 10
 MAX_COUNTS = 10_000_000
+
+_NUMERAL = re.compile(r"-?(?:0|[1-9]\d*+)(?:\.\d++)?")
 
 
 class _Digraph(Protocol):
@@ -143,6 +146,14 @@ def _is_discrete(column: Column) -> bool:
         raise ModelError(
             f"The column {column.name} mixes numbers with {others[0]!r:.60}. "
             "Write a missing value as None or NaN, or list the column in discrete=."
+        )
+    # One word, such as a unit, makes pandas read a whole column of measurements as text.
+    numerals = {text for text in others if isinstance(text, str) and _NUMERAL.fullmatch(text)}
+    are_measured = len(numerals) > MAX_WHOLE_STATES or any("." in text for text in numerals)
+    if are_measured and (words := [value for value in others if value not in numerals]):
+        raise ModelError(
+            f"The column {column.name} has numbers as text, and also {words[0]!r:.60}. Drop any "
+            "row of units or totals and apply pandas.to_numeric, or list the column in discrete=."
         )
     return True
 

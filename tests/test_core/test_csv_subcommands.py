@@ -163,3 +163,11 @@ def test_no_digit_of_a_row_is_lost_to_a_float(run, last):
     net.write("step.json")
     output = run("query step.json --rows t.csv", f"x\n0.50\n{last}\n", symmte.command.main)[1]
     assert [row["P(Big=yes)"] for row in table(output)] == ["0", "1"]
+
+
+@pytest.mark.parametrize("learn", [symmte.learn, credal_exact.learn])
+def test_the_library_too_refuses_a_row_of_units(learn):
+    data = {"Mass": ["kg", "1.5", "2.25"]}  # as pandas.read_csv gives it
+    with pytest.raises(symmte.ModelError, match="numbers as text, and also 'kg'"):
+        learn(data, [])
+    assert learn(data, [], discrete=["Mass"])["Mass"].states == ("1.5", "2.25", "kg")
