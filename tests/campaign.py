@@ -24,8 +24,8 @@ from tqdm import tqdm
 from _exact_core.commands import format_table
 
 ROOT = Path(__file__).resolve().parents[1]
-# Each check gets this share of the cases, or else 1. The quick ones get more.
-SHARES = {"discrete": 10, "small": 4}
+# Each check gets this share of the cases, or else 2. The quick ones get more.
+SHARES = {"discrete": 24, "small": 8, "hybrid": 1, "linear_mean": 1}
 OUTCOMES = ("agreed", "refused", "disagreed")
 
 
@@ -46,7 +46,7 @@ def find_checks(package):
 
 def schedule(names, count, first_seed):
     """List `count` pairs of a check's name and a seed. The checks take turns, by their shares."""
-    turns = [name for name in names for _ in range(SHARES.get(name, 1))]
+    turns = [name for name in names for _ in range(SHARES.get(name, 2))]
     return [(turns[n % len(turns)], first_seed + n) for n in range(count)]
 
 
