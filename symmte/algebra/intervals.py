@@ -61,7 +61,7 @@ def cut(value: fmpq, side: int) -> Cut:
     try:
         rank = int(value.p) / int(value.q)  # Python rounds this correctly
     except OverflowError:
-        rank = to_float(value)
+        rank = to_float(fmpq(value.p, value.q))
     return Cut(rank if -1e308 < rank < 1e308 else math.copysign(1e308, rank), value, side)
 
 
@@ -86,6 +86,9 @@ class Span(NamedTuple):
     @property
     def is_point(self) -> bool:
         return self.low[:2] == self.high[:2] and not self.is_empty
+
+    def holds(self, value: fmpq) -> bool:
+        return self.low <= cut(value, BEFORE) < self.high
 
     def intersect(self, other: Span) -> Span:
         return Span(max(self.low, other.low), min(self.high, other.high))

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -18,9 +18,9 @@ from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
 from symmte.algebra import packed, regions, trees
-from symmte.algebra.expressions import Linear
-from symmte.algebra.intervals import Cut, Span
+from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import UNIT, Leaf
+from symmte.algebra.nudges import Nudged
 from symmte.algebra.packed import Packed, Substitution
 from symmte.algebra.partition import partitioned
 from symmte.algebra.regions import Plane, Region, involves, span_of
@@ -36,15 +36,20 @@ ADVICE = (
     "compared with each other, or see symmte.approx."
 )
 
-# Each delta is δ(form − c − error). The region has the value c, and the error is a linear function
-# of how far the observed deterministic variables are from their observed values.
-Deltas: TypeAlias = dict[Continuous, Linear]
-# A delta with nothing left but its error is infinite, and outweighs any density. It arises from an
-# observation on an atom, or from one that others determine. Each is kept as the text of its error.
+# Each delta is δ(form − c), where c is the value that the region gives to the form.
+Deltas: TypeAlias = frozenset[Continuous]
+# A spike names an observed variable that has its value with a probability, and not with a density,
+# because it is on an atom or because others determine it. That outweighs any density.
 Spikes: TypeAlias = tuple[str, ...]
 
 SEVERAL = "?"  # stands for spikes of many kinds, which are no longer told apart
-NO_ERROR = Linear()
+
+
+class Observation(NamedTuple):
+    """The interval from `value` − ε^`order` to `value` + ε^`order`, for an infinitesimal ε."""
+
+    value: fmpq
+    order: int
 
 
 class Piece(NamedTuple):
@@ -52,8 +57,12 @@ class Piece(NamedTuple):
 
     region: Region
     leaf: Packed
-    deltas: Deltas = {}  # noqa: RUF012 (never changed in place)
+    deltas: Deltas = frozenset()
     spikes: Spikes = ()
+
+    def pivots(self, variable: Variable) -> list[Continuous]:
+        """List the deltas that have a variable."""
+        return [form for form in self.deltas if involves(form, variable)]
 
 
 class PieceSum:
@@ -71,8 +80,7 @@ class PieceSum:
         """Pieces that differ only in their leaves are merged."""
         groups: dict[object, list[Piece]] = {}
         for piece in pieces:
-            deltas = frozenset(piece.deltas.items()) if piece.deltas else None
-            key = frozenset(piece.region.items()), deltas, piece.spikes
+            key = frozenset(piece.region.items()), piece.deltas, piece.spikes
             groups.setdefault(key, []).append(piece)
             if len(groups) > MAX_PIECES:
                 check_size(len(groups), MAX_PIECES, "or more pieces in one potential", ADVICE)
@@ -88,32 +96,58 @@ class PieceSum:
 
     @classmethod
     def equation(
-        cls, function: Tree, variables: Iterable[Variable], own: Continuous, observed: fmpq | None
+        cls, function: Tree, variables: Iterable[Variable], own: Continuous, at: Observation | None
     ) -> PieceSum:
         """Return δ(own − function) for a tree with linear leaves over `variables`.
 
-        These include `own`, unless it is `observed`.
+        These include `own`, unless it is observed `at` a point. The density of an observation is
+        the mean of those at the two ends of its interval, and whatever has a probability between
+        them has a spike.
         """
         by_name = {v.name: v for v in variables if isinstance(v, Continuous)}
         names, pieces = _names(by_name.values()), []
         one = packed.pack(Leaf.constant(ONE), names)
+        ends = [ZERO] if at is None else [Nudged.of(at.value, at.order, side) for side in (-1, 1)]
+        share = ONE if at is None else ONE / max(1, sum(map(own.span.holds, ends)))
         for region, leaf in _branches(function, True):
             slopes = {by_name[m.factors[0][0]]: c for m, c in leaf.terms.items() if m.factors}
-            value, error = -leaf.terms.get(UNIT, ZERO), NO_ERROR
-            if observed is None:
-                slopes[own] = -ONE
-            else:
-                value, error = value + observed, Linear.of(own.name)
-            form, scale = linear_form(slopes)
+            form, scale = linear_form(slopes if at else slopes | {own: -ONE})
+            offset = leaf.terms.get(UNIT, ZERO)
             if form is None:
-                pieces += [] if value else [Piece(region, one, {}, (own.name,))]
+                pieces += [Piece(region, one, spikes=(own.name,))] * (ends[0] < offset < ends[1])
                 continue
-            plane = regions.intersection(region, {form: form.span.intersect(_at(value / scale))})
-            if plane and not span_of(plane, form).is_empty and (plane := regions.simplified(plane)):
-                pieces.append(
-                    Piece(plane, packed.scaled(one, 1 / abs(scale)), {form: error * (1 / scale)})
-                )
+            levels = sorted((end - offset) / scale for end in ends)
+            on_plane = Piece(region, packed.scaled(one, share / abs(scale)), frozenset([form]))
+            parts = [(Span.closed(level, level), on_plane) for level in levels]
+            if at:
+                between = Span(cut(levels[0], AFTER), cut(levels[1], BEFORE))
+                parts.append((between, Piece(region, one, spikes=(own.name,))))
+            for span, piece in parts:
+                inside = regions.intersection({form: form.span}, region)
+                inside = inside and regions.intersection(inside, {form: span})
+                if inside and (inside := regions.simplified(inside)):
+                    pieces.append(piece._replace(region=inside))
         return cls(names, pieces)
+
+    def _moved(self, move: Callable[[Piece], Region | None]) -> PieceSum:
+        moved = [(move(piece), piece) for piece in self.pieces]
+        if all(region is piece.region for region, piece in moved):
+            return self
+        return PieceSum(self.names, [Piece(r, *piece[1:]) for r, piece in moved if r is not None])
+
+    def blunted(self) -> PieceSum:
+        """Return the same sum, with cuts that are blind to the nudges of observations."""
+        return self._moved(lambda piece: regions.blunted(piece.region))
+
+    def settled(self) -> PieceSum:
+        """Return the limit of the sum as the interval of each observation shrinks to its point."""
+        return self._moved(lambda piece: regions.settled(piece.region, bool(piece.deltas)))
+
+    def settled_along(self, variable: Continuous) -> PieceSum:
+        """Take that limit for the sides of one variable, in the pieces with no delta on it."""
+        return self._moved(
+            lambda p: p.region if p.pivots(variable) else regions.settled_along(p.region, variable)
+        )
 
     def _over(self, names: tuple[str, ...]) -> list[Piece]:
         if names == self.names:
@@ -141,7 +175,7 @@ class PieceSum:
         else:
             assert isinstance(variable, Continuous)
             names = tuple([name for name in self.names if name != variable.name])
-            result = PieceSum(names, self._integrals(variable))
+            result = PieceSum(names, self.settled_along(variable)._integrals(variable))
         return result._tidied(domain)
 
     def without_all(self, variables: Iterable[Variable]) -> PieceSum:
@@ -158,7 +192,7 @@ class PieceSum:
             return 0
         return sum(
             1
-            if any(involves(form, variable) for form in piece.deltas)
+            if piece.pivots(variable)
             else 2 + sum(type(form) is Form and involves(form, variable) for form in piece.region)
             for piece in self.pieces
         )
@@ -190,8 +224,8 @@ class PieceSum:
 
         for piece in self.pieces:
             region, leaf, deltas, spikes = piece
-            if pivots := [form for form in deltas if involves(form, variable)]:
-                pivot = min(pivots, key=lambda form: len(form.terms))
+            if pivots := piece.pivots(variable):
+                pivot = min(pivots, key=lambda form: (len(form.terms), form.name))
                 plane = Plane(pivot, span_of(region, pivot).low.value)
                 if (shadow := regions.section(region, variable, plane)) is not None:
                     yield _solved(Piece(shadow, on(plane)(leaf), deltas, spikes), variable, pivot)
@@ -272,10 +306,6 @@ def _names(variables: Iterable[Variable]) -> tuple[str, ...]:
     return tuple(sorted(v.name for v in variables if isinstance(v, Continuous)))
 
 
-def _at(value: fmpq) -> Span:
-    return Span.closed(value, value)
-
-
 def _branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
     for region, leaf in trees.branches(tree):
         if (leaf.terms or with_zeros) and (simple := regions.simplified(region)) is not None:
@@ -311,35 +341,19 @@ def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[P
     check_size(terms, limit, "products of terms in one step", advice)
     for region, one, other in pairs:
         spikes = tuple(sorted(one.spikes + other.spikes)) if other.spikes else one.spikes
-        piece = Piece(region, packed.product(one.leaf, other.leaf), one.deltas, spikes)
-        for form, error in other.deltas.items():
-            piece = _with_delta(piece, form, error)
-        yield piece
-
-
-def _with_delta(piece: Piece, form: Continuous, error: Linear) -> Piece:
-    """Multiply by a delta. Two in the same plane are one delta and a spike."""
-    region, leaf, deltas, spikes = piece
-    if form not in deltas:
-        return Piece(region, leaf, {**deltas, form: error}, spikes)
-    slopes = sorted((error - deltas[form]).slopes.items())
-    lead = slopes[0][1]
-    spike = str(Linear({name: slope / lead for name, slope in slopes}))
-    return Piece(
-        region, packed.scaled(leaf, 1 / abs(lead)), deltas, tuple(sorted([*spikes, spike]))
-    )
+        yield Piece(region, packed.product(one.leaf, other.leaf), one.deltas | other.deltas, spikes)
 
 
 def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
     """Use up the delta `pivot` to remove a variable from the others, with the Jacobians."""
-    jacobian = fmpq(pivot.coefficients[variable])
-    result = Piece(piece.region, piece.leaf, {}, piece.spikes)
-    for form, error in piece.deltas.items():
-        moved, scale, ratio = regions.rewritten(form, pivot, variable)
+    jacobian, deltas = fmpq(pivot.coefficients[variable]), []
+    for form in piece.deltas:
+        moved, scale, _ = regions.rewritten(form, pivot, variable)
         if moved is not None:
             jacobian *= scale
-            result = _with_delta(result, moved, (error - piece.deltas[pivot] * ratio) * (1 / scale))
-    return result._replace(leaf=packed.scaled(result.leaf, 1 / abs(jacobian)))
+            deltas.append(moved)
+    leaf = packed.scaled(piece.leaf, 1 / abs(jacobian))
+    return Piece(piece.region, leaf, frozenset(deltas), piece.spikes)
 
 
 def _summed(piece: Piece, variable: Discrete) -> Piece:
@@ -379,6 +393,6 @@ def _swept(pieces: list[Piece]) -> list[Piece]:
         if change:
             if leaf:
                 region = {**pieces[0].region, form: Span(start, end)}
-                result.append(Piece(region, leaf, {}, pieces[0].spikes))
+                result.append(Piece(region, leaf, spikes=pieces[0].spikes))
             leaf, start = packed.collected([*leaf.items(), *change.items()]), end
     return result

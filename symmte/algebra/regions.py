@@ -15,7 +15,17 @@ from typing import NamedTuple, TypeAlias, cast
 from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
-from symmte.algebra.intervals import BEFORE, HIGHEST, LOWEST, WHOLE_LINE, Cut, Span, span_of_sum
+from symmte.algebra.intervals import (
+    AFTER,
+    BEFORE,
+    HIGHEST,
+    LOWEST,
+    WHOLE_LINE,
+    Cut,
+    Span,
+    span_of_sum,
+)
+from symmte.algebra.nudges import Nudged, standard
 from symmte.algebra.variables import Continuous, Form, Variable, linear_form
 from symmte.numbers.constants import ONE, ZERO
 
@@ -36,7 +46,7 @@ class Plane(NamedTuple):
         """Return the slopes and the offset of `variable` as a function of the others."""
         slopes = {each.name: coefficient for each, coefficient in self.form.terms}
         own = slopes.pop(variable.name)
-        return {name: fmpq(-c, own) for name, c in slopes.items()}, self.value / own
+        return {name: fmpq(-c, own) for name, c in slopes.items()}, standard(self.value) / own
 
 
 def span_of(region: Region, form: Continuous) -> Span:
@@ -144,7 +154,7 @@ def contains(region: Region, point: dict[str, fmpq]) -> bool:
         (sum((c * point[variable.name] for variable, c in form.terms), ZERO), span)
         for form, span in _sides(region).items()
     )
-    return all(not span.intersect(Span.closed(x, x)).is_empty for x, span in values)
+    return all(span.holds(x) for x, span in values)
 
 
 def _sides(region: Region) -> Sides:
@@ -224,6 +234,61 @@ def _on_plane(
 
 def _before(end: Cut) -> Cut:
     return Cut(end.rank, end.value, BEFORE) if end.side and end.is_finite else end
+
+
+def _is_nudged(arc: Arc) -> bool:
+    return isinstance(arc, Span) and Nudged in (type(arc.low.value), type(arc.high.value))
+
+
+def settled_along(region: Region, variable: Continuous) -> Region | None:
+    """Take the nudges off the sides of a variable that is to be integrated against a density.
+
+    That changes the integral only infinitesimally. Return None if nothing is left of the region.
+    """
+    moved = [form for form, arc in region.items() if _is_nudged(arc) and involves(form, variable)]
+    if not moved:
+        return region
+    result = dict(region)
+    for form in moved:
+        ends = (Cut(end.rank, standard(end.value), end.side) for end in cast(Span, region[form]))
+        span = result[form] = Span(*map(_before, ends))
+        if span.is_empty:
+            return None
+    return simplified(result)
+
+
+def settled(region: Region, closed: bool) -> Region | None:
+    """Take every nudge off a region. Keep the rational points that it had, or make it `closed`."""
+
+    def end_of(end: Cut, outward: int) -> Cut:
+        value = standard(end.value)
+        side = end.side if value is end.value else AFTER if end.value > value else BEFORE
+        return Cut(end.rank, value, outward if closed and end.is_finite else side)
+
+    if not any(map(_is_nudged, region.values())):
+        return region
+    result = dict(region)
+    for form, (low, high) in _sides(region).items():
+        span = result[form] = Span(end_of(low, BEFORE), end_of(high, AFTER))
+        if span.is_empty:
+            return None
+    return result
+
+
+def blunted(region: Region) -> Region:
+    """Move each side by ε, out if it is closed and in if it is open.
+
+    The region then holds a point with a smaller nudge just if it held the point without one.
+    """
+
+    def moved(end: Cut) -> Cut:
+        direction = 1 if end.side == AFTER else -1
+        return end._replace(value=Nudged.of(end.value, 1, direction)) if end.is_finite else end
+
+    result = dict(region)
+    for form, span in _sides(region).items():
+        result[form] = form.span.intersect(Span(*map(moved, span)))
+    return result
 
 
 def faces(region: Region, variable: Continuous) -> Iterator[tuple[int, Plane | None, Region]]:

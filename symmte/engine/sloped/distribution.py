@@ -36,14 +36,18 @@ def heaviest(masses: Mapping[Spikes, Exact], tails: Tails) -> tuple[Spikes, Exac
         ]
         if len(found) > 1 or (found and SEVERAL in found[0][0]):
             ways = " and another fixes ".join(", ".join(spikes) for spikes, _ in found[:2])
-            raise QueryError(
-                "The observations have no defined conditional. They can come about in ways that "
-                f"cannot be weighed against each other{f': one fixes {ways}' * (len(found) > 1)}. "
-                "Observe intervals instead of points."
-            )
+            raise undefined(f": one fixes {ways}" * (len(found) > 1))
         if found:
             return found[0]
     raise ImpossibleEvidenceError("The evidence has probability zero.")
+
+
+def undefined(reason: str) -> QueryError:
+    """Return the error for observations that no single limit gives a meaning to."""
+    return QueryError(
+        "The observations have no defined conditional. They can come about in ways that cannot be "
+        f"weighed against each other{reason}. Observe intervals instead of points."
+    )
 
 
 def _without_points(tree: Tree) -> Tree:
@@ -114,6 +118,13 @@ class SlopedDistribution(Distribution):
     def tree(self) -> Tree:
         return trees.scale(self._density, ONE / self._total[1])
 
+    def agrees_with(self, other: SlopedDistribution) -> bool:
+        """Tell whether another posterior of the same variables has the same marginals."""
+        return self.measure.pieces == other.measure.pieces or all(
+            self.marginalized([variable]).equals(other.marginalized([variable]))
+            for variable in self.free
+        )
+
     def marginalized(self, kept: Sequence[Variable]) -> Distribution:
         gone = [variable for variable in self.free if variable not in kept]
         measure = self.measure.without_all(gone)
@@ -147,7 +158,7 @@ class SlopedDistribution(Distribution):
         """Solve the equations that all the pieces of a part have, one after another."""
         free, determined = list(self.free), []
         while part.pieces[0].deltas:
-            form = next(iter(part.pieces[0].deltas))
+            form = min(part.pieces[0].deltas, key=lambda each: each.name)
             variable = form.terms[0][0]
             plane = Plane(form, span_of(part.pieces[0].region, form).low.value)
             slopes, offset = plane.solved(variable)

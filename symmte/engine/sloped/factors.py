@@ -40,7 +40,7 @@ from symmte.algebra.variables import Discrete, Variable
 from symmte.engine.sloped.hidden import Definitions, multiple_in
 from symmte.model.deterministic import Deterministic, variable_on
 from symmte.model.problem import Event, Findings, Model
-from symmte.numbers.constants import ZERO
+from symmte.numbers.constants import ONE, ZERO
 
 _WIDEST = 3  # the most continuous variables that a new factor has
 _MAX_OPENED = 4
@@ -55,12 +55,14 @@ class Factor(NamedTuple):
     """A potential over `variables`, which sums to 1 over `head` if there is one.
 
     If it `is_equation`, it says that its last variable equals `tree`. Otherwise it is `tree`.
+    It `is_asked` if it comes from the question and not from the network.
     """
 
     variables: tuple[Variable, ...]
     head: Variable | None
     tree: Tree
     is_equation: bool = False
+    is_asked: bool = False
 
 
 def factors_of(
@@ -80,7 +82,7 @@ def factors_of(
             if is_defined and (interval := interval_condition(each.tree, variable)):
                 conditions.append(interval)  # as a condition, its variable can be unfolded
             else:
-                likelihoods.append(Factor(each.variables, None, each.tree))
+                likelihoods.append(Factor(each.variables, None, each.tree, is_asked=True))
     given = [
         Factor(c.variables, c.head, c.tree)
         for c in conditionals
@@ -104,6 +106,7 @@ class _Chains:
         self._known, self._name = definitions, definitions.name
         self._meanings, self._scope = definitions.meanings, dict(definitions.scope)
         self._shared: dict[Linear, Linear] = {}
+        self._asked: set[Name] = set()
 
     def factors(self, events: list[Condition]) -> tuple[list[Factor], list[Factor]]:
         """Return the factors of the deterministic and hidden variables, and of the events."""
@@ -111,12 +114,14 @@ class _Chains:
         used = self._behind(events)
         self._share_sums([*events, *(self._meanings[name] for name in used)])
         events = [self._narrow(event) for event in events]
+        self._asked.update(self._meanings)
         for name in used:
             self._meanings[name] = self._narrow_definition(self._meanings[name])
         used = self._behind(events)
         self._tighten(events, used)
         own = [self._factor(name) for name in used]
-        return own, [Factor(self._of(e), None, truth_tree(e, self._scope)) for e in events]
+        truths = [(self._of(event), None, truth_tree(event, self._scope)) for event in events]
+        return own, [Factor(*truth, is_asked=True) for truth in truths]
 
     def _opened(self, events: list[Condition]) -> list[Condition]:
         """Write max(a, b) < c as a < c and b < c, while that makes only a few conditions."""
@@ -142,6 +147,8 @@ class _Chains:
     def _tighten(self, events: list[Condition], used: list[Name]) -> None:
         """Narrow the range of each partial sum to the values from which the events can hold."""
         spans, narrowed = self._known.spans, set()
+        # An observed deterministic variable needs room for the interval around its value.
+        room = ZERO if self._known.points.keys().isdisjoint(self._known.kept) else ONE
 
         def confine(expression: Linear, allowed: Span) -> None:
             for name, slope in expression.slopes.items():
@@ -154,14 +161,16 @@ class _Chains:
 
         for event in events:
             if isinstance(event, Comparison) and event.relation != "!=":
-                ends = (None if event.relation[0] == side else ZERO for side in "<>")
-                confine(event.difference, Span.closed(*ends))
+                low = None if event.relation[0] == "<" else -room
+                high = None if event.relation[0] == ">" else room
+                confine(event.difference, Span.closed(low, high))
         for name in reversed(used):
             meaning = self._meanings[name]
             if isinstance(meaning, Linear) and len(meaning.slopes) == len(meaning.terms):
                 if name in self._known.points:
                     confine(
-                        meaning - self._known.sum_of_names(Linear.of(name)), Span.closed(ZERO, ZERO)
+                        meaning - self._known.sum_of_names(Linear.of(name)),
+                        Span.closed(-room, room),
                     )
                 elif name in narrowed:
                     confine(meaning, spans[name])
@@ -270,6 +279,5 @@ class _Chains:
             )
         flag = scope[name] = Discrete(name, [_FALSE, _TRUE])
         outcomes = (trees.indicator(flag, state) for state in (_TRUE, _FALSE))
-        return Factor(
-            (*self._of(meaning), flag), flag, where(truth_tree(meaning, scope), *outcomes)
-        )
+        tree = where(truth_tree(meaning, scope), *outcomes)
+        return Factor((*self._of(meaning), flag), flag, tree, is_asked=name in self._asked)

@@ -82,8 +82,6 @@ class Definitions:
     def define(self, conditional: Deterministic, keep: bool) -> None:
         """Take in a deterministic variable, after its parents. One not kept is unfolded."""
         name, value = conditional.variable.name, self.sum_of_names(conditional.expression)
-        if name in self.points:
-            value = self._straightened(value, self._value(name).constant)
         if keep:
             self.kept.append(name)
             self.meanings[name] = value
@@ -157,24 +155,6 @@ class Definitions:
             return second
         larger = maximum(first - first.constant, second - first.constant)
         return Linear({self.name(larger): ONE}, first.constant)
-
-    def _straightened(self, value: Linear, observed: fmpq) -> Linear:
-        """Replace a fold that is observed at its tip, as in |x| = 0, by a line of the same weight.
-
-        Both sides of the fold lead to the observed value, although only one of them owns the tip.
-        """
-        if len(value.terms) != 1:
-            return value
-        [(name, scale)] = value.terms.items()
-        part, level = self.part(name), (observed - value.constant) / scale
-        if isinstance(part, Choice):
-            pieces = tuple([(self._straightened(each, level), when) for each, when in part.pieces])
-            return Linear({self.name(Linear.of(Choice(pieces))): scale}, value.constant)
-        if isinstance(part, Maximum) and all(each.terms for each in part.arguments):
-            first, second = (each - level for each in part.arguments)
-            if (ratio := multiple_in(second, first)) and ratio < 0 and second == first * ratio:
-                return Linear.affine(first, scale / (1 - 1 / ratio), observed)
-        return value
 
 
 def multiple_in(whole: Linear, part: Linear) -> fmpq | None:

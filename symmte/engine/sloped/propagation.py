@@ -11,13 +11,13 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import mul
-from typing import SupportsFloat
+from typing import SupportsFloat, cast
 
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, UNIT, Leaf
-from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, PieceSum, Spikes
+from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, Observation, PieceSum, Spikes
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
@@ -37,7 +37,11 @@ _LEAST_SIZE = 4  # the planner takes a continuous variable to have at least this
 
 
 class Sloped:
-    """One propagation of some evidence. Making it only plans."""
+    """One propagation of some evidence. Making it only plans.
+
+    The intervals of observed deterministic variables shrink one after another, in the order that
+    the evidence has them.
+    """
 
     def __init__(
         self, model: Model, findings: Findings, targets: Sequence[Target], budget: int, unfold: bool
@@ -70,6 +74,8 @@ class Sloped:
         planner = Planner(sources, list(map(size, self.variables)), NOTHING, self._continuous)
         self.plan = planner.plan([self._scope(target) for target in targets])
         self._results: dict[Step, Table | PieceSum] = {}
+        # The first power of ε is for blunting the cuts of the question.
+        self._orders = {v: 2 + place for place, v in enumerate(shrinking(model, findings)[::-1])}
 
     def _scope(self, variables: Sequence[Variable]) -> frozenset[int]:
         return frozenset([self._number[v.name] for v in variables if v not in self.observed])
@@ -88,18 +94,26 @@ class Sloped:
             own = factor.variables[-1]
             assert isinstance(own, Continuous)
             point = known.pop(own, None)
-            value = trees.rational_value(own, point) if isinstance(point, Point) else None
-            return PieceSum.equation(trees.observe(factor.tree, known, EXACT), free, own, value)
+            at = None
+            if isinstance(point, Point):
+                at = Observation(trees.rational_value(own, point), self._orders[own])
+            return PieceSum.equation(trees.observe(factor.tree, known, EXACT), free, own, at)
         tree = trees.observe(factor.tree, known, EXACT)
         if step.scope and self._continuous.isdisjoint(step.scope):
             return self._table(tree, step)
-        return PieceSum.of(tree, free)
+        pieces = PieceSum.of(tree, free)
+        return pieces.blunted() if factor.is_asked and self._orders else pieces
 
     def contract(self, step: Step, inputs: list[Table | PieceSum]) -> Table | PieceSum:
         tables = [each for each in inputs if isinstance(each, Table)]
         if len(tables) == len(inputs):
             return self._cells.contract(tables, step.eliminated, EXACT)
-        result, *others = sorted(map(self._pieces, inputs), key=lambda each: len(each.names))
+        sums = sorted(map(self._pieces, inputs), key=lambda each: len(each.names))
+        for number in step.eliminated & self._continuous if self._orders else ():
+            variable = cast(Continuous, self.variables[number])
+            if not any(piece.pivots(variable) for each in sums for piece in each.pieces):
+                sums = [each.settled_along(variable) for each in sums]  # which merges their pieces
+        result, *others = sums
         for other in others:
             result = result.times(other, self.budget // _ENTRIES_PER_TERM)
         result = result.without_all([self.variables[number] for number in sorted(step.eliminated)])
@@ -122,7 +136,7 @@ class Sloped:
         if not self._results:
             self._check_size()
         results = execute(steps, self, self._results)
-        return [self._pieces(results[step]) for step in steps]
+        return [self._pieces(results[step]).settled() for step in steps]
 
     def _check_size(self) -> None:
         advice = (
@@ -146,6 +160,12 @@ class Sloped:
     def marginal(self, target: Target) -> PieceSum:
         """Return a positive multiple of the posterior of `target`."""
         return self._run([self.plan.results[self._scope(target)]])[0]
+
+
+def shrinking(model: Model, findings: Findings) -> list[Variable]:
+    """List the deterministic variables that are observed at a point."""
+    conditionals = [model.potentials[position] for position in model.positions(findings.observed)]
+    return [each.variable for each in conditionals if isinstance(each, Deterministic)]
 
 
 def planned(model: Model, findings: Findings, targets: Sequence[Target], budget: int) -> Sloped:

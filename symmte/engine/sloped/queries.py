@@ -13,13 +13,15 @@ from symmte.algebra.pieces import SEVERAL, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC, Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Discrete, Variable
-from symmte.engine.sloped.distribution import Predictive, SlopedDistribution, heaviest
-from symmte.engine.sloped.propagation import planned
+from symmte.engine.sloped.distribution import Predictive, SlopedDistribution, heaviest, undefined
+from symmte.engine.sloped.propagation import planned, shrinking
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
 from symmte.numbers.constants import ZERO, Exact, is_symbolic
+from symmte.numbers.signs import is_zero
 
 _MANY_TERMS = 50
+_ORDER_MATTERS = ": the answer depends on which of them is the more precise"
 
 
 def distributions(
@@ -27,7 +29,7 @@ def distributions(
 ) -> list[SlopedDistribution]:
     """Return the posterior of each group of variables."""
     try:
-        return _distributions(model, findings, asked, budget)
+        results = _distributions(model, findings, asked, budget)
     except ImpossibleEvidenceError as error:
         if any(
             isinstance(each, Comparison) and each.relation == "==" for each in findings.conditions
@@ -37,6 +39,16 @@ def distributions(
                 "add_deterministic, and observe that."
             ) from None
         raise
+    if len(shrinking(model, findings)) > 1:
+        others = _distributions(model, _reversed(findings), asked, budget)
+        if not all(map(SlopedDistribution.agrees_with, results, others)):
+            raise undefined(_ORDER_MATTERS)
+    return results
+
+
+def _reversed(findings: Findings) -> Findings:
+    """Return the same evidence, with its intervals shrinking in the opposite order."""
+    return Findings(dict(reversed(findings.observed.items())), findings.likelihoods)
 
 
 def _distributions(
@@ -50,7 +62,7 @@ def _distributions(
         # One target alone needs fewer variables, and lets the others be unfolded.
         engines = {target: planned(model, findings, [target], budget) for target in wanted}
     tails, results = model.tails, list[SlopedDistribution]()
-    lazy = _predictive(model, findings, wanted)
+    lazy = _predictive(model, findings, wanted) if len(shrinking(model, findings)) < 2 else set()
     checker = engines[wanted[0]] if wanted and not lazy else planned(model, findings, [], budget)
     checker.check_possible(tails)
     for group, target in zip(asked, targets, strict=True):
@@ -103,23 +115,31 @@ def probability(model: Model, both: Findings | None, given: Findings, budget: in
 
     It is a density in each variable that `both` adds at a point, unless that point is an atom.
     """
+    if both is not None:  # the observations must shrink in the same order in both
+        both = Findings(given.observed | both.observed, both.likelihoods)
+    spikes, ratio = _ratio(model, both, given, budget)
+    if both is not None and len(shrinking(model, both)) > 1:
+        other_spikes, other = _ratio(model, _reversed(both), _reversed(given), budget)
+        if spikes != other_spikes:
+            raise QueryError(
+                "The observed values have no joint density, since one is a function of the others "
+                "where they hold. Leave out an observation that the others determine."
+            )
+        if not is_zero(ratio - other):
+            raise undefined(_ORDER_MATTERS)
+    return ratio
+
+
+def _ratio(
+    model: Model, both: Findings | None, given: Findings, budget: int
+) -> tuple[set[str], Exact]:
+    """Return the spikes that `both` has beyond those of `given`, and the ratio of their masses."""
     engines = [planned(model, each, [], budget) for each in (given, both) if each is not None]
     spikes, below = heaviest(engines[0].masses(), model.tails)
     masses = engines[1].masses() if both is not None else {}
+    masses = {s: mass for s, mass in masses.items() if SEVERAL in s or set(s) >= set(spikes)}
     try:
-        own, above = heaviest(
-            {
-                more: mass
-                for more, mass in masses.items()
-                if SEVERAL in more or set(more) >= set(spikes)
-            },
-            model.tails,
-        )
+        own, above = heaviest(masses, model.tails)
     except ImpossibleEvidenceError:
-        return ZERO
-    if tied := [spike for spike in own if spike not in spikes and spike not in model.position]:
-        raise QueryError(
-            f"The observed values have no joint density, since {tied[0]} is constant where they "
-            "hold. Leave out an observation that the others determine."
-        )
-    return above / below
+        return set(), ZERO
+    return set(own) - set(spikes), above / below
