@@ -100,10 +100,15 @@ class Potential:
         """Whether it has a sloped cut, or is deterministic, so that no table can hold it."""
         return bool(self.sloped)
 
+    @property
+    def written(self) -> Tree:
+        """The tree before any repair, whose coefficients are simpler."""
+        return self.tree
+
     @cached_property
     def left_out(self) -> list[LeftOut]:
         """The marks of the tails that fits in this potential have left out."""
-        leaves = trees.leaves(self.tree) if self.complexity else []
+        leaves = trees.leaves(self.written) if self.complexity else []
         return atoms_in((value for leaf in leaves for value in leaf.terms.values()), LeftOut)
 
     def __getstate__(self) -> dict[str, object]:

@@ -34,11 +34,6 @@ class Uncovered(Atom):
     def enclose(self, domain: Domain) -> Value:
         raise ModelError(self.reason)
 
-    def to_sympy(self) -> object:
-        import sympy
-
-        return sympy.nan
-
     def __reduce__(self) -> tuple[object, ...]:
         return Uncovered, (self.reason,)
 

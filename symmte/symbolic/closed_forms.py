@@ -84,7 +84,8 @@ def atom_to_sympy(atom: Atom) -> sympy.Expr:
     """Write an atom. A root of a rational polynomial becomes sympy's algebraic number."""
     if isinstance(atom, SympyAtom):
         return atom.expr
-    assert isinstance(atom, Root)
+    if not isinstance(atom, Root):  # the value of a fit outside its range
+        return sympy.nan
     terms = [(*monomial.separate(atom.name)[:2], c) for monomial, c in atom.leaf.terms.items()]
     if any(rate != 0 or not isinstance(value, fmpq) for _, rate, value in terms):
         return ExactNumber(atom)

@@ -49,11 +49,23 @@ class _NotLinearError(ModelError):
     """An expression is not piecewise linear as it is written."""
 
 
-def _find(symbol: sympy.Basic, scope: Scope) -> Variable | None:
+def find_symbol(symbol: sympy.Basic, scope: Scope) -> Variable | None:
+    """Return the variable that an expression is the symbol of, if there is one."""
     if not symbol.is_Symbol:
         return None
     name = symbol.name
     return scope.get(name) or (scope.get(int(name)) if name.isdecimal() else None)
+
+
+def numeric_states(variable: Discrete) -> list[int]:
+    """Return the states of a discrete variable that a formula uses as a number."""
+    states = [state for state in variable.states if type(state) is int]
+    if len(states) < len(variable.states):
+        raise ModelError(
+            f"{variable.name} is discrete, and its states are not integers, so it can only be "
+            "compared with a state, by Eq."
+        )
+    return states
 
 
 def expression_from_sympy(expr: sympy.Basic, scope: Scope) -> Linear:
@@ -70,10 +82,13 @@ def expression_from_sympy(expr: sympy.Basic, scope: Scope) -> Linear:
 
 def _linear(expr: sympy.Basic, scope: Scope) -> Linear:
     if expr.is_Symbol:
-        if (variable := _find(expr, scope)) is None:
+        if (variable := find_symbol(expr, scope)) is None:
             raise unknown(expr.name, scope)
         if isinstance(variable, Discrete):
-            raise ModelError(f"{expr} is discrete, so it can only be compared with a state, by Eq.")
+            states = numeric_states(variable)
+            return Linear.of(
+                Choice(tuple((Linear.of(s), InState(variable.name, s)) for s in states))
+            )
         assert isinstance(variable, Continuous)
         check_assumptions(expr, variable)
         return Linear.of(expr.name)
@@ -148,7 +163,7 @@ def condition_from_sympy(condition: sympy.Basic, scope: Scope) -> Condition:
         return Not(condition_from_sympy(condition.args[0], scope))
     if condition in (sympy.true, sympy.false):
         return ALWAYS if condition else NEVER
-    if isinstance(variable := _find(condition, scope), Discrete):  # as in Rain | Sprinkler
+    if isinstance(variable := find_symbol(condition, scope), Discrete):  # as in Rain | Sprinkler
         return InState(variable.name, variable.states[variable.index(True)])
     if isinstance(condition, BooleanFunction):
         return condition_from_sympy(condition.to_nnf(simplify=False), scope)
@@ -159,7 +174,9 @@ def _comparison(relation: sympy.Rel, scope: Scope) -> Condition:
     left, right = relation.args
     if relation.rel_op in ("==", "!="):
         for own, other in ((left, right), (right, left)):
-            if isinstance(variable := _find(own, scope), Discrete):
+            if isinstance(variable := find_symbol(own, scope), Discrete):
+                if other.free_symbols and all(type(s) is int for s in variable.states):
+                    continue  # an equation of numbers
                 state = variable.states[variable.index(_state_from_sympy(other, variable))]
                 equal = InState(variable.name, state)
                 return equal if relation.rel_op == "==" else Not(equal)
@@ -187,7 +204,9 @@ def with_parts_named(function: sympy.Basic, scope: Scope) -> tuple[sympy.Basic, 
     parts: dict[str, Linear] = {}
 
     def named(expr: sympy.Basic, is_term: bool) -> sympy.Basic:
-        count = sum(isinstance(_find(symbol, scope), Continuous) for symbol in expr.free_symbols)
+        count = sum(
+            isinstance(find_symbol(symbol, scope), Continuous) for symbol in expr.free_symbols
+        )
         is_condition = isinstance(expr, Boolean)
         if count < 2:
             return expr
@@ -211,7 +230,7 @@ def with_parts_named(function: sympy.Basic, scope: Scope) -> tuple[sympy.Basic, 
 
 
 def _state_from_sympy(state: sympy.Basic, variable: Discrete) -> object:
-    if state.is_Integer:
+    if state.is_Number and (state % 1).is_zero:
         return int(state)
     name = getattr(state, "name", str(state))
     return name if name in variable.states else name.removeprefix("'").removesuffix("'")

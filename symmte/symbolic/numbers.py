@@ -35,7 +35,7 @@ def to_sympy(number: Exact) -> sympy.Expr:
     if number.size <= SMALL:
         with suppress(BudgetExceededError):
             expr = closed_forms.multiplied_out(number, _SMALL_WORK)
-            if expr.is_Rational or _is_plain(expr):
+            if expr.is_Number or _is_plain(expr):
                 return expr
         check_time()
     rational = as_rational(number)

@@ -17,7 +17,13 @@ from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span
 from symmte.paper import operations
 from symmte.symbolic.atoms import exactly, rational_to_sympy
-from symmte.symbolic.expressions import condition_from_sympy, gap_error, state_to_sympy
+from symmte.symbolic.expressions import (
+    condition_from_sympy,
+    find_symbol,
+    gap_error,
+    numeric_states,
+    state_to_sympy,
+)
 from symmte.symbolic.leaves import MAX_POWER, leaf_from_sympy, leaf_to_sympy
 
 _UNDEFINED = Leaf({})  # marks where no condition of a Piecewise holds
@@ -36,9 +42,13 @@ def _convert(expr: sympy.Basic, scope: Scope, region: Region) -> Tree:
     if (rewritten := _as_pieces(expr, scope)) != expr:
         return _convert(rewritten, scope, region)
     if not expr.has(sympy.Piecewise):
-        for symbol in expr.free_symbols:
-            if any(str(v.name) == symbol.name for v in scope.values() if isinstance(v, Discrete)):
-                raise ModelError(f"{symbol} is discrete, so it cannot be in the formula {expr}.")
+        for symbol in sorted(expr.free_symbols, key=str):
+            if isinstance(variable := find_symbol(symbol, scope), Discrete):
+                cases = [expr.subs(symbol, state) for state in numeric_states(variable)]
+                if isinstance(known := region.get(variable), int):
+                    return _convert(cases[known], scope, region)
+                parts = [_convert(c, scope, {**region, variable: i}) for i, c in enumerate(cases)]
+                return trees.split(variable, parts)
         return leaf_from_sympy(expr, scope)
     if expr.is_Add or expr.is_Mul:
         parts = [_convert(argument, scope, region) for argument in expr.args]

@@ -57,3 +57,9 @@ def test_a_noisy_or_of_logistics():
     for too_large in (2 * one, one + one):
         with pytest.raises(ModelError, match="negative"):
             net.add_discrete("E", [0, 1], [1 - too_large, too_large], [x])
+
+
+def test_a_fit_in_a_linear_form_is_undefined_outside_its_range():
+    fit = densities.logistic(3 * x - y, (-2, 3), 0, 1)
+    assert fit.expr.subs({x: 5, y: 0}) is fit({x: 5, y: 0}) is sympy.nan
+    assert float(fit({x: 1, y: 1})) == pytest.approx(special.expit(2), 1e-4)
