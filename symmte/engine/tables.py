@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -215,7 +215,7 @@ def _prepared(
     leaf: Leaf,
     name: str,
     span: Span | None,
-    cache: dict[tuple[Leaf, Span | None, Domain], Leaf],
+    cache: dict[Hashable, Leaf],
     domain: Domain,
 ) -> Leaf:
     """Return a leaf in `domain`, integrated over `span` if there is one."""
