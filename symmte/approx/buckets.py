@@ -149,9 +149,11 @@ class Bucket:
     def weigh(self, particles: Particles, generator: Generator | None = None) -> Array:
         """Return the logarithm of each cell's weight. With a generator, draw the variable anew."""
         cells, layout, size = particles.cells, self.layout, particles.cells.shape[1]
-        logs = np.zeros((layout.sizes[self.axis], size))
-        for axes, table in self.tables:
-            logs.T[...] += table[tuple([cells[axis] for axis in axes])]
+        (axes, table), *others = self.tables
+        logs = table[tuple([cells[axis] for axis in axes])] if axes else table[None].repeat(size, 0)
+        for axes, table in others:
+            logs += table[tuple([cells[axis] for axis in axes])]
+        logs = logs.T
         for step in self.steps:
             name, inner = layout.variables[self.axis].name, layout.inner[self.axis]
             logs += step.in_floats.along(layout.columns(particles, step.axes), size, name, inner)
