@@ -18,9 +18,9 @@ LONGEST_TURN = 40_000_000
 _SHORTEST_TURN = 50_000
 # Outer bounds get this much work, for each step of the rest and each unit of the widest gap. Only
 # an unfinished query needs them, but it needs them the more, the less is known.
-_NARROWING = 25
+_NARROWING = 10
 # Most queries are answered in fewer steps than this, and never need them.
-_PATIENCE = 20_000_000
+_PATIENCE = 30_000_000
 _BISECTIONS = 5
 _STRIDE = 0.6
 
@@ -43,6 +43,8 @@ class Turns:
         """Search the product of `factors` from now on, unless it is too large or nothing new."""
         if set(factors) == self._sets:
             return
+        if self.searches:  # a much larger one would get through too few branches
+            limit = min(limit, 4 * self.searches[-1].line.work)
         try:
             self.searches = [Search(self.problem, factors, limit), *self.searches[-1:]]
         except BudgetExceededError as error:
@@ -60,21 +62,24 @@ class Turns:
 
     def _round(self, steps: float) -> None:
         self.ledger.activity, start = "searching", spent()
-        turn = steps / (len(self.ledger.open) * len(self.searches) or 1)
-        for search in self.searches:
+        turn = max(steps / len(self.ledger.open), _SHORTEST_TURN * len(self._sets))
+        # The first search is the one that wins more often.
+        for search, share in zip(self.searches[::-1], (1, 1 / 3), strict=False):
             for standing in self.ledger.open:
                 tree = self._trees.setdefault((search, standing), search.explore(standing))
-                self._grow(standing, tree, max(turn, _SHORTEST_TURN * len(self._sets)))
-        gap = max((standing.gap for standing in self.ledger.open), default=0)
+                self._grow(standing, tree, share * turn)
+        steps = spent() - start
         if self._spent >= self.patience:
-            self._narrow(min(max(_NARROWING * float(gap), 0.05), 1.5) * (spent() - start))
+            self._narrow(steps)
         self._spent += spent() - start
 
-    def _narrow(self, steps: float) -> None:
-        """Spend about `steps` on the outer bound of whichever objective has the widest gap."""
-        until = spent() + steps
-        while self.searches and self.ledger.open and spent() < until:
+    def _narrow(self, steps: int) -> None:
+        """Work on the outer bound that has the widest gap, for a share of `steps`."""
+        start = spent()
+        while self.ledger.open:
             standing = max(self.ledger.open, key=lambda standing: standing.gap)
+            if spent() - start > steps * min(max(_NARROWING * float(standing.gap), 0.05), 1):
+                return
             self._grow(standing, self._narrowings.setdefault(standing, self._approach(standing)), 0)
 
     def finish(self) -> None:
