@@ -133,7 +133,10 @@ def _sides(pieces: Sequence[FittedPiece], original: Original) -> list[int]:
     """Give each cut to the piece on its left, unless the original jumps just before it."""
     inner = np.array([piece.ends[1] for piece in pieces[:-1]])
     before, at, after = (original.log(np.nextafter(inner, to)) for to in (-np.inf, inner, np.inf))
-    is_right = (abs(at - before) > 1e-6) & ((abs(at - after) < 1e-9) | (at == after))
+    jump = abs(at - before)
+    is_right = (jump > 1e-6) & (
+        (abs(at - after) < jump / 1000) | (at == after) | (before == -np.inf)
+    )
     return [BEFORE if right else AFTER for right in is_right]
 
 

@@ -13,6 +13,7 @@ from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, derivative, integrate
+from symmte.algebra.enclosures import MAX_PRECISION, Bounds
 from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import Leaf, Monomial
@@ -22,7 +23,7 @@ from symmte.algebra.trees import Point, Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
-from symmte.numbers.domains import BALLS, EXACT, Domain, NeedsExactError
+from symmte.numbers.domains import BALLS, EXACT, Domain, NeedsExactError, balls
 from symmte.numbers.fingerprints import Fingerprinted
 from symmte.numbers.reach import Tails
 from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign, to_float
@@ -311,16 +312,14 @@ class Distribution(Fingerprinted):
                 if sign((below := below + leaf) - probability) >= 0:
                     return span.low.value
                 continue
+            mass = self._measure(partial(_mass_within, self.variable, span))
+            if span.high.is_finite and sign(below + mass - probability) < 0:
+                below += mass
+                continue
             primitive = antiderivative(leaf, name, EXACT)
             if span.low.is_finite:
                 below -= primitive.evaluate({name: span.low.value}, EXACT)
-            excess = primitive + (below - probability)  # this is cdf(x) − probability
-            falls_short = (
-                span.high.is_finite and sign(excess.evaluate({name: span.high.value}, EXACT)) < 0
-            )
-            if not falls_short and (root := next(roots(excess, name, span), None)) is not None:
-                return root
-            below += primitive.evaluate({name: span.high.value}, EXACT)
+            return next(roots(primitive + (below - probability), name, span))
         raise AssertionError("a cdf passes every value between 0 and 1")
 
     def _parts_with_mass(self) -> list[tuple[Span, Leaf | Exact]]:
@@ -342,7 +341,7 @@ class Distribution(Fingerprinted):
             return self.atoms[first_largest([mass for _, mass in self.atoms])][0]
         name = self.variable.name
         points, heights = [], []
-        for span, leaf in self.pieces():
+        for span, leaf in self._highest_pieces():
             low, high = ([end.value] if end.is_finite else [] for end in span)
             if not span.is_point:
                 for point in (*low, *roots(derivative(leaf, name, EXACT), name, span), *high):
@@ -353,6 +352,28 @@ class Distribution(Fingerprinted):
         if all(points[each] == points[candidates[0]] for each in candidates):
             return points[candidates[0]]
         return points[first_largest(heights)]
+
+    def _highest_pieces(self) -> list[tuple[Span, Leaf]]:
+        """List the pieces, but for those whose enclosure lies below a value that is reached."""
+        if self.domain is EXACT:
+            return self.pieces()
+        domain, name = BALLS, self.variable.name
+        while (
+            self.in_domain(domain)[1].rel_accuracy_bits() < 60 and domain.precision < MAX_PRECISION
+        ):
+            domain = balls(4 * domain.precision)
+        with domain:
+            pieces = _pieces(self.in_domain(domain)[0], self.variable)
+            bounds = {span: Bounds(leaf, domain) for span, leaf in pieces if not span.is_point}
+            reached = max(each.at({name: s.inner_point()}).lower() for s, each in bounds.items())
+            kept = [
+                s for s, each in bounds.items() if not each.over({name: s}, (), reached) < reached
+            ]
+        return [
+            (span, leaf)
+            for span, leaf in self.pieces()
+            if any(not span.intersect(each).is_empty for each in kept)
+        ]
 
 
 def _coefficient(region: Region, monomial: Monomial, tree: Tree, domain: Domain) -> Value:
@@ -372,6 +393,10 @@ def _pieces(tree: Tree, variable: Continuous) -> list[tuple[Any, Leaf]]:
     return [
         (region[variable], leaf) for region, leaf in trees.branches(tree, {variable: variable.span})
     ]
+
+
+def _mass_within(variable: Continuous, span: Span, tree: Tree, domain: Domain) -> Value:
+    return trees.scalar(operations.integrate_out(tree, variable, span, domain), domain)
 
 
 def _mass_below(variable: Continuous, at: Point, tree: Tree, domain: Domain) -> Value:

@@ -187,3 +187,9 @@ def test_what_cannot_be_fitted_is_named(make, message):
 @pytest.mark.parametrize("seed", range(12))
 def test_random_fits(seed):
     check_fit(seed)
+
+
+@pytest.mark.parametrize("start", [10, 10**9])
+def test_a_density_holds_the_point_where_it_starts(start):
+    fit = densities.fit_density("x", (None, None), stats.expon(start, 0.01))
+    assert float(fit({"x": start})) == pytest.approx(100, rel=1e-4)
