@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _exact_core.aliases import Name
@@ -12,6 +12,7 @@ from _exact_core.display import Drawn
 from _exact_core.errors import QueryError, asking
 from _exact_core.extras import require
 from _exact_core.records import RecordsLike, read_records
+from symmte.algebra.expressions import Linear
 from symmte.algebra.variables import Discrete, Variable, is_sympy
 from symmte.building import NetworkParts, VariablesLike
 from symmte.engine import queries
@@ -97,21 +98,29 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").query("Rain", {"Soil": (1, 2)})["yes"].evalf(5)
         0.50493
         """
-        targets: list[Any] = list(target) if isinstance(target, list | tuple) else [target]
-        if expressions := [each for each in targets if is_sympy(each) and each.args]:
-            network = copy.copy(self)
-            for name, expression in {str(each): each for each in expressions}.items():
-                if name not in self._variables:
-                    with asking():
-                        network.add_deterministic(name, expression)
-            names = [str(each) if each in expressions else each for each in targets]
-            return network.query(names, evidence, method=method, timeout=timeout, budget=budget)
-        if not (variables := list(dict.fromkeys(self._find_all(target)))):
-            raise QueryError("A query needs at least one variable.")
+        targets: list[Basic] = list(target) if isinstance(target, list | tuple) else [target]
+        names = {each: str(each) for each in targets if is_sympy(each) and each.args}
         with time_limit(timeout):
-            findings = self._findings(evidence)
-            [answer] = queries.posterior_cases(self._model, findings, [variables], method, budget)
-        return posterior(answer, self._model.position)
+            net = self._with_deterministic({name: function for function, name in names.items()})
+            variables = net._joint([names.get(each, each) for each in targets] if names else target)
+            findings = net._findings(evidence)
+            [answer] = queries.posterior_cases(net._model, findings, [variables], method, budget)
+        return posterior(answer, net._model.position)
+
+    @asking()
+    def _with_deterministic(self, functions: Mapping[str, FunctionLike | Linear]) -> Network:
+        """Return a copy that has a deterministic variable for each function, by its name."""
+        network = copy.copy(self) if functions else self
+        for name, function in functions.items():
+            if name not in self._variables:
+                network.add_deterministic(name, function)
+        return network
+
+    def _joint(self, target: VariablesLike) -> tuple[Variable, ...]:
+        """Return the variables of one posterior, each once."""
+        if not (variables := tuple(dict.fromkeys(self._find_all(target)))):
+            raise QueryError("A query needs at least one variable.")
+        return variables
 
     def marginals(
         self,
@@ -158,11 +167,9 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").query_many("Rain", rows).to_frame()["yes"].round(3).tolist()
         [0.139, 0.512, 0.3]
         """
-        if not (variables := tuple(dict.fromkeys(self._find_all(target)))):
-            raise QueryError("A query needs at least one variable.")
         with asking():
             records = read_records(rows).for_variables(self._model.position)
-        return RowPosteriors(self._model, variables, records, timeout, budget, progress)
+        return RowPosteriors(self._model, self._joint(target), records, timeout, budget, progress)
 
     def _targets(self, targets: VariablesLike | None, findings: Findings) -> list[tuple[Variable]]:
         """Put `targets`, or else all unobserved variables, in the form that engines take."""
@@ -171,13 +178,12 @@ class Network(NetworkParts, Drawn):
         return [(variable,) for variable in dict.fromkeys(self._find_all(targets))]
 
     def _exact_probability(
-        self, event: Evidence, given: Evidence, method: str, timeout: float | None, budget: int
+        self, event: Evidence, given: Evidence, method: str, budget: int
     ) -> list[tuple[Basic | None, Exact]]:
         """Do as `probability`, but return its cases in the library's own exact numbers."""
-        with time_limit(timeout):
-            condition = self._findings(given)
-            both = jointly(self._findings(event), condition)
-            return queries.probability_cases(self._model, both, condition, method, budget)
+        condition = self._findings(given)
+        both = jointly(self._findings(event), condition)
+        return queries.probability_cases(self._model, both, condition, method, budget)
 
     def probability(
         self,
@@ -231,7 +237,7 @@ class Network(NetworkParts, Drawn):
         With a symbolic observation the answer is a Piecewise. Outside the variable's range, an
         event has probability 0, and a condition leaves the answer undefined.
         """
-        answers = self._exact_probability(event, given, method, None, budget)
+        answers = self._exact_probability(event, given, method, budget)
         is_symbolic = answers[0][0] is not None
         is_total = is_symbolic and not symbolic_points(self._findings(given).observed)
         pieces = [(when, form(value)) for when, value in answers]
@@ -257,37 +263,31 @@ class Network(NetworkParts, Drawn):
         1.8333
         """
         with time_limit(timeout):
-            network, function = self._with_parts_of(function)
+            net, terms = self._terms(function)
             return sum(
-                network.query(names, evidence, method=method, budget=budget).expectation(part)
+                net.query(names, evidence, method=method, budget=budget).expectation(part)
                 if names
                 else part
-                for names, part in network._terms(function).items()
+                for names, part in terms.items()
             )
 
-    def _with_parts_of(self, function: FunctionLike) -> tuple[Network, FunctionLike]:
-        """Make the maxima and long sums in a function variables of a copy of the network."""
-        if not is_sympy(function):
-            return self, function
-        from symmte.symbolic.expressions import with_parts_named
+    def _terms(self, function: FunctionLike) -> tuple[Network, dict[tuple[Name, ...], Expr]]:
+        """Group the terms of a sum by their variables. Small joint posteriors are far cheaper.
 
-        function, parts = with_parts_named(function, self._variables)
-        network = copy.copy(self) if parts else self
-        for name, part in parts.items():
-            network.add_deterministic(name, part)
-        return network, function
-
-    def _terms(self, function: FunctionLike) -> dict[tuple[Name, ...], FunctionLike]:
-        """Group the terms of a sum by their variables. Small joint posteriors are far cheaper."""
+        For the same reason its maxima and long sums become variables, in the returned network.
+        """
         if isinstance(function, MixedTree):
-            return {tuple(variable.name for variable in function.variables): function}
+            return self, {tuple(variable.name for variable in function.variables): function}
         if not is_sympy(function):
             raise QueryError(f"The function must be a sympy expression, not {function!r}.")
+        from symmte.symbolic.expressions import with_parts_named
         from symmte.symbolic.leaves import terms_by_variables
 
-        if not any(groups := terms_by_variables(function, self._variables)):
+        function, parts = with_parts_named(function, self._variables)
+        net = self._with_deterministic(parts)
+        if not any(groups := terms_by_variables(function, net._variables)):
             raise QueryError(f"{function} mentions no variable of the network.")
-        return groups
+        return net, groups
 
     def most_probable_explanation(
         self,

@@ -123,7 +123,7 @@ def _probability(
             f"An equation on {points[0]} has a density or an atom. Name {points[0]} as a target, "
             "with --at."
         )
-    [(_, value)] = network._exact_probability(event, evidence, options.method, None, options.budget)
+    [(_, value)] = network._exact_probability(event, evidence, options.method, options.budget)
     return value
 
 

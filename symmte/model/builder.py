@@ -150,7 +150,7 @@ def _tree_from_definition(
 
 
 def _is_nested(part: object) -> bool:
-    containers = Mapping | list | tuple | set | frozenset | np.ndarray
+    containers = (Mapping, list, tuple, set, frozenset, np.ndarray)
     return isinstance(part, containers) or is_pandas(part)
 
 

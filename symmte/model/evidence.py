@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 from _exact_core.aliases import EvidenceLike, Name
@@ -60,11 +60,8 @@ def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Fin
     """Interpret a mapping from variables to what is known of them, or a sympy condition."""
     if isinstance(evidence, Findings):  # as the command gathers them from several sources
         return evidence
-    if (
-        is_condition(evidence)
-        or isinstance(evidence, CONDITIONS)
-        or getattr(evidence, "is_Symbol", False)
-    ):
+    is_symbol = getattr(evidence, "is_Symbol", False)  # of a variable with truth values
+    if is_symbol or is_condition(evidence) or isinstance(evidence, CONDITIONS):
         return _read_condition(evidence, variables)
     if is_truth_value(evidence):
         raise QueryError(
@@ -74,23 +71,21 @@ def read_findings(evidence: Evidence, variables: Mapping[Name, Variable]) -> Fin
     findings = Findings()
     for name, value in observed_items(evidence, variables).items():
         variable = variables[name]
-        if is_sympy(value) and is_condition(value) and _mentions_others(value, variable, variables):
-            raise QueryError(
-                f"The evidence on {name} mentions another variable. Give the condition itself as "
-                "the evidence, and join any others to it with &."
-            )
-        if isinstance(variable, Continuous) and is_condition(value) and value.free_symbols:
+        symbols = getattr(value, "free_symbols", ())
+        if symbols and is_condition(value) and isinstance(variable, Continuous):
+            _refuse_other_variables(variable, {symbol.name for symbol in symbols}, variables)
             own = _read_condition(value, {name: variable})
             findings.observed |= own.observed
             findings.likelihoods += own.likelihoods
-            _refuse_other_variables(variable, own.observed.get(variable, 0), variables)
             continue
         finding = _finding(variable, value)
         if isinstance(finding, int | Point):
             findings.observed[variable] = finding
         else:
             findings.likelihoods.append(Potential(finding, (variable,)))
-        _refuse_other_variables(variable, finding, variables)
+        if not isinstance(finding, int):
+            tree = Leaf.constant(finding.value) if isinstance(finding, Point) else finding
+            _refuse_other_variables(variable, parameters_of(tree), variables)
     return findings
 
 
@@ -195,23 +190,16 @@ def _discrete_finding(variable: Discrete, value: object) -> int | Tree:
 
 
 def _is_function_of(expr: Basic, variable: Variable) -> bool:
-    """A variable's own bare symbol stands for its observed value, and is no likelihood."""
+    """Tell whether `expr` is a likelihood. A bare symbol stands for a value instead."""
     return not expr.is_Symbol and any(s.name == str(variable.name) for s in expr.free_symbols)
 
 
-def _mentions_others(expr: Basic, variable: Variable, variables: Mapping[Name, Variable]) -> bool:
-    others = [s.name for s in expr.free_symbols if s.name != variable.name and s.name in variables]
-    return bool(others) and isinstance(variable, Continuous)
-
-
-def _refuse_other_variables(
-    variable: Variable, finding: int | Point | Tree, variables: Mapping[Name, Variable]
-) -> None:
-    if not isinstance(finding, int):
-        tree = Leaf.constant(finding.value) if isinstance(finding, Point) else finding
-        for name in sorted(parameters_of(tree)):
-            if name != variable.name and name in variables:
-                raise QueryError(f"The evidence on {variable.name} may not mention {name}.")
+def _refuse_other_variables(variable: Variable, names: set[str], known: Container[Name]) -> None:
+    if others := [name for name in names if name != variable.name and name in known]:
+        raise QueryError(
+            f"The evidence on {variable.name} may not mention {min(others)}. For a condition on "
+            "several variables, give it as the evidence itself, and join any others to it with &."
+        )
 
 
 def _checked_likelihood(variable: Variable, tree: Tree) -> Tree:

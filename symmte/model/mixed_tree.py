@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from _exact_core.aliases import FindingLike, Labelled, NumberLike, PerState, StateLike, VariableLike
 from _exact_core.display import Drawn
@@ -129,9 +129,10 @@ class MixedTree(ScopedTree, Drawn):
         for region, leaf in trees.branches(self.root):
             yield {v.name: _label(v, arc) for v, arc in region.items()}, leaf
 
-    def formula(self) -> Any:
+    def formula(self) -> str:
         """Return the potential as LaTeX, with a case for each leaf. It shows in a notebook."""
-        return self._display_module("formulas").tree_formula(self)
+        formula: str = self._display_module("formulas").tree_formula(self)
+        return formula
 
     def _find(self, variable: object) -> Variable:
         return find(variable, {v.name: v for v in self.variables}, "variable of this tree")

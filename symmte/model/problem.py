@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
@@ -23,6 +23,9 @@ from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.fingerprints import Fingerprinted
 from symmte.numbers.reach import Tails
+
+if TYPE_CHECKING:
+    from symmte.engine.plans import Plan
 
 Target = tuple[Variable, ...]  # the unobserved variables of one marginal
 
@@ -104,7 +107,7 @@ class Model(Fingerprinted):
         self.tails = Tails(tuple([each for own in self.potentials for each in own.left_out]))
         self.is_sloped = any(potential.is_sloped for potential in self.potentials)
         self.fingerprint = os.urandom(32)  # cheaper than reading every potential
-        self.plans: dict[Any, Any] = {}
+        self.plans: dict[Hashable, Plan] = {}  # which the lazy engine keeps for the next query
 
     def positions(self, variables: Iterable[Variable]) -> tuple[int, ...]:
         return tuple([self.position[variable.name] for variable in variables])

@@ -30,7 +30,7 @@ NO_MASS = Density("", 0)  # for a leaf that is known only not to be negative
 
 
 class ProvedLeaf(Leaf):
-    """A leaf that is not negative on its own piece. Any arithmetic on it gives a plain leaf.
+    """A leaf that is not negative on its own piece. Arithmetic on it gives a plain leaf.
 
     The leaves that share one `density` object have mass exactly 1 together. A leaf with no
     `density` is a probability, so it is also at most 1.

@@ -19,12 +19,7 @@ from _exact_core.rows import TOLERANCE, Adjustment, wrong_mass
 from symmte.algebra import regions, trees
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
-from symmte.algebra.positivity import (
-    Place,
-    UnprovedError,
-    is_plainly_positive,
-    negative_spans,
-)
+from symmte.algebra.positivity import Place, UnprovedError, is_plainly_positive, negative_spans
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
@@ -145,9 +140,8 @@ class Row:
     def _even_out(self, mass: Leaf, normalize: bool) -> None:
         """Repair a mass that varies with continuous parents, or say why it cannot be done."""
         region = _ranges(self.variables) | self.region
-        parents = {v: arc for v, arc in region.items() if v not in self.own}
+        parents = {v: arc for v, arc in region.items() if not regions.involves(v, self.own[0])}
         is_numeric = tree_complexity(self.tree) < SYMBOLIC
-        parents = {v: arc for v, arc in parents.items() if not regions.involves(v, self.own[0])}
         far = varying_mass.place_off_one(mass, parents, TOLERANCE) if is_numeric else {}
         quotient = varying_mass.quotient(self.tree, mass)
         if quotient is not None and (normalize or (far is None and self._is_density)):
@@ -156,24 +150,26 @@ class Row:
             self.tree = varying_mass.topped_up(self.tree, self.own[0], mass, parents)
             refuse_negative(self.tree, self.variables, self.region, self.name)
         else:
-            amount = str(mass.expr) if not is_numeric else ""
-            if is_numeric:
-                place = varying_mass.widest_gap(mass, parents)[1] if far is None else far
-                value = mass.evaluate(place, EXACT)
-                is_noise = abs(to_float(value - 1)) < 1e-6
-                amount = f"{decimal(value, 20 if is_noise else 6)} at {_describe({}, place)}"
-                amount += _FLOAT_HINT * is_noise
             remedy = (
                 "Fix the row, or pass normalize=True to divide by its mass"
                 if quotient is not None
                 else "Its mass varies, and dividing by it would not give an MTE. Fix the row"
             )
+            amount = _mass_at(mass, parents, far) if is_numeric else mass.expr
             raise ModelError(
                 f"{self.name} {self._verb} to {amount}. {remedy}. For a product of potentials, "
                 "pass weights=True."
             )
         if is_numeric:
             self.adjustment = Adjustment(varying_mass.widest_gap(mass, parents)[0], self.name)
+
+
+def _mass_at(mass: Leaf, parents: Region, place: Place | None) -> str:
+    """Word the value of a mass at a place, which by default is where it is furthest from 1."""
+    place = varying_mass.widest_gap(mass, parents)[1] if place is None else place
+    value = mass.evaluate(place, EXACT)
+    digits, hint = (20, _FLOAT_HINT) if abs(to_float(value - 1)) < 1e-6 else (6, "")
+    return f"{decimal(value, digits)} at {_describe({}, place)}{hint}"
 
 
 def map_rows(

@@ -15,14 +15,7 @@ from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Point, Tree
-from symmte.algebra.variables import (
-    Continuous,
-    Discrete,
-    Variable,
-    closed_span,
-    is_sympy,
-    to_exact,
-)
+from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, is_sympy, to_exact
 from symmte.model.ranges import keeping_tails, with_ranges
 from symmte.paper import operations
 

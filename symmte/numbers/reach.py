@@ -16,25 +16,8 @@ from typing import NamedTuple, TypeVar
 from flint import fmpq
 
 from _exact_core.errors import ModelError, QueryError
-from symmte.numbers.constants import (
-    ONE,
-    ZERO,
-    Atom,
-    Constant,
-    Exact,
-    V,
-    in_order,
-    is_symbolic,
-)
-from symmte.numbers.domains import (
-    BALLS,
-    EXACT,
-    START_PRECISION,
-    Balls,
-    Evaluator,
-    ball,
-    balls,
-)
+from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, V, in_order, is_symbolic
+from symmte.numbers.domains import BALLS, EXACT, START_PRECISION, Balls, Evaluator, ball, balls
 
 A = TypeVar("A", bound=Atom)
 

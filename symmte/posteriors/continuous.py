@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import (
-    Callable,
-    Mapping,
-)
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,9 +18,7 @@ from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, to_exact
 from symmte.engine.distribution import Distribution
 from symmte.engine.symbolic_points import by_cases, point_cases
-from symmte.model.values import (
-    to_value,
-)
+from symmte.model.values import to_value
 from symmte.numbers.constants import ONE, ZERO, Exact
 from symmte.numbers.signs import is_zero, sign, to_float
 from symmte.posteriors.joint import Posterior, present
@@ -142,8 +137,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
         """Return a pandas DataFrame with one row: the "mean" and the "variance", as floats."""
         import pandas
 
-        moments = {name: to_float(value) for name, value in self._moments().items()}
-        return pandas.DataFrame(moments, index=[""])
+        return pandas.DataFrame([self.to_numpy()], [""], ["mean", "variance"])
 
     def to_numpy(self) -> Array:
         """Return an array of two floats: the mean and the variance."""

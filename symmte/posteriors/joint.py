@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import (
-    Callable,
-    Container,
-    Iterable,
-    Sequence,
-)
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
@@ -30,14 +25,7 @@ from symmte.engine.symbolic_points import by_cases, symbolic_cells
 from symmte.model.evidence import Evidence, read_findings
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings
-from symmte.model.values import (
-    FunctionLike,
-    find,
-    is_condition,
-    parameters_of,
-    to_tree,
-    to_value,
-)
+from symmte.model.values import FunctionLike, find, is_condition, parameters_of, to_tree, to_value
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import decimal, formatted, is_zero, to_float

@@ -11,9 +11,7 @@ from _exact_core.errors import BudgetExceededError, QueryError
 from symmte.algebra.roots import Root
 from symmte.numbers.constants import Constant, Exact
 from symmte.numbers.domains import BALLS, ball
-from symmte.numbers.signs import (
-    as_rational,
-)
+from symmte.numbers.signs import as_rational
 from symmte.symbolic import closed_forms
 from symmte.symbolic.atoms import constant_from_sympy, is_long, rational_to_sympy
 from symmte.symbolic.closed_forms import ExactNumber as ExactNumber

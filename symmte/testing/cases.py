@@ -116,7 +116,7 @@ class Case(BaseCase[Conditional]):
         ]
         if net.unnormalized or any(isinstance(factor, Deterministic) for factor in factors):
             return math.inf
-        [(_, mass)] = net._exact_probability(self.evidence, None, "lazy", None, DEFAULT_BUDGET)
+        [(_, mass)] = net._exact_probability(self.evidence, None, "lazy", DEFAULT_BUDGET)
         factors += [factor for factor in findings.likelihoods if not isinstance(factor, Event)]
         ratio = 1 / accurate_ball(mass, 30)
         for factor in factors:
