@@ -13,8 +13,8 @@ from credal_exact.engine.standings import Ledger, Standing
 from credal_exact.engine.turns import Turns
 from credal_exact.model.effort import work_limit
 
-# The seconds that go to a search, if none has run, and at most as many again to evaluating one
-# member if that has failed.
+# The seconds that go to outer bounds, if some are still missing, and at most as many again to
+# evaluating one member if that has failed.
 _GRACE = 0.25
 
 
@@ -24,9 +24,9 @@ def salvage(job: Job, ledger: Ledger) -> None:
         job.problem.check_evidence()
         if not all(standing.best and standing.is_limited for standing in ledger.open):
             with suppress(BudgetExceededError), time_limit(_GRACE):
-                turns = Turns(job.problem, ledger, patience=0)
+                turns = Turns(job.problem, ledger)
                 turns.add(own_sets(job.problem), MAX_SEARCH_ENTRIES)
-                turns.finish()
+                turns.narrow(math.inf)
         if not all(standing.best for standing in ledger.standings):
             offer_any_member(job, ledger)
         job.plan(ledger)

@@ -21,8 +21,10 @@ _SHORTEST_TURN = 50_000
 _NARROWING = 10
 # Most queries are answered in fewer steps than this, and never need them.
 _PATIENCE = 30_000_000
+# An outer bound is first placed by so many bisections. Then each tree leaves this share of the gap.
 _BISECTIONS = 5
 _STRIDE = 0.6
+_NEGLIGIBLE = 1e-5
 
 # A search in progress. It yields the number of nodes that it has explored since it last did.
 Tree = Iterator[int]
@@ -31,8 +33,8 @@ Tree = Iterator[int]
 class Turns:
     """Grows a tree for each objective, on the first sets that were added and on the latest."""
 
-    def __init__(self, problem: Problem, ledger: Ledger, patience: int = _PATIENCE) -> None:
-        self.problem, self.ledger, self.patience = problem, ledger, patience
+    def __init__(self, problem: Problem, ledger: Ledger) -> None:
+        self.problem, self.ledger = problem, ledger
         self.searches: list[Search] = []
         self._trees: dict[tuple[Search, Standing], Tree] = {}
         self._narrowings: dict[Standing, Tree] = {}
@@ -66,17 +68,16 @@ class Turns:
         # The first search is the one that wins more often.
         for search, share in zip(self.searches[::-1], (1, 1 / 3), strict=False):
             for standing in self.ledger.open:
-                tree = self._trees.setdefault((search, standing), search.explore(standing))
-                self._grow(standing, tree, share * turn)
+                self._grow(standing, self._tree(search, standing), share * turn)
         steps = spent() - start
-        if self._spent >= self.patience:
-            self._narrow(steps)
+        if self._spent >= _PATIENCE:
+            self.narrow(steps)
         self._spent += spent() - start
 
-    def _narrow(self, steps: int) -> None:
+    def narrow(self, steps: float) -> None:
         """Work on the outer bound that has the widest gap, for a share of `steps`."""
         start = spent()
-        while self.ledger.open:
+        while self.searches and self.ledger.open:
             standing = max(self.ledger.open, key=lambda standing: standing.gap)
             if spent() - start > steps * min(max(_NARROWING * float(standing.gap), 0.05), 1):
                 return
@@ -92,7 +93,7 @@ class Turns:
         """Move the outer bound towards the best value: first with no branching, and then with."""
         search = self.searches[-1]
         while not standing.best:
-            yield next(search.explore(standing))
+            yield next(self._tree(search, standing))
         too_close = standing.gap / 1000
         for _ in range(_BISECTIONS):
             level = _level(standing, math.sqrt(min(float(too_close / standing.gap), 1 / 2)))
@@ -101,8 +102,12 @@ class Turns:
             else:
                 too_close = abs(level - standing.best.value)
             yield 1
-        while not standing.settled:
+        while standing.gap > _NEGLIGIBLE:
             yield from search.explore(standing, _level(standing, _STRIDE))
+        yield from self._tree(search, standing)
+
+    def _tree(self, search: Search, standing: Standing) -> Tree:
+        return self._trees.setdefault((search, standing), search.explore(standing))
 
     def _grow(self, standing: Standing, tree: Tree, steps: float) -> None:
         until = spent() + steps

@@ -196,9 +196,9 @@ def test_a_bad_gap_is_refused(options, cause):
 
 
 def test_brackets_tighten_with_the_work_allowed(monkeypatch):
-    monkeypatch.setattr(turns.Turns.__init__, "__defaults__", (0,))
+    monkeypatch.setattr(turns, "_PATIENCE", 0)
     gaps = []
-    for steps in 2_000_000, 12_000_000:
+    for steps in 2_000_000, 40_000_000:
         monkeypatch.setattr(effort, "DEFAULT_STEPS", steps)
         with pytest.raises(UnfinishedError) as caught:
             tangle(9).probability({0: 0}, {8: 0, 7: 1})
