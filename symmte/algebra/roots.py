@@ -44,6 +44,10 @@ class Root(Atom):
             near = bounds.derivative((name,)).evaluate({name: root.union(centre)}, domain)
             value = bounds.derivative(()).evaluate({name: centre}, domain)
             narrower = root.intersection(centre - value / slopes.intersection(near))
+            if not (value.contains(0) or slopes.contains(0)):
+                # Dividing by a ball near zero gains little, but the sign still halves the interval.
+                end = root.lower() if (value > 0) == (slopes > 0) else root.upper()
+                narrower = narrower.intersection(centre.union(end))
             if not narrower.rad() < root.rad() * 0.75:
                 return narrower
             root = narrower
