@@ -286,12 +286,22 @@ class NetworkParts:
 
     @property
     def variables(self) -> tuple[Name, ...]:
-        """The names of the variables. ``net[name]`` has the states or the range of one."""
+        """The names of the variables. ``net[name]`` has the states or the range of one.
+
+        >>> from symmte import example
+        >>> example("garden").variables
+        ('Rain', 'Soil', 'Slugs', 'Growth')
+        """
         return tuple(self._variables)
 
     @property
     def parents(self) -> dict[Name, tuple[Name, ...]]:
-        """A new dict that has the names of each variable's parents."""
+        """A new dict that has the names of each variable's parents.
+
+        >>> from symmte import example
+        >>> example("garden").parents["Soil"]
+        ('Rain',)
+        """
         return ByName(self._parents)
 
     def conditional(self, variable: VariableLike) -> MixedTree:
@@ -306,7 +316,12 @@ class NetworkParts:
 
     @property
     def graph(self) -> networkx.DiGraph:
-        """A new networkx DiGraph of the names. Each node has its `variable` as an attribute."""
+        """A new networkx DiGraph of the names. Each node has its `variable` as an attribute.
+
+        >>> from symmte import example
+        >>> example("garden").graph.has_edge("Rain", "Soil")
+        True
+        """
         import networkx
 
         graph = networkx.DiGraph(name=self.name)
@@ -316,19 +331,38 @@ class NetworkParts:
 
     @property
     def adjustment(self) -> Adjustment | None:
-        """The largest repair that gave a row mass 1, with its `size` and `row`, or else None."""
+        """The largest repair that gave a row mass 1, with its `size` and `row`, or else None.
+
+        >>> import symmte
+        >>> _ = (net := symmte.Network()).add_discrete("Die", [1, 2, 3], [0.33, 0.33, 0.33])
+        >>> net.adjustment
+        Adjustment(size=0.01, row='P(Die)')
+        """
         return largest(
             [self._read_adjustment, *(c.adjustment for c in self._conditionals.values())]
         )
 
     @property
     def dip(self) -> Dip | None:
-        """The largest negative part of a density that was set to 0, if there was one."""
+        """The largest negative part of a density that was set to 0, if there was one.
+
+        >>> import sympy, symmte
+        >>> net, x = symmte.Network(), sympy.Symbol("x")
+        >>> _ = net.add_continuous(x, (-1, 10), x * 2 / 99)
+        >>> round(net.dip.mass, 4)
+        0.0101
+        """
         return max(filter(None, (c.dip for c in self._conditionals.values())), default=None)
 
     @property
     def unnormalized(self) -> list[Name]:
-        """The variables whose conditionals are kept as `weights`, and do not have mass 1."""
+        """The variables whose conditionals are kept as `weights`, and do not have mass 1.
+
+        >>> import symmte
+        >>> _ = (net := symmte.Network()).add_discrete("Coin", [0, 1], [1, 3], weights=True)
+        >>> net.unnormalized
+        ['Coin']
+        """
         return [
             name for name, conditional in self._conditionals.items() if conditional.head is None
         ]

@@ -42,7 +42,12 @@ if TYPE_CHECKING:
 
 
 class Explanation(NamedTuple):
-    """The most probable `states` of some variables, and their `probability` given the evidence."""
+    """The most probable `states` of some variables, and their `probability` given the evidence.
+
+    >>> from symmte import example
+    >>> example("garden").most_probable_explanation(targets="Rain")
+    Explanation(states={'Rain': 'no'}, probability=7/10)
+    """
 
     states: dict[Name, Name]
     probability: Expr

@@ -25,7 +25,7 @@ from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
 from symmte.numbers.domains import BALLS, EXACT, Domain, NeedsExactError, balls
 from symmte.numbers.fingerprints import Fingerprinted
-from symmte.numbers.reach import Tails
+from symmte.numbers.reach import LeftOut, Tails, atoms_in
 from symmte.numbers.signs import first_largest, is_zero, possibly_largest, sign, to_float
 from symmte.paper import operations
 
@@ -187,7 +187,9 @@ class Distribution(Fingerprinted):
     def expectation(self, function: Tree) -> Exact:
         """Return the mean of a function of the variables."""
         function = trees.observe(function, self.observed, EXACT)
-        return self.tails.checked(
+        values = (value for leaf in trees.leaves(function) for value in leaf.terms.values())
+        tails = Tails((*self.tails.left_out, *atoms_in(values, LeftOut)))  # it may be a fit too
+        return tails.checked(
             self._mean(function), lambda: self._mean(operations.combine(function, function))
         )
 

@@ -118,6 +118,7 @@ def posterior_cases(
     model: Model, findings: Findings, asked: Sequence[Sequence[Variable]], method: str, budget: int
 ) -> list[tuple[tuple[Basic | None, Distribution], ...]]:
     """Return the cases of each group's posterior."""
+    model = model.with_tails_of(findings)
     answers = _possible_cases(
         model, findings, lambda case: distributions(model, case, asked, method, budget)
     )
@@ -129,6 +130,7 @@ def probability_cases(
     model: Model, both: Findings, given: Findings, method: str, budget: int
 ) -> list[tuple[Basic | None, Exact]]:
     """Return the cases of P(both) / P(given)."""
+    model = model.with_tails_of(both)
 
     def ratio(case: Findings) -> Exact:
         condition = Findings({v: case.observed[v] for v in given.observed}, given.likelihoods)

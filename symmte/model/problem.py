@@ -112,6 +112,14 @@ class Model(Fingerprinted):
     def positions(self, variables: Iterable[Variable]) -> tuple[int, ...]:
         return tuple([self.position[variable.name] for variable in variables])
 
+    def with_tails_of(self, findings: Findings) -> Model:
+        """Return a model that also knows what fits among the likelihoods have left out."""
+        if not (more := [mark for each in findings.likelihoods for mark in each.left_out]):
+            return self
+        model = Model(self.potentials)
+        model.tails = Tails((*self.tails.left_out, *more))
+        return model
+
     def relevant(self, findings: Findings, targets: Iterable[Variable]) -> list[Potential]:
         """Return the conditionals that a question depends on, each after those of its parents."""
         known = [*findings.observed, *(v for each in findings.likelihoods for v in each.variables)]

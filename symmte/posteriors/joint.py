@@ -64,6 +64,8 @@ class Posterior(Plotted):
     >>> joint = example("garden").query(["Rain", "Soil"])
     >>> joint.probability({"Rain": "yes", "Soil": (0, 2)})
     3/10
+    >>> joint.exact, joint.is_symbolic, joint.tree.mass().evalf(3), joint.expr.is_Piecewise
+    (True, False, 1.00, True)
     """
 
     # The subclass for one variable of each kind.

@@ -63,3 +63,19 @@ def test_a_fit_in_a_linear_form_is_undefined_outside_its_range():
     fit = densities.logistic(3 * x - y, (-2, 3), 0, 1)
     assert fit.expr.subs({x: 5, y: 0}) is fit({x: 5, y: 0}) is sympy.nan
     assert float(fit({x: 1, y: 1})) == pytest.approx(special.expit(2), 1e-4)
+
+
+def test_a_fit_that_is_a_likelihood_or_a_function_keeps_its_tails():
+    net, reading = uniform(0, 100, x, y), densities.normal(x, LINE, -2, 1, reach=8)
+    found = float(net.query(x, {x: reading}).mean())
+    assert found == pytest.approx(stats.truncnorm(2, 102, loc=-2).mean(), 1e-4)
+    for question in (
+        lambda: net.query(x, {x: densities.normal(x, LINE, -30, 1)}),
+        lambda: net.probability(x > 50, given={x: reading}),
+        lambda: net.probability(x > y + 50, given={x: reading}),
+        lambda: net.query(x, {x: reading}).pdf(50),
+        lambda: net.query_many(y, [{x: densities.normal(x, LINE, -30, 1)}]).to_numpy(),
+        lambda: net.expectation(reading, x > 50),
+    ):
+        with pytest.raises(QueryError, match="reach"):
+            question()
