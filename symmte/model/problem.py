@@ -19,6 +19,7 @@ from symmte.algebra.potentials import Potential, complexity_of
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.model.conditionals import ConditionalTable
+from symmte.model.deterministic import Deterministic
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.fingerprints import Fingerprinted
@@ -137,9 +138,12 @@ class Model(Fingerprinted):
         """Raise QueryError if a question is beyond `method`, which has only parallel cuts."""
         if (part := self.sloped_part(findings, self.variables)) is not None:
             where = "The evidence" if part in findings.likelihoods else part.variables[-1].name
+            cause = "has a sum, a maximum or a comparison of several variables"
+            if isinstance(part, Deterministic) and not part.parents:
+                cause = "is fixed at a point"
             raise QueryError(
-                f"{where} has a sum, a maximum or a comparison of several variables, which "
-                f"{method} cannot hold. Use the default exact method, or importance sampling."
+                f"{where} {cause}, which {method} cannot hold. "
+                "Use the default exact method, or importance sampling."
             )
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -66,7 +66,7 @@ def _as_pieces(expr: sympy.Basic, scope: Scope) -> sympy.Basic:
     if not expr.has(sympy.Abs, sympy.Min, sympy.Max, sympy.Heaviside, sympy.sign):
         return expr
     real = {s: sympy.Symbol(s.name, real=True) for s in expr.free_symbols if s.name in scope}
-    return expr.xreplace(real).rewrite(sympy.Piecewise)
+    return expr.xreplace(real).rewrite(sympy.Piecewise) if real or expr.is_number else expr
 
 
 def _select(pieces: list[tuple[sympy.Basic, sympy.Basic]], scope: Scope, region: Region) -> Tree:

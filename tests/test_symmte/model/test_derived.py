@@ -92,3 +92,9 @@ def test_parameters_get_values_in_every_way_that_sympy_has():
 def test_values_are_checked(values, message):
     with pytest.raises(ModelError, match=message):
         symbolic().subs(values)
+
+
+def test_a_parameter_may_be_clipped():
+    net = Network()
+    net.add_discrete("D", ["a", "b"], [sympy.Min(p, 1), 1 - sympy.Min(p, 1)])
+    assert [net.subs(p, value).query("D")["a"] for value in (0.25, 2)] == [Rational(1, 4), 1]
