@@ -60,6 +60,14 @@ def standard(value: Nudged | fmpq) -> fmpq:
     return value.series[0] if isinstance(value, Nudged) else value
 
 
+def leading(value: Nudged | fmpq) -> fmpq:
+    """Return a number with only the largest term of its infinitesimal part."""
+    if not isinstance(value, Nudged):
+        return value
+    order = next(k for k in range(1, value.series.length()) if value.series[k])
+    return _number(value.series.truncate(order + 1))
+
+
 def _series(value: Nudged | fmpq | int) -> fmpq_poly | fmpq | int:
     return value.series if isinstance(value, Nudged) else value
 

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
 
 from _exact_core.budget import check_time
 from symmte.algebra.calculus import diverges
@@ -109,7 +108,7 @@ def _addends(number: Value, depth: int) -> dict[Key, fmpq]:
     return {_times(Multiplier(number)): ONE}
 
 
-@functools.lru_cache(maxsize=2**12)
+@functools.lru_cache(maxsize=2**15)
 def _addends_of_constant(number: Constant, depth: int) -> dict[Key, fmpq]:
     operation, arguments = number.operation if depth else None, number.arguments
     if operation == "exp" and isinstance(arguments[0], fmpq):
@@ -301,13 +300,10 @@ class Substitution:
                 continue
             # The antiderivative of z^k · exp(b z) is primitives[k] · exp(b z) at the offset.
             primitives = self._primitives.setdefault(key[0], [])
-            degree, coefficients = int(polynomial.total_degree()), polynomial.coeffs()
-            for k in range(len(primitives), degree + 1):
+            powers = [k for (k,) in polynomial.monoms()]  # from the highest down
+            for k in range(len(primitives), powers[0] + 1):
                 primitives.append((self._offset**k - (k and k * primitives[-1])) / rate)
-            if polynomial.monomial(len(coefficients) - 1)[0] + len(coefficients) > degree:
-                factors = primitives[degree::-1]  # the powers run down without a gap
-            else:
-                factors = [primitives[k] for (k,) in polynomial.monoms()]
-            value = sum(map(operator.mul, coefficients, factors))
+            row = fmpq_mat(1, len(powers), polynomial.coeffs())
+            value = (row * fmpq_mat(len(powers), 1, [primitives[k] for k in powers]))[0, 0]
             parts.append((self._key(key), self._ring.constant(value)))
         return collected(parts)

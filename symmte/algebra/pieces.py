@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
-from symmte.algebra import packed, regions, trees
+from symmte.algebra import limits, packed, regions, trees
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import UNIT, Leaf
 from symmte.algebra.nudges import Nudged
@@ -137,16 +137,20 @@ class PieceSum:
 
     def blunted(self) -> PieceSum:
         """Return the same sum, with cuts that are blind to the nudges of observations."""
-        return self._moved(lambda piece: regions.blunted(piece.region))
+        return self._moved(lambda piece: limits.blunted(piece.region))
+
+    def shortened(self) -> PieceSum:
+        """Return the same sum with fewer distinct nudges, which keeps chains polynomial."""
+        return self._moved(lambda p: p.region if p.deltas else limits.shortened(p.region))
 
     def settled(self) -> PieceSum:
         """Return the limit of the sum as the interval of each observation shrinks to its point."""
-        return self._moved(lambda piece: regions.settled(piece.region, bool(piece.deltas)))
+        return self._moved(lambda piece: limits.settled(piece.region, bool(piece.deltas)))
 
     def settled_along(self, variable: Continuous) -> PieceSum:
         """Take that limit for the sides of one variable, in the pieces with no delta on it."""
         return self._moved(
-            lambda p: p.region if p.pivots(variable) else regions.settled_along(p.region, variable)
+            lambda p: p.region if p.pivots(variable) else limits.settled_along(p.region, variable)
         )
 
     def _over(self, names: tuple[str, ...]) -> list[Piece]:

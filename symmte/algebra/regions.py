@@ -16,7 +16,6 @@ from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
 from symmte.algebra.intervals import (
-    AFTER,
     BEFORE,
     HIGHEST,
     LOWEST,
@@ -25,7 +24,7 @@ from symmte.algebra.intervals import (
     Span,
     span_of_sum,
 )
-from symmte.algebra.nudges import Nudged, standard
+from symmte.algebra.nudges import standard
 from symmte.algebra.variables import Continuous, Form, Variable, linear_form
 from symmte.numbers.constants import ONE, ZERO
 
@@ -234,61 +233,6 @@ def _on_plane(
 
 def _before(end: Cut) -> Cut:
     return Cut(end.rank, end.value, BEFORE) if end.side and end.is_finite else end
-
-
-def _is_nudged(arc: Arc) -> bool:
-    return isinstance(arc, Span) and Nudged in (type(arc.low.value), type(arc.high.value))
-
-
-def settled_along(region: Region, variable: Continuous) -> Region | None:
-    """Take the nudges off the sides of a variable that is to be integrated against a density.
-
-    That changes the integral only infinitesimally. Return None if nothing is left of the region.
-    """
-    moved = [form for form, arc in region.items() if _is_nudged(arc) and involves(form, variable)]
-    if not moved:
-        return region
-    result = dict(region)
-    for form in moved:
-        ends = (Cut(end.rank, standard(end.value), end.side) for end in cast(Span, region[form]))
-        span = result[form] = Span(*map(_before, ends))
-        if span.is_empty:
-            return None
-    return simplified(result)
-
-
-def settled(region: Region, closed: bool) -> Region | None:
-    """Take every nudge off a region. Keep the rational points that it had, or make it `closed`."""
-
-    def end_of(end: Cut, outward: int) -> Cut:
-        value = standard(end.value)
-        side = end.side if value is end.value else AFTER if end.value > value else BEFORE
-        return Cut(end.rank, value, outward if closed and end.is_finite else side)
-
-    if not any(map(_is_nudged, region.values())):
-        return region
-    result = dict(region)
-    for form, (low, high) in _sides(region).items():
-        span = result[form] = Span(end_of(low, BEFORE), end_of(high, AFTER))
-        if span.is_empty:
-            return None
-    return result
-
-
-def blunted(region: Region) -> Region:
-    """Move each side by ε, out if it is closed and in if it is open.
-
-    The region then holds a point with a smaller nudge just if it held the point without one.
-    """
-
-    def moved(end: Cut) -> Cut:
-        direction = 1 if end.side == AFTER else -1
-        return end._replace(value=Nudged.of(end.value, 1, direction)) if end.is_finite else end
-
-    result = dict(region)
-    for form, span in _sides(region).items():
-        result[form] = form.span.intersect(Span(*map(moved, span)))
-    return result
 
 
 def faces(region: Region, variable: Continuous) -> Iterator[tuple[int, Plane | None, Region]]:

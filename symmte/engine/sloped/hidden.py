@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
+from typing import TypeAlias
 
 from flint import fmpq
 
@@ -33,6 +34,7 @@ from symmte.model.problem import Findings
 from symmte.numbers.constants import ONE
 
 _ZERO = Linear()
+_Path: TypeAlias = frozenset[Linear]  # stands for the least of its members
 
 
 class Definitions:
@@ -52,6 +54,7 @@ class Definitions:
         self.kept: list[Name] = []
         self._unfolded: dict[str, Linear] = {}
         self._names: dict[Linear | Condition, str] = {}
+        self._best: dict[frozenset[_Path], Linear] = {}
 
     def name(self, meaning: Linear | Condition) -> str:
         """Return the hidden variable for an expression or a condition, the same one each time."""
@@ -94,7 +97,11 @@ class Definitions:
 
     def _value(self, part: Part) -> Linear:
         if isinstance(part, Maximum):
-            return self._maximum([self.sum_of_names(argument) for argument in part.arguments])
+            arguments = [self.sum_of_names(argument) for argument in part.arguments]
+            paths = frozenset(map(self._path, arguments))
+            if sum(map(len, paths)) > 2 * len(frozenset().union(*paths)):
+                return self._best_path(paths)
+            return self._maximum(arguments)
         if isinstance(part, Choice):
             named = self.sum_of_names
             pieces = tuple([(named(value), mapped(when, named)) for value, when in part.pieces])
@@ -102,6 +109,30 @@ class Definitions:
         if part in self.points:
             return Linear.of(trees.rational_value(self.scope[part], self.points[part]))
         return self._unfolded.get(part) or Linear.of(part)
+
+    def _path(self, expression: Linear) -> _Path:
+        """Return the expressions of which one is the minimum, or else that one alone."""
+        if len(expression.terms) == 1:
+            [(name, scale)] = expression.terms.items()
+            if scale < 0 and isinstance(part := self.part(name), Maximum):
+                members = [each.affine(scale, expression.constant) for each in part.arguments]
+                return frozenset().union(*map(self._path, members))
+        return frozenset([expression])
+
+    def _best_path(self, paths: frozenset[_Path]) -> Linear:
+        """Return a maximum of minima that share many members, as that of a k-out-of-n system does.
+
+        It is max(the best path without x, min(x, the best of the rest of a path)), for the last x.
+        """
+        if paths not in self._best:
+            check_time()
+            last = max(frozenset().union(*paths), key=self._order)
+            rests = {path - {last} for path in paths}
+            shortest = frozenset([p for p in rests if not any(other < p for other in rests)])
+            best = -self._larger(-last, -self._best_path(shortest)) if all(rests) else last
+            without = frozenset([path for path in paths if last not in path])
+            self._best[paths] = self._larger(self._best_path(without), best) if without else best
+        return self._best[paths]
 
     def _maximum(self, arguments: list[Linear]) -> Linear:
         """Take out what is shared, by max(s + a, s + b) = s + max(a, b), and pair the rest."""

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import mul
-from typing import SupportsFloat, cast
+from typing import SupportsFloat
 
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
@@ -33,6 +33,11 @@ from symmte.numbers.domains import EXACT
 from symmte.numbers.reach import Tails
 
 _ENTRIES_PER_TERM = 10  # a product of terms, with its integral, takes as long as this many entries
+_ENTRIES_PER_POLYNOMIAL = 100  # and carrying a polynomial through one step, as long as this many
+_ADVICE = (
+    "The formulas grow along a chain of continuous variables. Shorten the chain, raise budget=, or "
+    "estimate the answer with symmte.approx.likelihood_weighting."
+)
 _LEAST_SIZE = 4  # the planner takes a continuous variable to have at least this many values
 
 
@@ -73,6 +78,10 @@ class Sloped:
         ]
         planner = Planner(sources, list(map(size, self.variables)), NOTHING, self._continuous)
         self.plan = planner.plan([self._scope(target) for target in targets])
+        self._ahead = Counter[Step]()  # how many continuous messages follow from each step
+        for step in reversed(self.plan.steps):
+            for each in step.inputs if step.scope & self._continuous else ():
+                self._ahead[each] = max(self._ahead[each], self._ahead[step] + 1)
         self._results: dict[Step, Table | PieceSum] = {}
         # The first power of ε is for blunting the cuts of the question.
         self._orders = {v: 2 + place for place, v in enumerate(shrinking(model, findings)[::-1])}
@@ -108,18 +117,18 @@ class Sloped:
         tables = [each for each in inputs if isinstance(each, Table)]
         if len(tables) == len(inputs):
             return self._cells.contract(tables, step.eliminated, EXACT)
+        gone = [self.variables[number] for number in sorted(step.eliminated)]
         sums = sorted(map(self._pieces, inputs), key=lambda each: len(each.names))
-        for number in step.eliminated & self._continuous if self._orders else ():
-            variable = cast(Continuous, self.variables[number])
-            if not any(piece.pivots(variable) for each in sums for piece in each.pieces):
-                sums = [each.settled_along(variable) for each in sums]  # which merges their pieces
-        result, *others = sums
+        result, *others = _settled(sums, gone) if self._orders else sums
         for other in others:
             result = result.times(other, self.budget // _ENTRIES_PER_TERM)
-        result = result.without_all([self.variables[number] for number in sorted(step.eliminated)])
+        result = result.without_all(gone)
+        # Messages along a chain seldom shrink, so this size will be met at each step that is ahead.
+        work = _ENTRIES_PER_POLYNOMIAL * sum(len(piece.leaf) for piece in result.pieces)
+        check_size(work * self._ahead[step], self.budget, "table entries' worth of work", _ADVICE)
         if step.scope and not result.names and not any(piece.spikes for piece in result.pieces):
             return self._table(result.to_tree(), step)
-        return result
+        return result.shortened() if len(self._orders) > 1 else result
 
     def _table(self, tree: trees.Tree, step: Step) -> Table:
         axes = tuple(sorted(step.scope))
@@ -160,6 +169,21 @@ class Sloped:
     def marginal(self, target: Target) -> PieceSum:
         """Return a positive multiple of the posterior of `target`."""
         return self._run([self.plan.results[self._scope(target)]])[0]
+
+
+def _settled(sums: list[PieceSum], gone: list[Variable]) -> list[PieceSum]:
+    """Take off the nudges that cannot matter to a step, so that pieces merge before the product.
+
+    A variable that only one sum has is integrated out first, and is removed from `gone`.
+    """
+    for variable in [each for each in gone if isinstance(each, Continuous)]:
+        if sum(variable.name in each.names for each in sums) == 1:
+            sums = [e.without(variable) if variable.name in e.names else e for e in sums]
+            gone.remove(variable)
+    for variable in [each for each in gone if isinstance(each, Continuous)]:
+        if not any(piece.pivots(variable) for each in sums for piece in each.pieces):
+            sums = [each.settled_along(variable) for each in sums]
+    return sums
 
 
 def shrinking(model: Model, findings: Findings) -> list[Variable]:

@@ -279,3 +279,31 @@ def test_random_networks_match_quadrature_in_any_order(seed):
     differential.check_sloped(seed)
     differential.check_sloped_orders(seed)
     differential.check_sloped_large(seed, size=20_000)
+
+
+@pytest.mark.parametrize(("k", "n"), [(2, 4), (3, 6)])
+def test_a_system_that_needs_k_out_of_n_parts(k, n):
+    net, xs = exponentials(*[1] * n)
+    paths = [Min(*each, evaluate=False) for each in itertools.combinations(xs, k)]
+    cuts = [Max(*each, evaluate=False) for each in itertools.combinations(xs, n - k + 1)]
+    for life in (Max(*paths, evaluate=False), Min(*cuts, evaluate=False)):
+        assert net.query(life).mean() == sum(Rational(1, i) for i in range(k, n + 1))
+
+
+def test_a_chain_of_observed_differences():
+    net, xs = independent(21)
+    steps = [net.add_deterministic(f"to {b}", b - a) for a, b in itertools.pairwise(xs)]
+    evidence = {step: 0.1 * (-1) ** i for i, step in enumerate(steps)}
+    assert net.query(xs[0], evidence).mean() == Rational(9, 20)
+
+
+def test_a_chain_whose_formulas_grow_is_refused_at_its_start():
+    net, steps = independent(40, (-1, 1), lambda x, i: HALF)
+    position, evidence = 0, {}
+    for i, step in enumerate(steps):
+        position = net.add_deterministic(f"at {i}", position + step).symbol
+        seen = Symbol(f"seen {i}")
+        net.add_continuous(seen, (None, None), exp(-Abs(seen - position)) / 2, [position])
+        evidence[seen] = round(math.sin(i), 1)
+    with pytest.raises(BudgetExceededError, match="grow along a chain"):
+        net.query(position, evidence, timeout=60)
