@@ -117,6 +117,10 @@ def discrete_columns(
     coded = {}
     for name in variables:
         column = records.columns[name]
+        if column.values.dtype.kind in "mM":
+            raise ModelError(
+                f"The column {name} holds dates or durations. Convert them to numbers or to text."
+            )
         wish = wishes[name] if name in wishes else _is_discrete(column)
         if not is_truth_value(wish):
             coded[name] = _coded(column, in_order(wish, f"states of {name}"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from _exact_core.errors import ModelError
+from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, cut
 from symmte.algebra.trees import Tree
@@ -19,7 +21,7 @@ from symmte.algebra.variables import Continuous
 from symmte.densities.least_squares import fit_piece
 from symmte.densities.originals import Original
 from symmte.learning.splines import Spline, fit_spline
-from symmte.model.fitted_pieces import FittedPiece, Floats, Masses, short_decimal
+from symmte.model.fitted_pieces import FittedPiece, Floats, Masses, clipped, short_decimal
 
 Rows = NDArray[np.intp]  # the positions of some records
 
@@ -27,6 +29,8 @@ MAX_BINS = 32
 _CURVE_ERROR = 0.003  # of a piece against its part of a normal curve: far below the sampling error
 _CURVE_WIDTH = 3  # of such a piece, in deviations
 _LARGEST = 1e100
+_FENCE = 3  # an outlier lies this many times the width of the middle 90% beyond it
+_FEWEST_WITH_OUTLIERS = 8
 
 
 class ContinuousColumn:
@@ -43,8 +47,9 @@ class ContinuousColumn:
         size = float(abs(values).max()) or 1.0
         # A value stands for an interval this wide, so that ties make no infinite peak.
         gap = size / 1000 if self.is_constant else float(np.median(np.diff(self._distinct)))
-        self._spread = float(np.subtract(*np.percentile(self._distinct, [85, 15]))) / 2 or gap
-        self._resolution = max(gap, self._spread / 1000, size * 1e-12)
+        trim = math.ceil(0.15 * (len(self._distinct) - 1))
+        self._spread = max(float(self._distinct[-1 - trim] - self._distinct[trim]) / 2, 0) or gap
+        self._resolution = max(gap, self._spread / 1000)
 
     @cached_property
     def scores(self) -> Floats:
@@ -74,12 +79,57 @@ class ContinuousColumn:
         """Fit a density to some records. It is positive everywhere, and has mass exactly 1."""
         distinct, counts = np.unique(self.values[rows], return_counts=True)
         places = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - (counts + 1) / 2, counts)
-        untied = np.repeat(distinct, counts) + self._resolution * places / np.repeat(counts, counts)
+        steps = np.maximum(self._resolution, abs(distinct) * 1e-12) / counts
+        untied = np.repeat(distinct, counts) + places * np.repeat(steps, counts)
         # A small group says little about its own spread, so it borrows that of the column.
-        pieces = _pieces(fit_spline(np.sort(untied), self._spread / len(rows)))
+        pieces = _joined(_clusters(np.sort(untied), self._spread / len(rows)))
         low, high = self.variable.span
         cuts = [low, *(cut(piece.high, AFTER) for piece in pieces[:-1]), high]
         return trees.split(self.variable, Masses(pieces).density(self.variable.name), cuts)
+
+
+def _clusters(values: Floats, margin: float) -> list[tuple[Floats, float]]:
+    """Part far outliers from the rest, whose fit they would distort. Each part has its margin."""
+    trim = 1 + len(values) // 20
+    if len(values) < _FEWEST_WITH_OUTLIERS:
+        return [(values, margin)]
+    low, high = values[trim], values[-1 - trim]
+    fence = _FENCE * (high - low) + margin
+    below, bulk, above = np.split(values, values.searchsorted([low - fence, high + fence]))
+    if len(bulk) == len(values):
+        return [(values, margin)]
+    return [
+        *(_clusters(below, (low - below[-1]) / len(below) ** 2) if len(below) else []),
+        *_clusters(bulk, margin),
+        *(_clusters(above, (above[0] - high) / len(above) ** 2) if len(above) else []),
+    ]
+
+
+def _joined(clusters: list[tuple[Floats, float]]) -> list[FittedPiece]:
+    """Fit each cluster, scale it to its number of records, and cut where neighbours cross."""
+    splines = [fit_spline(*cluster) for cluster in clusters]
+    if len(parts := [*map(_pieces, splines)]) == 1:
+        return parts[0]
+    levels = [
+        round(math.log(len(values)) - Masses(part).log_total, 2)
+        for (values, _), part in zip(clusters, parts, strict=True)
+    ]
+    cuts: list[fmpq | None] = [None]
+    for i, j in pairwise(range(len(clusters))):
+        low, high = clusters[i][0][-1], clusters[j][0][0]
+        least = min(splines[i].spread, splines[j].spread, high - low) / 100
+        steps = np.geomspace(least, (high - low) / 2, 1000)
+        points = np.unique(np.r_[low, low + steps, high - steps, high])
+        left, right = (
+            splines[k]((points - splines[k].centre) / splines[k].spread) + levels[k] for k in (i, j)
+        )
+        at = max(1, int((left[:-1] > right[:-1]).sum()))
+        cuts.append(short_decimal(*points[at - 1 : at + 1]))
+    return [
+        replace(piece, level=piece.level + to_rational(level))
+        for part, level, ends in zip(parts, levels, pairwise([*cuts, None]), strict=True)
+        for piece in clipped(part, *ends)
+    ]
 
 
 def _pieces(spline: Spline) -> list[FittedPiece]:

@@ -137,3 +137,24 @@ def test_a_learned_network_can_be_saved(tmp_path):
 @pytest.mark.parametrize("seed", range(20))
 def test_random_tables(seed):
     check_learning(seed)
+
+
+@pytest.mark.parametrize("outliers", [[100], [1e4], [-1e9], [1e30], [-99999] * 5, [-50, 1e3, 1e7]])
+def test_outliers_do_not_distort_the_rest(outliers):
+    train, test = np.random.default_rng(0).normal(size=(2, 300))
+    share = len(outliers) / len(train)
+    assert held_out(np.r_[train, outliers], test) > stats.norm.logpdf(test).mean() - share - 0.03
+    net = symmte.learn({"x": np.r_[train, outliers]}, [])
+    assert 1 - float(net.probability({"x": (-6, 6)})) == pytest.approx(share, rel=0.5)
+
+
+def test_an_outlier_among_tied_values():
+    check_learning(71674)
+    values = np.r_[np.repeat([0.5, 1.5, 2.5], 100), 1e20]
+    assert float(symmte.learn({"x": values}, []).query("x").cdf(1)) == pytest.approx(0.33, abs=0.05)
+
+
+@pytest.mark.parametrize("convert", [pd.to_datetime, pd.to_timedelta])
+def test_dates_and_durations_are_refused(convert):
+    with pytest.raises(symmte.ModelError, match="dates or durations"):
+        symmte.learn(pd.DataFrame({"When": convert(np.arange(50), unit="D")}), [])
