@@ -26,7 +26,7 @@ MAX_DEGREE = 8
 _GAUSS = legendre.leggauss(64)
 NODES, WEIGHTS = np.r_[-1, _GAUSS[0], 1], np.r_[0, _GAUSS[1], 0]
 BETWEEN_NODES = 1.03  # the most by which a polynomial of these degrees exceeds its values there
-_POLYNOMIAL_FROM = -50  # the logarithm of the least probability that is fitted without a rate
+_POLYNOMIAL_FROM = -65  # the logarithm of the least probability that is fitted without a rate
 _TOO_ROUGH = 0.1  # a relative error at which a fit of a set size does better to aim at small gaps
 _LN_10 = math.log(10)
 

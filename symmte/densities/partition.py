@@ -116,6 +116,7 @@ def partition(
 
     for interval in intervals:
         file(fit(*interval))
+    is_as_given = not pending
     while pending and len(pending) + len(done) < limit:
         *_, worst = heapq.heappop(pending)
         if len(pending) + len(done) > 2 * MAX_PIECES:
@@ -142,7 +143,7 @@ def partition(
     if terms:
         return pieces
     # Joining would spoil the cuts that the children of one parent share.
-    keeps_cuts = original.log_complement and len(pieces) <= _USUAL_PIECES
+    keeps_cuts = original.log_complement and (is_as_given or len(pieces) <= _USUAL_PIECES)
     joined = pieces[:1]
     for piece in pieces[1:]:
         last = joined[-1]

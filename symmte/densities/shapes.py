@@ -23,7 +23,7 @@ from symmte.model.fitted_pieces import FittedPiece, Floats, Promise, clipped
 from symmte.numbers.constants import ONE, ZERO
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
-_LONGEST_POLYNOMIAL = 40  # how far from its midpoint a logistic is fitted by polynomials
+_LONGEST_POLYNOMIAL = 60  # how far from its midpoint a logistic is fitted by polynomials
 
 
 def log_normal(z: Floats) -> Floats:

@@ -26,7 +26,10 @@ Factor = tuple[str, int, Exact]  # z, k and the exact b in z^k · exp(b z)
 def check_terms(terms: int) -> None:
     """Refuse a product that would multiply out to more than `MAX_TERMS` terms."""
     if terms > MAX_TERMS:
-        advice = "Observe more continuous variables, use fewer terms, or see symmte.approx."
+        advice = (
+            "Observe more continuous variables, use fewer terms, give the parent of many logistic "
+            "children a narrower range, or see symmte.approx."
+        )
         check_size(terms, MAX_TERMS, "terms in one product", advice)
     check_time()
 
