@@ -48,7 +48,8 @@ def _is_plain(expr: sympy.Expr) -> bool:
     if any(is_long(rational.p, rational.q) for rational in expr.atoms(sympy.Rational)):
         return False
     value = ball(constant_from_sympy(expr))
-    return bool(value.rel_accuracy_bits() > BALLS.precision - 40)
+    with BALLS:  # sympy takes the logarithm of a number that is next to 1 for 0
+        return all(each.rel_accuracy_bits() > BALLS.precision - 40 for each in (value, value - 1))
 
 
 def _formula(number: Constant) -> sympy.Expr:

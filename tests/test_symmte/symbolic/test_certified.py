@@ -1,5 +1,6 @@
 """A long answer behaves as the number that it is."""
 
+import math
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import sympy
 from flint import fmpq
 from sympy import acos, atanh, latex, log, sqrt
 
-from symmte import ExactNumber
+from symmte import ExactNumber, Network
 from symmte.numbers.domains import EXACT
 
 x = sympy.Symbol("x")
@@ -93,6 +94,14 @@ def test_other_expressions_are_evaluated_as_sympy_does_by_itself():
     )
     program = (
         f"from sympy import *; digits = lambda: [srepr(each.evalf(20)) for each in {cases}]; "
-        "before = digits(); from symmte import ExactNumber; assert digits() == before"
+        "before = digits(); from symmte import ExactNumber, Network; assert digits() == before"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("end", [30, 50, 500])
+def test_a_short_answer_next_to_one_keeps_its_logarithm(end):
+    net = Network()
+    net.add_continuous(x, (0, None), sympy.exp(-x))
+    logarithm = sympy.log(net.probability(x < end)).evalf(15)
+    assert float(logarithm) == pytest.approx(math.log1p(-math.exp(-end)), rel=1e-14, abs=0)
