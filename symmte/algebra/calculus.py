@@ -9,11 +9,12 @@ from flint import fmpq
 
 from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
-from symmte.algebra.leaves import Leaf, Monomial, raised
+from symmte.algebra.leaves import Leaf, Monomial
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.signs import is_zero_in, sign
+from symmte.numbers.sums import raised
 
 
 def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, domain: Domain) -> Leaf:

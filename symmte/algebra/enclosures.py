@@ -13,9 +13,10 @@ from flint import arb, arb_poly, fmpq
 
 from symmte.algebra.calculus import derivative
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
-from symmte.algebra.leaves import Leaf, factor_at
+from symmte.algebra.leaves import Leaf
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import BALLS, Balls, balls
+from symmte.numbers.sums import factor_at
 
 Box = dict[str, Span]
 

@@ -16,33 +16,12 @@ from _exact_core.display import Displayed
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ONE, Value
 from symmte.numbers.domains import EXACT, Domain
-from symmte.numbers.sums import (
-    MAX_TERMS,
-    UNIT,
-    Factor,
-    Monomial,
-    Sum,
-    check_terms,
-    factor_at,
-    raised,
-)
+from symmte.numbers.sums import UNIT as UNIT
+from symmte.numbers.sums import Monomial as Monomial
+from symmte.numbers.sums import Sum
 
 if TYPE_CHECKING:
     from sympy import Expr
-
-__all__ = [
-    "MAX_TERMS",
-    "ONE_LEAF",
-    "UNIT",
-    "ZERO_LEAF",
-    "Factor",
-    "Leaf",
-    "Monomial",
-    "as_leaf",
-    "check_terms",
-    "factor_at",
-    "raised",
-]
 
 
 class Leaf(Sum, Displayed):

@@ -123,8 +123,7 @@ class PieceSum:
                 between = Span(cut(levels[0], AFTER), cut(levels[1], BEFORE))
                 parts.append((between, Piece(region, one, spikes=(own.name,))))
             for span, piece in parts:
-                inside = regions.intersection({form: form.span}, region)
-                inside = inside and regions.intersection(inside, {form: span})
+                inside = regions.intersection({form: span_of(region, form), **region}, {form: span})
                 if inside and (inside := regions.simplified(inside)):
                     pieces.append(piece._replace(region=inside))
         return cls(names, pieces)
@@ -161,16 +160,15 @@ class PieceSum:
             for region, leaf, deltas, spikes in self.pieces
         ]
 
-    def __mul__(self, other: PieceSum) -> PieceSum:
-        return self.times(other, sys.maxsize)
-
-    def times(self, other: PieceSum, limit: int) -> PieceSum:
+    def times(self, other: PieceSum, limit: int = sys.maxsize) -> PieceSum:
         """Multiply two sums, unless that takes more than `limit` products of terms."""
         names = tuple(sorted({*self.names, *other.names}))
         result = PieceSum(names, _products(self._over(names), other._over(names), limit))
         if len({piece.spikes for piece in result.pieces}) > _MAX_PATTERNS:
             return PieceSum(names, _with_few_patterns(result.pieces))
         return result
+
+    __mul__ = times
 
     def without(self, variable: Variable, domain: Domain = EXACT) -> PieceSum:
         """Sum or integrate a variable out."""

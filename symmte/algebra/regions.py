@@ -24,6 +24,7 @@ from symmte.algebra.intervals import (
     Span,
     span_of_sum,
 )
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.nudges import standard
 from symmte.algebra.variables import Continuous, Form, Variable, linear_form
 from symmte.numbers.constants import ONE, ZERO
@@ -262,12 +263,11 @@ def faces(region: Region, variable: Continuous) -> Iterator[tuple[int, Plane | N
         yield direction, None, region
 
 
-def pinned(region: Region) -> Iterator[tuple[Continuous, dict[str, fmpq], fmpq]]:
-    """Solve the equations of a region in turn. Yield each variable, its slopes and its offset."""
-    while plane := next(
-        (Plane(form, span.low.value) for form, span in _sides(region).items() if span.is_point),
-        None,
-    ):
-        variable = plane.form.terms[0][0]
-        yield variable, *plane.solved(variable)
-        region = section(region, variable, plane) or {}
+def on_its_planes(leaf: Leaf, region: Region) -> Leaf:
+    """Solve the equations of a region in turn, and put the solutions into a leaf."""
+    for form, span in _sides(region).items():
+        if span.is_point:
+            plane, variable = Plane(form, span.low.value), form.terms[0][0]
+            leaf = leaf.compose(variable.name, *plane.solved(variable))
+            return on_its_planes(leaf, section(region, variable, plane) or {})
+    return leaf

@@ -17,14 +17,15 @@ from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
 from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import HIGHEST, LOWEST, Cut, Span, piece_of, spans
-from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, check_terms
+from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf
 from symmte.algebra.regions import Arc as Arc
 from symmte.algebra.regions import Region as Region
-from symmte.algebra.regions import is_empty, pinned, span_of
+from symmte.algebra.regions import is_empty, on_its_planes, span_of
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.signs import is_zero
+from symmte.numbers.sums import check_terms
 
 Tree: TypeAlias = "Leaf | Split"
 
@@ -295,8 +296,7 @@ def is_zero_everywhere(tree: Tree) -> bool:
     for region, leaf in branches(tree):
         if is_sloped(tree) and is_empty(region):
             continue
-        for variable, slopes, offset in pinned(region):
-            leaf = leaf.compose(variable.name, slopes, offset)
+        leaf = on_its_planes(leaf, region)
         if not all(map(is_zero, _with_like_terms_joined(leaf).terms.values())):
             return False
     return True

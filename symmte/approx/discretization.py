@@ -6,7 +6,7 @@ from _exact_core.budget import check_size, time_limit
 from _exact_core.errors import QueryError
 from _exact_core.rationals import parse_rational
 from symmte.algebra import trees
-from symmte.algebra.leaves import MAX_TERMS, Leaf
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Continuous
 from symmte.approx.fitting import evenly
@@ -21,6 +21,7 @@ from symmte.network import Network
 from symmte.numbers.constants import Constant, Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import decimal, is_zero
+from symmte.numbers.sums import MAX_TERMS
 from symmte.paper.pruning import Setting
 
 _DIGITS = 17

@@ -8,7 +8,6 @@ from functools import partial
 
 from _exact_core.budget import check_size
 from symmte.algebra import trees
-from symmte.algebra.leaves import MAX_TERMS
 from symmte.algebra.potentials import deferred
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Discrete
@@ -16,6 +15,7 @@ from symmte.model.problem import Findings, Model, Target
 from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.fingerprints import Fingerprinted
+from symmte.numbers.sums import MAX_TERMS
 from symmte.paper.lookahead import lookahead_join_tree
 from symmte.paper.shenoy_shafer import Mailboxes, project, shenoy_shafer
 

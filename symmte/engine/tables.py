@@ -19,12 +19,13 @@ from _exact_core.budget import check_time
 from symmte.algebra import trees
 from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Cut, Span, piece_of
-from symmte.algebra.leaves import UNIT, Leaf, as_leaf, check_terms
+from symmte.algebra.leaves import UNIT, Leaf, as_leaf
 from symmte.algebra.potentials import Array, Potential, clear_denominators
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.sums import check_terms
 
 _CHUNK = 2**16  # the most entries that one array operation makes
 _SMALL, _FEW = 800, 16  # operations, and the axes or tables that numpy's einsum surely takes

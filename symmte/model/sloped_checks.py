@@ -115,9 +115,7 @@ def masses(row: Tree, own: Sequence[Variable], region: Region) -> tuple[Tree, li
     for path, leaf in trees.branches(mass):
         inside = regions.intersection(region, path)
         if inside is not None and not regions.is_empty(inside):
-            for variable, slopes, offset in regions.pinned(inside):
-                leaf = leaf.compose(variable.name, slopes, offset)
-            found.append(without_zeros(leaf))
+            found.append(without_zeros(regions.on_its_planes(leaf, inside)))
     return mass, found
 
 

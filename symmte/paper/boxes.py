@@ -18,13 +18,14 @@ from flint import arb, fmpq
 from _exact_core.rationals import to_rational
 from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Span, spans
-from symmte.algebra.leaves import UNIT, Factor, Leaf, Monomial, factor_at
+from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.positivity import UnprovedError, negative_place
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import accurate_ball, endpoints
+from symmte.numbers.sums import Factor, factor_at
 from symmte.paper.operations import combine
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)

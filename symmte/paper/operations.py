@@ -10,12 +10,13 @@ from functools import reduce
 
 from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Span, spans
-from symmte.algebra.leaves import ZERO_LEAF, Leaf, check_terms
+from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.pieces import integrate_sloped
 from symmte.algebra.trees import Split, Tree, is_sloped, restrict, scalar, size
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ONE, Value
 from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.sums import check_terms
 
 
 def combine(first: Tree, second: Tree) -> Tree:

@@ -135,10 +135,8 @@ class _Chains:
             if isinstance(part, Maximum) and isinstance(event, Comparison) and (spare or is_alone):
                 scale = terms[inner[0]]
                 if event.relation[0] == "><"[scale > 0]:
-                    rest, spare = (
-                        event.difference - Linear({inner[0]: scale}),
-                        spare - (not is_alone),
-                    )
+                    rest = event.difference - Linear({inner[0]: scale})
+                    spare -= not is_alone
                     events += [Comparison(rest + a * scale, event.relation) for a in part.arguments]
                     continue
             done.append(event)
@@ -209,9 +207,8 @@ class _Chains:
 
     def _shortened(self, expression: Linear, length: int) -> Linear:
         """Replace the first terms of a sum by a chain of partial sums, to leave `length` terms."""
-        terms = sorted(
-            expression.slopes.items(), key=lambda term: self._known.ranks[term[0]], reverse=True
-        )
+        ranks = self._known.ranks
+        terms = sorted(expression.slopes.items(), key=lambda term: ranks[term[0]], reverse=True)
         while len(terms) > length:
             pair, scale = self._scaled(Linear(dict([terms.pop(), terms.pop()])))
             terms.append((self._name(pair), scale))
@@ -222,9 +219,8 @@ class _Chains:
         if len(expression.terms) < 2:
             return expression
         whole, scale = self._scaled(expression)
-        return self._shortened(self._shared.get(whole, whole), length).affine(
-            scale, expression.constant
-        )
+        short = self._shortened(self._shared.get(whole, whole), length)
+        return short.affine(scale, expression.constant)
 
     def _narrow(self, condition: Condition) -> Condition:
         """Return the same condition on few variables."""
@@ -232,10 +228,8 @@ class _Chains:
             return Not(self._narrow(condition.part))
         if not isinstance(condition, AllOf | AnyOf):
             return mapped(condition, lambda difference: self._short(difference, _WIDEST))
-        join, parts = (
-            type(condition),
-            sorted(map(self._narrow, condition.parts), key=self._known.rank),
-        )
+        join = type(condition)
+        parts = sorted(map(self._narrow, condition.parts), key=self._known.rank)
         if len(names_in(narrowed := join(tuple(parts)))) <= _WIDEST:
             return narrowed
         return reduce(lambda one, other: join((self._flag(one), self._flag(other))), parts)
@@ -253,10 +247,8 @@ class _Chains:
         if isinstance(part, Maximum):
             length = 2 if len(names_in(part)) < _WIDEST else 1
             return maximum(*[self._short(argument, length) for argument in part.arguments])
-        if (
-            sum(isinstance(each, str) for each in set(walk(part))) < _WIDEST
-            and len(names_in(part)) < 8
-        ):
+        continuous = {each for each in walk(part) if isinstance(each, str)}
+        if len(continuous) < _WIDEST and len(names_in(part)) < 8:
             return meaning
         *pieces, (result, _) = part.pieces
         for value, condition in reversed(pieces):
@@ -273,10 +265,8 @@ class _Chains:
         if isinstance(meaning, Linear):
             if name not in scope:
                 scope[name] = _hidden_variable(name, self._known.spans[name])
-            variable = scope[name]
-            return Factor(
-                (*self._of(meaning), variable), variable, value_tree(meaning, scope), True
-            )
+            own, function = scope[name], value_tree(meaning, scope)
+            return Factor((*self._of(meaning), own), own, function, is_equation=True)
         flag = scope[name] = Discrete(name, [_FALSE, _TRUE])
         outcomes = (trees.indicator(flag, state) for state in (_TRUE, _FALSE))
         tree = where(truth_tree(meaning, scope), *outcomes)

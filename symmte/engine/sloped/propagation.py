@@ -65,10 +65,8 @@ class Sloped:
         conditionals.sort(
             key=lambda factor: 0 if factor.is_equation else -1 / size(factor.variables[-1])
         )
-        self.factors, self.variables = (
-            conditionals + others,
-            [f.variables[-1] for f in conditionals],
-        )
+        self.factors = conditionals + others
+        self.variables = [factor.variables[-1] for factor in conditionals]
         self._number = {variable.name: number for number, variable in enumerate(self.variables)}
         self._cells = Cells(self.variables, {}, NOTHING)
         self._continuous = self._scope([v for v in self.variables if isinstance(v, Continuous)])
@@ -143,17 +141,14 @@ class Sloped:
 
     def _run(self, steps: Sequence[Step]) -> list[PieceSum]:
         if not self._results:
-            self._check_size()
+            advice = (
+                f"One step has {self.width} continuous variables that depend on each other. Ask "
+                "for fewer variables at once, raise budget=, or see symmte.approx."
+            )
+            check_size(self.plan.cost, self.budget, "table entries", advice)
+            _check_sums(self.factors, self._model)
         results = execute(steps, self, self._results)
         return [self._pieces(results[step]).settled() for step in steps]
-
-    def _check_size(self) -> None:
-        advice = (
-            f"One step has {self.width} continuous variables that depend on each other. Ask for "
-            "fewer variables at once, raise budget=, or see symmte.approx."
-        )
-        check_size(self.plan.cost, self.budget, "table entries", advice)
-        _check_sums(self.factors, self._model)
 
     def masses(self) -> dict[Spikes, Exact]:
         """Return the mass of the evidence, parted by the spikes that multiply it."""
