@@ -38,6 +38,11 @@ def distributions(
                 f"{error} To condition on the value of an expression, make it a variable with "
                 "add_deterministic, and observe that."
             ) from None
+        if points := shrinking(model, findings):
+            raise ImpossibleEvidenceError(
+                f"{error} If the density of {points[-1].name} only falls to 0 at its observed "
+                "value, observe a short interval around that."
+            ) from None
         raise
     if len(shrinking(model, findings)) > 1:
         others = _distributions(model, _reversed(findings), asked, budget)

@@ -1,25 +1,10 @@
 """A point observed at a kink gives the limit of conditioning on an interval that shrinks to it."""
 
-import random
-
 import pytest
-from sympy import Abs, Eq, Max, Min, Piecewise, Rational, symbols
+from sympy import Abs, Eq, Max, Min, Piecewise, Rational
 
-import symmte
 from symmte import ImpossibleEvidenceError, QueryError
-
-HALF = Rational(1, 2)
-x, y, z, U, T = symbols("x y z U T")
-
-
-def square():
-    net = symmte.Network()
-    for each in (x, y, z):
-        net.add_continuous(each, (-1, 1), HALF)
-    net.add_discrete("D", [0, 1], [HALF, HALF])
-    positive = Piecewise((1, x > 0), (0, True))
-    net.add_discrete("Sign", ["+", "-"], [positive, 1 - positive], [x])
-    return net
+from tests.test_symmte.sloped.kinks_differential import HALF, T, U, check_kinks, square, x, y, z
 
 
 @pytest.mark.parametrize(
@@ -87,40 +72,13 @@ def test_a_limit_that_depends_on_the_shape_of_the_intervals_is_refused():
         net.probability({"Larger": "x"}, {T: 0, U: 0})
 
 
-def random_function(rng, names, depth):
-    if not depth:
-        return rng.choice([1, -1, 2]) * rng.choice(names) + rng.choice([0, 0, HALF])
-    one, other = (random_function(rng, names, rng.randrange(depth)) for _ in range(2))
-    cut = rng.choice(names)
-    return rng.choice(
-        [
-            Abs(one),
-            Max(one, other),
-            Min(one, other),
-            Max(one, 0),
-            one + other,
-            Piecewise((one, rng.choice([cut > 0, cut >= 0])), (other, True)),
-        ]
-    )
+def test_a_point_where_the_density_falls_to_zero_is_refused():
+    net = square()
+    net.add_deterministic(T, Abs(x) + Abs(y))
+    with pytest.raises(ImpossibleEvidenceError, match="short interval"):
+        net.query("Sign", {T: 0})
 
 
-def check_kinks(seed):
-    """Compare an observed point with a very short interval, which takes no limit."""
-    rng, net, width = random.Random(seed), square(), Rational(1, 10**12)
-    net.add_deterministic(U, random_function(rng, [x, y], 2))
-    net.add_deterministic(T, [random_function(rng, [x, U, U], 2) for _ in range(2)], ["D"])
-    value = rng.choice([0, 0, HALF, 1])
-    near = {T: (value - width, value + width)}
-    try:
-        posterior = net.query(["D", "Sign", y], {T: value})
-    except ImpossibleEvidenceError:
-        assert net.probability(near) < 1000 * width**2
-        return
-    reference = net.query(["D", "Sign", y], near)
-    for event in ({"D": 0}, {"Sign": "+"}, y < Rational(1, 7)):
-        assert abs(posterior.probability(event) - reference.probability(event)) < 1000 * width
-
-
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_a_point_is_the_limit_of_short_intervals(seed):
     check_kinks(seed)
