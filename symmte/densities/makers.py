@@ -177,14 +177,8 @@ def logistic(
     if form := _form_of(variable):
         return probability_in(form, logistic(str(form), range, midpoint, slope, **options))
     x, middle, rate = _variable(variable, range), _number(midpoint), _number(slope)
-    original, settings = (
-        shapes.logistic_original(x.name, float(middle), float(rate)),
-        Options(**options),
-    )
-    if rate == 0:
-        return probability_fit(
-            x, [FittedPiece(*_ends(x), polynomial=(ONE / 2,))], original, settings
-        )
+    original = shapes.logistic_original(x.name, float(middle), float(rate))
+    settings = Options(**options)
     pieces = shapes.logistic_pieces(original, *_ends(x), middle, rate, settings)
     return probability_fit(x, pieces, original, settings)
 
@@ -288,7 +282,7 @@ def _form_of(variable: VariableLike | FormLike) -> Linear | None:
 
 
 def _variable(variable: VariableLike | FormLike, range: RangeLike) -> Continuous:
-    if isinstance(variable, Linear) or _form_of(variable):
+    if _form_of(variable):
         raise ModelError(f"A density is of one variable, and {variable} is not one.")
     if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
         raise ModelError(f"The range of {variable} is a pair (low, high), not {range!r}.")

@@ -18,11 +18,12 @@ from symmte.densities.least_squares import fit_piece, nodes
 from symmte.densities.originals import Original
 from symmte.densities.scan import USUAL_REACH, Scan, parts, scan_density
 from symmte.model.fitted_pieces import FittedPiece, Promise, short_decimal
+from symmte.numbers.constants import ONE, ZERO
 
 TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
 MAX_PIECES, MAX_TERMS = 1000, 11
 _USUAL_PIECES, _USUAL_TERMS = 32, 5  # if only the other of the two is given
-_SIZED_REACH = 6
+_SIZED_REACH = 6  # the few pieces of a fit of a set size cannot go far
 _SLIVER, _SLIVER_ULPS, _NOISY_WIDTH = 1e-12, 2**22, 1e-4
 
 
@@ -59,11 +60,6 @@ class Options:
         return self.tolerance or (math.inf if self.is_sized else TOLERANCE)
 
     @property
-    def usual_reach(self) -> int:
-        """The reach if none is given. The few pieces of a fit of a set size cannot go far."""
-        return _SIZED_REACH if self.is_sized and not self.tolerance else USUAL_REACH
-
-    @property
     def goal(self) -> float:
         """The error allowed in a piece. Rescaling a density to mass 1 can double it."""
         tolerance = self.tolerance or TOLERANCE
@@ -78,7 +74,8 @@ def density_pieces(
     original: Original, low: fmpq | None, high: fmpq | None, options: Options
 ) -> tuple[list[FittedPiece], float]:
     """Return pieces for a multiple of a density from `low` to `high`, and their reach."""
-    scan = scan_density(original, *FittedPiece(low, high).ends, options.reach, options.usual_reach)
+    usual = _SIZED_REACH if options.is_sized and not options.tolerance else USUAL_REACH
+    scan = scan_density(original, *FittedPiece(low, high).ends, options.reach, usual)
     to_fit, rest = parts(original, scan, low, high)
     pieces = rest + partition(original, scan, to_fit, options)
     return sorted(pieces, key=lambda piece: piece.ends), scan.reach
@@ -178,19 +175,11 @@ def _sliver(original: Original, piece: FittedPiece) -> FittedPiece:
         weights[0] += 1 / (1 + max(power, -0.9999))
         halves.append(logsumexp(logs, b=weights * steps))
         orders.append(int(power > 0.01 and not log(np.array([end]))[0] > -np.inf))
-    mean = np.logaddexp(*halves) - math.log(high - low) + math.log(1.5) * all(orders)
-    blank = FittedPiece(
-        piece.low, piece.high, piece.centre, piece.half, (), complement=piece.complement
-    )
-    if mean == -np.inf:
-        return replace(blank, promise=Promise.SLIVER)
     if original.log_complement or piece.exponential:
-        mean, orders = mean - math.log(1.5) * all(orders), [0, 0]
+        orders = [0, 0]
+    mean = np.logaddexp(*halves) - math.log(high - low) + math.log(1.5) * all(orders)
+    flat = replace(piece, rate=ZERO, exponential=False, promise=Promise.SLIVER)
+    if mean == -np.inf:
+        return replace(flat, polynomial=())
     level = short_decimal(mean - 1e-9, min(mean, 0) if original.log_complement else mean)
-    return replace(
-        blank,
-        polynomial=(fmpq(1),),
-        level=level,
-        orders=(orders[0], orders[1]),
-        promise=Promise.SLIVER,
-    )
+    return replace(flat, polynomial=(ONE,), level=level, orders=(orders[0], orders[1]))

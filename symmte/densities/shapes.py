@@ -173,6 +173,8 @@ def logistic_pieces(
     The cuts are multiples of a power of two, whatever the midpoint. So the many children of one
     parent share their cuts, and their product has few pieces.
     """
+    if slope == 0:
+        return [FittedPiece(low, high, polynomial=(ONE / 2,))]
     width = fmpq(2) ** math.floor(math.log2(4 / abs(float(slope))))
     near = fmpq(math.ceil(-math.log(options.goal))) / abs(slope)
     pieces, edges = [], []

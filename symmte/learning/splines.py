@@ -20,22 +20,11 @@ _GUARD = 0.25  # the weight of the invented value beyond each extreme, which kee
 _RECORDS_PER_PARAMETER, _MAX_PARAMETERS, _PATIENCE = 5, 16, 2
 _MAX_DEVIATIONS = 30  # across the sample; a narrower parabola would need too many pieces
 
-
-def _double_exponential_rules() -> tuple[Floats, Floats, Floats, Floats]:
-    """Return nodes and weights for [0, 1] and for [0, ∞), which follow even a very steep decay."""
-    t = np.arange(-11, 12) / 4
-    inner = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
-    s = np.arange(-22, 19) / 6
-    outer = np.exp(np.pi / 2 * np.sinh(s))
-    return (
-        inner,
-        np.pi / 4 * np.cosh(t) * inner * (1 - inner),
-        outer,
-        np.pi / 12 * np.cosh(s) * outer,
-    )
-
-
-_INNER, _INNER_WEIGHTS, _OUTER, _OUTER_WEIGHTS = _double_exponential_rules()
+# Double exponential quadrature on [0, 1] and on [0, ∞), which follows even a very steep decay.
+_T, _S = np.arange(-11, 12) / 4, np.arange(-22, 19) / 6
+_INNER, _OUTER = 1 / (1 + np.exp(-np.pi * np.sinh(_T))), np.exp(np.pi / 2 * np.sinh(_S))
+_INNER_WEIGHTS = np.pi / 4 * np.cosh(_T) * _INNER * (1 - _INNER)
+_OUTER_WEIGHTS = np.pi / 12 * np.cosh(_S) * _OUTER
 
 
 class Spline(NamedTuple):

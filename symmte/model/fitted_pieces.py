@@ -1,7 +1,4 @@
-"""Pieces of a function of one variable, and the exact density that they make together.
-
-Every promise of fitting ends here: to a function, to the columns of a table, and to a sample.
-"""
+"""Pieces of a function of one variable, and the exact density that they make together."""
 
 from __future__ import annotations
 
@@ -124,9 +121,8 @@ class FittedPiece:
         return mass
 
     def moved(self, shift: fmpq, scale: fmpq) -> FittedPiece:
-        """Return the same piece in the variable shift + scale · z."""
-        ends = [None if end is None else shift + scale * end for end in (self.low, self.high)]
-        low, high = ends if scale > 0 else reversed(ends)
+        """Return the same piece in the variable shift + scale · z, for a positive scale."""
+        low, high = (None if end is None else shift + scale * end for end in (self.low, self.high))
         centre, half = shift + scale * self.centre, scale * self.half
         return replace(self, low=low, high=high, centre=centre, half=half)
 

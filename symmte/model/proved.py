@@ -26,9 +26,6 @@ class Density(NamedTuple):
     pieces: int
 
 
-NO_MASS = Density("", 0)  # for a leaf that is known only not to be negative
-
-
 class ProvedLeaf(Leaf):
     """A leaf that is not negative on its own piece. Arithmetic on it gives a plain leaf.
 
@@ -82,7 +79,7 @@ def is_fitted_probability(tree: Tree) -> bool:
 
 def marked(tree: Tree, at_most_one: bool = False) -> Tree:
     """Record that a tree is nowhere negative, or also never over 1. Its mass is not known."""
-    density = None if at_most_one else NO_MASS
+    density = None if at_most_one else Density("", 0)
     return trees.map_leaves(tree, lambda leaf: ProvedLeaf(leaf.terms, density))
 
 
