@@ -24,7 +24,7 @@ TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
 MAX_PIECES, MAX_TERMS = 1000, 11
 _USUAL_PIECES, _USUAL_TERMS = 32, 5  # if only the other of the two is given
 _SIZED_REACH = 6  # the few pieces of a fit of a set size cannot go far
-_SLIVER, _SLIVER_ULPS, _NOISY_WIDTH = 1e-12, 2**22, 1e-4
+_SLIVER, _HEAVY_SLIVER, _SLIVER_ULPS, _NOISY_WIDTH = 1e-12, 1e-60, 2**22, 1e-4
 
 
 @dataclass(frozen=True)
@@ -100,10 +100,9 @@ def partition(
 
     def file(piece: FittedPiece, is_noise: bool = False) -> None:
         width = float(2 * piece.half)
-        least = max(_SLIVER * scan.spread, _SLIVER_ULPS * np.spacing(abs(float(piece.centre))))
         if is_close(piece) and not options.pieces:
             done.append(piece)
-        elif (width <= least or is_noise) and not is_close(piece):
+        elif not is_close(piece) and (is_noise or _is_sliver(original, scan, piece)):
             done.append(_sliver(original, piece))
         else:
             # If there are not pieces enough for everything, the bulk comes before the tails.
@@ -151,6 +150,16 @@ def partition(
         else:
             joined.append(piece)
     return joined
+
+
+def _is_sliver(original: Original, scan: Scan, piece: FittedPiece) -> bool:
+    """Tell whether a piece is too short to split. One that holds much mass must be far shorter."""
+    centre, width = float(piece.centre), float(2 * piece.half)
+    if width <= max(_HEAVY_SLIVER * scan.spread, _SLIVER_ULPS * np.spacing(abs(centre))):
+        return True
+    if width > _SLIVER * scan.spread:
+        return False
+    return not width * np.exp(original.log(np.array([centre]))[0] - scan.log_mass) > TOLERANCE / 10
 
 
 def _is_next_to_zero(original: Original, scan: Scan, piece: FittedPiece) -> bool:

@@ -26,7 +26,7 @@ class Scan(NamedTuple):
     """The logarithms of an original at rising `points`, which are dense where it changes fast.
 
     Below `floor`, the original is beyond the `reach`. Its bulk has the width `spread`, and the
-    logarithm `height`.
+    logarithm `height`. `log_mass` is roughly the logarithm of the integral of a density.
     """
 
     points: Floats
@@ -35,6 +35,7 @@ class Scan(NamedTuple):
     reach: float
     spread: float
     height: float = 0
+    log_mass: float = math.inf
 
     def between(self, low: float, high: float) -> Floats:
         """Return the points strictly between two numbers."""
@@ -110,9 +111,8 @@ def _summary(
         if reach is None and points[at] == end and logs[at] > height - WHOLE_REACH**2 / 2:
             floor = min(floor, logs[at] - 1)
     spread = points[cells[-1] + 1] - points[cells[0]]
-    return Scan(
-        points, logs, floor, reach or round(math.sqrt(2 * (height - floor))), spread, height
-    )
+    reach = reach or round(math.sqrt(2 * (height - floor)))
+    return Scan(points, logs, floor, reach, spread, height, masses.max() + math.log(shares[-1]))
 
 
 def _refinement(scan: Scan) -> Floats:

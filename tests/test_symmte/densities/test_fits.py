@@ -193,3 +193,10 @@ def test_random_fits(seed):
 def test_a_density_holds_the_point_where_it_starts(start):
     fit = densities.fit_density("x", (None, None), stats.expon(start, 0.01))
     assert float(fit({"x": start})) == pytest.approx(100, rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [0.1, 0.25])
+def test_a_strong_pole_is_fitted_wherever_it_has_mass(shape):
+    fit, truth = densities.gamma("x", (0, None), shape, 1), stats.gamma(shape)
+    for point in truth.ppf([0.001, 0.01, 0.05]):
+        assert float(fit({"x": point})) == pytest.approx(truth.pdf(point), rel=1e-4)
