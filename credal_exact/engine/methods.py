@@ -138,7 +138,7 @@ def by_turns(job: Job, ledger: Ledger) -> None:
             if not turns.searches:
                 turns.add(original, room)
             turns.add(factors, room)
-            turns.take(min(5 * steps, 3 * LONGEST_TURN))
+            turns.take(min(3 * steps, 2 * LONGEST_TURN))
         if not ledger.open:
             return
     turns.finish()

@@ -16,6 +16,7 @@ from credal_exact.model.effort import spend, spent
 LONGEST_TURN = 40_000_000
 # About what a search needs, for each set, to close a tree of a few nodes.
 _SHORTEST_TURN = 50_000
+_SMALL_SEARCH = 100_000
 # Outer bounds get this much work, for each step of the rest and each unit of the widest gap. Only
 # an unfinished query needs them, but it needs them the more, the less is known.
 _NARROWING = 10
@@ -46,7 +47,7 @@ class Turns:
         if set(factors) == self._sets:
             return
         if self.searches:  # a much larger one would get through too few branches
-            limit = min(limit, 4 * self.searches[-1].line.work)
+            limit = min(limit, max(4 * self.searches[-1].line.work, _SMALL_SEARCH))
         try:
             self.searches = [Search(self.problem, factors, limit), *self.searches[-1:]]
         except BudgetExceededError as error:
@@ -66,7 +67,7 @@ class Turns:
         self.ledger.activity, start = "searching", spent()
         turn = max(steps / len(self.ledger.open), _SHORTEST_TURN * len(self._sets))
         # The first search is the one that wins more often.
-        for search, share in zip(self.searches[::-1], (1, 1 / 3), strict=False):
+        for search, share in zip(self.searches[::-1], (1, 1 / 2), strict=False):
             for standing in self.ledger.open:
                 self._grow(standing, self._tree(search, standing), share * turn)
         steps = spent() - start
