@@ -228,6 +228,9 @@ class Planner:
 
         inbox: dict[int, dict[int, list[Step]]] = {node: {} for node in tree.cliques}
         constants: list[Step] = []
+        # The two messages over an edge make up the joint of its separator. So each variable keeps
+        # its smallest edge without leaves, from which its marginal costs less than from a clique.
+        edges: dict[Scope, tuple[int, int, int]] = {}
 
         def gathered(node: int, but: int | None = None) -> list[Step]:
             steps = held[node].copy()
@@ -237,15 +240,25 @@ class Planner:
 
         for sender, receiver in tree.schedule(homes.values()):
             check_time()
-            steps = self.project(gathered(sender, receiver), tree.separator(sender, receiver))
+            separator = tree.separator(sender, receiver)
+            steps = self.project(gathered(sender, receiver), separator)
             inbox[receiver][sender] = self._merged([step for step in steps if step.scope])
             if receiver == tree.parent.get(sender):
                 constants += [step for step in steps if not step.scope]
+            elif separator.isdisjoint(self.live):
+                edge = self._entries(separator), sender, receiver
+                for single in [frozenset([v]) for v in separator - self.integrated]:
+                    edges[single] = min(edge, edges.get(single, edge))
         constants += self.project(gathered(tree.root), NOTHING)
         guests: dict[int, list[Scope]] = {}
-        for target, home in homes.items():
-            guests.setdefault(home, []).append(target)
         results: dict[Scope, Step] = {}
+        for target, home in homes.items():
+            if target in edges:
+                _, one, other = edges[target]
+                steps = inbox[one][other] + inbox[other][one]
+                results[target] = self._marginal(steps, target, target)
+            else:
+                guests.setdefault(home, []).append(target)
         for home, group in guests.items():
             steps = [step for step in gathered(home) if step.scope]
             if len(group) > 1 and self._is_plain(steps, tree.cliques[home]):

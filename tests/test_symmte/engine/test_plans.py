@@ -108,3 +108,16 @@ def test_what_is_rational_alone_is_rational_among_all_the_marginals(seed):
         for name, posterior in net.marginals(given).items():
             alone = net.query(name, given).distribution.complexity
             assert (posterior.distribution.complexity == 0) == (alone == 0) and alone >= 0
+
+
+def test_marginals_inside_a_chain_come_from_separators():
+    net, states = symmte.Network(), list(range(8))
+    rows = [[1 + (a * b) % 5 for b in states] for a in states]
+    net.add_discrete("X0", states, rows[1], normalize=True)
+    for number in range(1, 10):
+        net.add_discrete(f"X{number}", states, rows, f"X{number - 1}", normalize=True)
+    evidence = {"X9": 3}
+    marginals = net.marginals(evidence)
+    assert marginals == net.marginals(evidence, method="shenoy-shafer")
+    entries = [marginals[f"X{number}"].distribution._step.entries for number in range(1, 8)]
+    assert entries == [8] * 7
