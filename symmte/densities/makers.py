@@ -282,7 +282,7 @@ def _form_of(variable: VariableLike | FormLike) -> Linear | None:
 
 
 def _variable(variable: VariableLike | FormLike, range: RangeLike) -> Continuous:
-    if _form_of(variable):
+    if isinstance(variable, Linear) or _form_of(variable):
         raise ModelError(f"A density is of one variable, and {variable} is not one.")
     if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
         raise ModelError(f"The range of {variable} is a pair (low, high), not {range!r}.")
