@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
@@ -21,6 +21,7 @@ from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
 from symmte.engine.reports import PlanReport
 from symmte.engine.sloped.propagation import planned
 from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
+from symmte.model.deterministic import Deterministic
 from symmte.model.evidence import Evidence, jointly, read_findings
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Findings
@@ -119,6 +120,7 @@ class Network(NetworkParts, Drawn):
         for name, function in functions.items():
             if name not in self._variables:
                 network.add_deterministic(name, function)
+                cast(Deterministic, network._conditionals[name]).is_asked = True
         return network
 
     def _joint(self, target: VariablesLike) -> tuple[Variable, ...]:

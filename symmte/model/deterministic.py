@@ -71,8 +71,11 @@ def expression_from_definition(
 class Deterministic(Conditional):
     """The conditional of a `variable` that equals `expression`. It has no density.
 
-    Given only a name, the variable gets a range that holds every value of the expression.
+    Given only a name, the variable gets a range that holds every value of the expression. It
+    `is_asked` if it stands for an expression in a question, and is no part of the network.
     """
+
+    is_asked = False
 
     def __init__(
         self, variable: VariableLike, parents: Sequence[Variable], expression: Linear

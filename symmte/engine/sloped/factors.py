@@ -91,32 +91,36 @@ def factors_of(
     kept = {*targets, *findings.observed, *(v for f in given + likelihoods for v in f.variables)}
 
     definitions = Definitions([each.variables[-1] for each in conditionals], findings)
-    for each in conditionals:
-        if isinstance(each, Deterministic):
-            definitions.define(each, keep=not unfold or each.variable in kept)
-    parts = [part for each in conditions for part in conjuncts(each)]
-    own, events = _Chains(definitions).factors([mapped(p, definitions.sum_of_names) for p in parts])
+    stated: set[Name] = set()  # the names that the network defines, as opposed to the question
+    functions = [each for each in conditionals if isinstance(each, Deterministic)]
+    for each in sorted(functions, key=lambda each: each.is_asked):
+        definitions.define(each, keep=not unfold or each.variable in kept)
+        stated.update(() if each.is_asked else definitions.meanings)
+    parts = [mapped(p, definitions.sum_of_names) for each in conditions for p in conjuncts(each)]
+    own, events = _Chains(definitions, stated).factors(parts)
     return given + own, likelihoods + events
 
 
 class _Chains:
     """Shortens sums and conditions, by chains of further hidden variables."""
 
-    def __init__(self, definitions: Definitions) -> None:
+    def __init__(self, definitions: Definitions, stated: set[Name]) -> None:
         self._known, self._name = definitions, definitions.name
         self._meanings, self._scope = definitions.meanings, dict(definitions.scope)
         self._shared: dict[Linear, Linear] = {}
-        self._asked: set[Name] = set()
+        self._stated = stated
+        self._has_nudges = not definitions.points.keys().isdisjoint(definitions.kept)
 
     def factors(self, events: list[Condition]) -> tuple[list[Factor], list[Factor]]:
         """Return the factors of the deterministic and hidden variables, and of the events."""
         events = self._opened(events)
         used = self._behind(events)
         self._share_sums([*events, *(self._meanings[name] for name in used)])
-        events = [self._narrow(event) for event in events]
-        self._asked.update(self._meanings)
         for name in used:
-            self._meanings[name] = self._narrow_definition(self._meanings[name])
+            count, is_asked = len(self._meanings), name not in self._stated
+            self._meanings[name] = self._narrow_definition(self._meanings[name], is_asked)
+            self._stated.update(() if is_asked else list(self._meanings)[count:])
+        events = [self._narrow(event) for event in events]
         used = self._behind(events)
         self._tighten(events, used)
         own = [self._factor(name) for name in used]
@@ -146,7 +150,7 @@ class _Chains:
         """Narrow the range of each partial sum to the values from which the events can hold."""
         spans, narrowed = self._known.spans, set()
         # An observed deterministic variable needs room for the interval around its value.
-        room = ZERO if self._known.points.keys().isdisjoint(self._known.kept) else ONE
+        room = ONE if self._has_nudges else ZERO
 
         def confine(expression: Linear, allowed: Span) -> None:
             for name, slope in expression.slopes.items():
@@ -239,7 +243,7 @@ class _Chains:
         is_plain = isinstance(condition, InState)
         return condition if is_plain else InState(self._name(condition), _TRUE)
 
-    def _narrow_definition(self, meaning: Linear | Condition) -> Linear:
+    def _narrow_definition(self, meaning: Linear | Condition, is_asked: bool) -> Linear:
         assert isinstance(meaning, Linear)
         part = next(iter(meaning.terms), "")
         if isinstance(part, str):
@@ -248,7 +252,8 @@ class _Chains:
             length = 2 if len(names_in(part)) < _WIDEST else 1
             return maximum(*[self._short(argument, length) for argument in part.arguments])
         continuous = {each for each in walk(part) if isinstance(each, str)}
-        if len(continuous) < _WIDEST and len(names_in(part)) < 8:
+        is_small = len(continuous) < _WIDEST and len(names_in(part)) < 8
+        if is_small and not (is_asked and self._has_nudges):  # only a flag's cuts can be blunted
             return meaning
         *pieces, (result, _) = part.pieces
         for value, condition in reversed(pieces):
@@ -270,4 +275,4 @@ class _Chains:
         flag = scope[name] = Discrete(name, [_FALSE, _TRUE])
         outcomes = (trees.indicator(flag, state) for state in (_TRUE, _FALSE))
         tree = where(truth_tree(meaning, scope), *outcomes)
-        return Factor((*self._of(meaning), flag), flag, tree, is_asked=name in self._asked)
+        return Factor((*self._of(meaning), flag), flag, tree, is_asked=name not in self._stated)

@@ -42,6 +42,9 @@ def test_an_event_is_judged_at_the_limit():
     assert net.probability(x <= HALF, {T: HALF}) == 1
     assert net.probability(x < HALF, {T: HALF}) == net.probability(Eq(x, HALF), {T: HALF}) == HALF
     assert net.probability((x > HALF) | (y > HALF), {T: HALF}) == 0
+    payment = Piecewise((x, x <= HALF), (100, True))
+    assert net.expectation(payment, {T: HALF}) == net.query(payment, {T: HALF}).mean() == HALF / 4
+    assert net.probability(payment > 1, {T: HALF}) == 0
 
 
 def test_two_folds_count_all_four_corners():
