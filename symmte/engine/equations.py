@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -20,6 +20,7 @@ from _exact_core.errors import QueryError
 from symmte.algebra.expressions import Choice, Linear, Maximum, Part, evaluate
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Point, rational_value
+from symmte.algebra.variables import Continuous
 from symmte.engine.float_trees import Columns
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model
@@ -100,6 +101,9 @@ class Equations:
                 latest = max(zero.slopes, key=self._position.__getitem__)
                 solved[latest] = Linear.of(latest) - zero * (1 / zero.slopes[latest])
                 log_weight -= math.log(abs(zero.slopes[latest]))
+                variable, point = self._points[name]
+                ends = [end.value for end in cast(Continuous, variable).span if end.is_finite]
+                log_weight += math.log(2) * (point.value in ends)  # where there is only one side
             elif zero.constant:
                 return None
             else:

@@ -29,6 +29,9 @@ from symmte.paper.simulation import choose
 
 _log = np.frompyfunc(lambda whole: math.log(whole) if whole else -math.inf, 1, 1)
 
+# A solved variable is moved by this share of its value, so that both sides of a kink are sampled.
+_JITTER = 1e-10
+
 
 def sample_network(model: Model, size: int, generator: Generator) -> dict[Name, Array]:
     """Draw `size` joint values of all variables. Discrete ones are given as their states."""
@@ -62,10 +65,7 @@ def weighted_sample(
         guides = [each for each in pending if each.variables == (variable,) and not each.is_sloped]
         if isinstance(potential, Deterministic):
             if variable not in findings.observed:
-                values = evaluate(
-                    potential.expression, _as_given(columns, potential.variables[:-1])
-                )
-                columns[variable.name] = _with_clean_atoms(np.broadcast_to(values, size))
+                columns[variable.name] = _function_values(potential, columns, size)
         elif variable in findings.observed:
             log_weights += _log_values(potential, findings, columns, size)
         elif isinstance(potential, ConditionalTable) and not guides:
@@ -74,22 +74,44 @@ def weighted_sample(
             chosen = [choose(rows[:, block], generator) for block in blocks(size, len(rows))]
             columns[variable.name] = np.concatenate([np.zeros(0, np.intp), *chosen])
         else:
+            solved, solutions = equations.solutions(variable.name, columns)
+            guides = [] if len(solved) else guides
             tree, variables = findings.restricted(potential)
             tree = product([tree, *(guide.tree for guide in guides)], EXACT)
             pending = [each for each in pending if each not in guides]
             values, log_masses = draw(tree, variables, columns, size, generator)
             log_masses = log_masses if guides or potential.head is None else np.zeros(size)
-            rows, solutions = equations.solutions(variable.name, columns)
             columns[variable.name] = values
-            if len(rows):
-                values[rows] = solutions
-                log_masses[rows] = _log_densities(tree, variables, columns, rows)
+            if len(solved):
+                jitter = generator.uniform(-_JITTER, _JITTER, len(solved))
+                values[solved] = solutions + jitter * np.maximum(1, abs(solutions))
+                log_masses[solved] = _log_densities(tree, variables, columns, solved)
             log_weights += log_masses
+    jittered = _as_given(columns, model.variables if model.is_sloped else [])
+    if any(guess.solved for guess in equations.guesses):
+        _remove_jitter(model, findings, equations, columns, size)
     for likelihood in pending:
         log_weights += _log_values(likelihood, findings, columns, size)
-    if model.is_sloped:
-        log_weights = equations.weigh(log_weights, _as_given(columns, model.variables))
-    return columns, log_weights
+    return columns, equations.weigh(log_weights, jittered) if model.is_sloped else log_weights
+
+
+def _remove_jitter(
+    model: Model, findings: Findings, equations: Equations, columns: dict[Name, Array], size: int
+) -> None:
+    """Put solved variables back on their planes. What jumps there keeps the side that it took."""
+    for variable, potential in zip(model.variables, model.potentials, strict=True):
+        if isinstance(variable, Continuous) and variable not in findings.observed:
+            values = columns[variable.name] = columns[variable.name].copy()
+            rows, solutions = equations.solutions(variable.name, columns)
+            values[rows] = np.clip(solutions, variable.span.low.rank, variable.span.high.rank)
+            if isinstance(potential, Deterministic):
+                again = _function_values(potential, columns, size)
+                np.copyto(values, again, where=np.isclose(again, values, atol=1000 * _JITTER))
+
+
+def _function_values(function: Deterministic, columns: Columns, size: int) -> Array:
+    values = evaluate(function.expression, _as_given(columns, function.variables[:-1]))
+    return _with_clean_atoms(np.broadcast_to(values, size))
 
 
 def _as_given(columns: Columns, variables: Iterable[Variable]) -> dict[Name, Array]:

@@ -110,3 +110,13 @@ def test_impossible_and_undefined_observations():
 def test_the_other_engines_say_that_they_cannot(engine):
     with pytest.raises(symmte.QueryError, match="cannot hold"):
         engine(clipped())
+
+
+def test_both_sides_of_a_fold_are_sampled():
+    net = symmte.Network()
+    net.add_continuous(a, (-1, 1), 0.5)
+    net.add_deterministic(t, Min(Max(a, -3 * a), 0.5))
+    net.add_deterministic("Right", Piecewise((1, a > 0), (0, True)))
+    found = approx.likelihood_weighting(net, {t: 0}, samples=8000, seed=1)
+    assert float(found["Right"].mean()) == pytest.approx(3 / 4, abs=0.03)
+    assert found[a].atoms == {0: 1}
