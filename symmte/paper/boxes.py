@@ -155,20 +155,20 @@ class Box:
         """Describe each term of a leaf but the constant."""
         terms, sides = [], self.sides
         for monomial, value in leaf.terms.items():
+            if not monomial.factors:
+                continue
             mean = least = greatest = value
             if isinstance(value, float):  # floats are used only while all terms are positive
                 for factor in monomial.factors:
-                    own = sides[factor[0]][factor]
-                    mean, greatest = mean * own[0], greatest * own[2]
-                term = Term(monomial, value, mean, mean, 0, greatest)
+                    share, _, high = sides[factor[0]][factor]
+                    mean, greatest = mean * share, greatest * high
+                terms.append(Term(monomial, value, mean, mean, 0, greatest))
             else:
                 for factor in monomial.factors:
                     share, low, high = sides[factor[0]][factor]
                     ends = [least * low, least * high, greatest * low, greatest * high]
                     mean, (least, *_, greatest) = mean * share, sorted(ends, key=estimate)
-                term = Term(monomial, value, mean, abs(estimate(mean)), least, greatest)
-            if monomial.factors:
-                terms.append(term)
+                terms.append(Term(monomial, value, mean, abs(estimate(mean)), least, greatest))
         return terms
 
     def weight(self, leaf: Leaf) -> Value:

@@ -98,7 +98,7 @@ def integrate_out(tree: Tree, variable: Continuous, span: Span, domain: Domain =
     if isinstance(tree, Leaf):
         a, b = span.low.limit(domain), span.high.limit(domain)
         return integrate(tree, variable.name, a, b, domain)
-    if is_sloped(tree, variable):  # which the paper's trees never are
+    if tree.forms and is_sloped(tree, variable):  # which the paper's trees never are
         return integrate_sloped(tree, variable, span, domain)
     if tree.variable.name != variable.name:
         return tree.with_children([integrate_out(c, variable, span, domain) for c in tree.children])
