@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 from flint import fmpq
 
@@ -37,15 +38,21 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
             area = _primitive(power, rate, high, domain)
         elif high is None:
             area = -_primitive(power, rate, low, domain)
-        elif type(rate) is float and not power:  # two primitives would cancel at a small rate
-            top, other = (high, low) if rate > 0 else (low, high)
-            area = domain.exp(rate * top) * abs(math.expm1(rate * (other - top)) / rate)
+        elif type(rate) is float and not power:
+            area = _float_area(rate, low, high, domain)
         elif rate is ZERO and not power:
             area = high - low
         else:
             area = _primitive(power, rate, high, domain) - _primitive(power, rate, low, domain)
         terms.append((rest, coefficient * area))
     return Leaf.collect(terms)
+
+
+@lru_cache(maxsize=2**14)  # a propagation meets the same few again and again
+def _float_area(rate: float, low: float, high: float, domain: Domain) -> Value:
+    """Integrate exp(rate · z) without two primitives, which would cancel at a small rate."""
+    top, other = (high, low) if rate > 0 else (low, high)
+    return domain.exp(rate * top) * abs(math.expm1(rate * (other - top)) / rate)
 
 
 def diverges(name: str) -> ModelError:

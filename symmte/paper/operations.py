@@ -28,10 +28,10 @@ def combine(first: Tree, second: Tree) -> Tree:
     >>> leaves(combine(from_table([y], map(fmpq, [2, 3])), from_table([y], map(fmpq, [5, 7]))))
     [Leaf(10), Leaf(21)]
     """
-    if not (size(first) and size(second)):  # a tree without terms is zero
-        return ZERO_LEAF
     if isinstance(first, Leaf) and isinstance(second, Leaf):
         return first * second
+    if not (size(first) and size(second)):  # a tree without terms is zero
+        return ZERO_LEAF
     return _under_each_arc(first, second, combine)
 
 
