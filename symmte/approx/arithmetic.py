@@ -20,7 +20,7 @@ from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Split, Tree
 from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import Floats, balls
-from symmte.numbers.signs import accurate_ball, to_float
+from symmte.numbers.signs import to_float
 from symmte.paper.boxes import Geometry
 
 T = TypeVar("T")
@@ -81,17 +81,3 @@ def require_accuracy(value: Value) -> Value:
     if isinstance(value, arb) and value.rel_accuracy_bits() < _ENOUGH_BITS:
         raise FloatingPointError
     return value
-
-
-def sign_and_log(value: Value) -> tuple[float, float]:
-    """Return the sign of a number of any domain, and the logarithm of its magnitude."""
-    if not isinstance(value, float):
-        value = (value if isinstance(value, arb) else accurate_ball(value, _ENOUGH_BITS)).mid()
-    if value == 0:
-        return 0, -math.inf
-    if isinstance(value, arb):
-        mantissa, exponent = value.man_exp()
-        size = math.log(abs(int(mantissa))) + int(exponent) * math.log(2)
-    else:
-        size = math.log(abs(value))
-    return (1 if value > 0 else -1), size

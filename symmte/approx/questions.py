@@ -18,11 +18,10 @@ from symmte.algebra.variables import Continuous, Variable
 from symmte.building import VariablesLike
 from symmte.engine import queries
 from symmte.engine.distribution import Distribution
-from symmte.engine.lazy import DEFAULT_BUDGET
+from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
 from symmte.engine.plans import NOTHING, Planner, Source
 from symmte.engine.sloped.distribution import SlopedDistribution
 from symmte.engine.symbolic_points import symbolic_points
-from symmte.engine.tables import Cells
 from symmte.model.evidence import Evidence
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Model, refined
@@ -49,7 +48,8 @@ class Question:
     ) -> None:
         self.method, self.model, self.findings = method, model_of(net), net._findings(evidence)
         self.observed = self.findings.observed
-        self.potentials = (*self.model.potentials, *self.findings.likelihoods)
+        self._exact = Lazy(self.model, self.findings, [])
+        self.potentials = self._exact.potentials
         symbolic = [p.variables[-1] for p in self.potentials if p.complexity == SYMBOLIC]
         for variable in [*symbolic_points(self.observed), *symbolic]:
             raise QueryError(
@@ -81,12 +81,10 @@ class Question:
 
         To the rest of the network only the cell of such a variable matters, not its value.
         """
-        live = {z for p in self.findings.likelihoods for z in p.mentioned}
         return {
             number: variable
-            for number in self.free
+            for number in sorted(self._exact.integrated)
             if isinstance(variable := self.model.variables[number], Continuous)
-            and not (number in self.model.in_leaves or variable.name in live)
             and all(end.is_finite for end in variable.span)
         }
 
@@ -96,9 +94,8 @@ class Question:
         for number, (potential, scope) in enumerate(zip(self.potentials, self.scopes, strict=True)):
             heads = frozenset([number]) if potential.head in scope else NOTHING
             sources.append(Source(frozenset(self.model.positions(scope)), heads, 0))
-        cells = Cells(self.model.variables, self.grids, NOTHING)
-        live = frozenset(i for i in self.free if cells.cuts[i] and i not in self.flat)
-        return Planner(sources, cells.sizes, frozenset(self.flat), live)
+        live = self.model.continuous.difference(self._exact.observed, self.flat)
+        return Planner(sources, self._exact.cells.sizes, frozenset(self.flat), live)
 
     def check_possible(self) -> None:
         """Raise ImpossibleEvidenceError if the exact engine finds that the evidence is so."""

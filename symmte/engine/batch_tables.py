@@ -145,7 +145,7 @@ class BatchTables:
     def _at_rows(self, step: Step, axes: tuple[int, ...], known: list[int]) -> Held:
         """Evaluate each leaf of a conditional for the rows whose `known` values lead to it."""
         number, rows, sizes = step.source, self.rows, self.cells.sizes
-        shape = (*[sizes[axis] for axis in axes], rows.size)
+        shape, position = (*[sizes[axis] for axis in axes], rows.size), self.engine.model.position
         terms: dict[Monomial, Array] = defaultdict(lambda: np.zeros((2, *shape), self.kind))
         for block, (index, leaf) in enumerate(self._blocks(number, axes, known)):
             inside = np.ones(rows.size, bool)
@@ -167,7 +167,7 @@ class BatchTables:
                         leaf, region, fixed, number if key[2] else None
                     )
                 for monomial, part in self._leaves[key].items():
-                    found = part.at({z: rows.points[self._number(z)][chosen] for z in part.factors})
+                    found = part.at({z: rows.points[position[z]][chosen] for z in part.factors})
                     terms[monomial][0][(*index[: len(axes)], chosen)] = found.middle
                     terms[monomial][1][(*index[: len(axes)], chosen)] = found.radius
         if terms.keys() <= {UNIT}:
@@ -177,9 +177,6 @@ class BatchTables:
             present = {m: both[:, *place] for m, both in terms.items() if both[:, *place].any()}
             entries[place] = simplest(Leaf({m: FloatBalls(*own) for m, own in present.items()}))
         return WithLeaves(Table(axes, entries, 1, True))
-
-    def _number(self, name: str) -> int:
-        return self.engine.model.position[name]
 
     def _blocks(
         self, number: int, free: tuple[int, ...], known: list[int]
