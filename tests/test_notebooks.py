@@ -8,7 +8,6 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).resolve().parents[1] / "notebooks").glob("*.ipynb"))
-WIDGET = "application/vnd.jupyter.widget-view+json"
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -22,13 +21,9 @@ def kinds_of_output(notebook):
     Sliders are left out. They work only in a running notebook, so they are not stored.
     """
     return [
-        {
-            kind
-            for output in cell.outputs
-            if WIDGET not in output.get("data", {})
-            for kind in output.get("data") or [output.get("name")]
-        }
+        {kind for output in cell.outputs for kind in output.get("data") or [output.get("name")]}
         for cell in code_cells(notebook)
+        if "interact(" not in cell.source
     ]
 
 
@@ -37,11 +32,14 @@ def test_a_notebook_runs_and_shows_what_it_stores(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
     stored = kinds_of_output(notebook)
-    NotebookClient(notebook, timeout=300).execute(cwd=tmp_path)
+    client = NotebookClient(notebook, timeout=300)
+    client.widget_registry = {}  # answering a slider's messages can stall it until the timeout
+    client.execute(cwd=tmp_path)
     # A slow machine may add a progress bar, or matplotlib's note on its font cache.
     assert [kinds - {"stderr"} for kinds in kinds_of_output(notebook)] == stored
-    # A slider shows an error in its own area, and does not raise it.
-    assert "traceback" not in str(notebook.metadata.get("widgets"))
+    # A slider shows an error, and does not raise it.
+    outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
+    assert not [output.evalue for output in outputs if output.output_type == "error"]
 
 
 @each_notebook
