@@ -95,7 +95,8 @@ def chain(length, mention_parents=False):
             for k in (1, 3)
         ]
         tree = symmte.MixedTree.split(net[parent], rows, [0.5]) if number else rows[0]
-        net.add_continuous(x, (0, 1), tree, family, normalize=True)
+        # A parent in the leaves makes the mass vary, so that chain is a product of potentials.
+        net.add_continuous(x, (0, 1), tree, family, not mention_parents, weights=mention_parents)
     return net, {symbols[-1]: 0.3}
 
 
