@@ -3,7 +3,7 @@
     python benchmarks/features.py [--seed N] [--match TEXT]
 
 Each cell runs in a process of its own, on networks from a fresh seed. A library time is the CPU
-time of the call, after imports; a command's is the wall time of the whole process. Memory is the
+time of the call, after imports; a command's is the CPU time of the whole process. Memory is the
 peak of the whole process. The other scripts here make the closer comparisons with peers.
 """
 
@@ -28,9 +28,9 @@ def measure(name, size, seed):
     """Run one cell in this process, or as its only child, and print seconds and megabytes."""
     work = FEATURES[name][0](size, seed)
     if isinstance(work, list):
-        start = time.perf_counter()
+        before, who = os.times(), resource.RUSAGE_CHILDREN
         subprocess.run(work, check=True, stdout=subprocess.DEVNULL)
-        seconds, who = time.perf_counter() - start, resource.RUSAGE_CHILDREN
+        seconds = sum(os.times()[2:4]) - sum(before[2:4])  # the children's user and system time
     else:
         import symmte
 
