@@ -29,7 +29,9 @@ def measure(name, size, seed):
     work = FEATURES[name][0](size, seed)
     if isinstance(work, list):
         before, who = os.times(), resource.RUSAGE_CHILDREN
-        subprocess.run(work, check=True, stdout=subprocess.DEVNULL)
+        result = subprocess.run(work, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        if result.returncode:
+            return print(f"stopped: {result.stderr.strip()[:70]}")
         seconds = sum(os.times()[2:4]) - sum(before[2:4])  # the children's user and system time
     else:
         import symmte
