@@ -35,7 +35,7 @@ from credal_exact.learning import learn
 from credal_exact.model.builder import tables
 from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Constraint, Polytope
-from credal_exact.model.potentials import CredalSet, Potential, epsilon_pareto_set, pareto_set
+from credal_exact.model.potentials import CredalSet, Potential
 from credal_exact.model.rows import (
     RowSet,
     constraints,
@@ -50,6 +50,7 @@ from credal_exact.queries.batches import Answers, Scores
 from credal_exact.queries.explanations import Explanation
 from credal_exact.queries.robustness import Robustness
 from credal_exact.queries.traces import Trace
+from credal_exact.slides import epsilon_pareto_set, pareto_set
 
 __all__ = [
     "EXAMPLES",

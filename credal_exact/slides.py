@@ -1,16 +1,14 @@
 """The algorithms of the slides, in their order and notation.
 
-The slides are "Bucket Elimination in Credal Networks" by Mauá, de Campos and Zaffalon. Their
-potentials, sets, Pareto sets and ε-Pareto sets are in `credal_exact.model.potentials`.
+The slides are "Bucket Elimination in Credal Networks" by Mauá, de Campos and Zaffalon. A credal set
+K is a `CredalSet`, whose members are `Potential`s. Queries run these very functions, but on sets
+that are arrays of integers, for which they hand in a faster pruning and a faster `sum_product`.
 
-Queries run these very functions, on sets that are arrays of integers. For those they hand in their
-own pruning, and their own `sum_product` as the argument `message`: what a bucket sends on. On a
-first reading, skip the types and take the defaults. The examples use the slides' own network:
+The examples use the slides' own network, with its sets K(A), K(B) and K(C | A, B):
 
 >>> from credal_exact import example
->>> [example("slides").credal_set(X) for X in "ABC"]  # doctest: +NORMALIZE_WHITESPACE
-[<CredalSet over (A) of size 1>, <CredalSet over (B) of size 2>,
- <CredalSet over (A, B, C) of size 2>]
+>>> [len(example("slides").credal_set(X)) for X in "ABC"]
+[1, 2, 2]
 """
 
 from __future__ import annotations
@@ -19,6 +17,160 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
 from typing import Any, Protocol, TypeVar
+
+from _exact_core.aliases import NumberLike
+from _exact_core.errors import ModelError
+from credal_exact.model.arrays import exact
+from credal_exact.model.dominance import rounded_down, significant_bits, undominated
+from credal_exact.model.potentials import CredalSet, Potential, integer_rows
+
+
+def sum_product(bucket: Sequence[Any], X: Hashable | None, prune: Prune[Any]) -> Any:
+    """Return Σ_X Π K_j over the sets of a bucket, as on the slide "Algebra of Credal Sets".
+
+    If X is None, nothing is summed out. The slides prune only the result. Here each partial product
+    is pruned too, which their first slide "Results" allows: the Pareto operation is distributive.
+    """
+    product = reduce(lambda K_1, K_2: prune(K_1 * K_2), bucket)
+    return product if X is None else prune(product.sum_out(X))
+
+
+def bucket_elimination(
+    K: Iterable[S],
+    ordering: Sequence[V],
+    prune: Prune[S] = lambda K_j: K_j,
+    sum_product: SumProduct[S, V] = sum_product,
+) -> S:
+    """Return K(Q) = Σ Π K_j, summed over X_1, ..., X_n. See the first slide "Bucket Elimination".
+
+    The slides keep the query variables Q in the ordering, and skip their sums. Here they are left
+    out of `ordering`, and the sets that have no other variable meet in an extra bucket 0. By
+    default nothing is pruned, so the sizes of the sets multiply.
+
+    >>> from credal_exact import example
+    >>> K = [example("slides").credal_set(X) for X in "ABC"]
+    >>> sorted(float(p["c"]) for p in bucket_elimination(K, ["B", "A"]))
+    [0.443, 0.461, 0.513, 0.579]
+    """
+    n, X = len(ordering), dict(enumerate(ordering, 1))
+    index: dict[Hashable, int] = {X[i]: i for i in X}
+    bucket: dict[int, list[S]] = {i: [] for i in range(n + 1)}
+
+    def add_to_the_bucket_of_its_highest_variable(K_j: S) -> None:
+        highest = max((index.get(variable, 0) for variable in K_j.variables), default=0)
+        bucket[highest].append(K_j)
+
+    for K_j in K:
+        add_to_the_bucket_of_its_highest_variable(prune(K_j))
+    for i in range(n, 0, -1):
+        if bucket[i]:
+            add_to_the_bucket_of_its_highest_variable(sum_product(bucket[i], X[i], prune))
+        del bucket[i]  # which frees its memory
+    return sum_product(bucket[0], None, prune)
+
+
+def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSet:
+    """Return the potentials that no other dominates. See the slide "Pareto Set".
+
+    P1 dominates P2 if P1(x) ≥ P2(x) for all x, and P1(x) > P2(x) for some x. Products and sums
+    preserve that order, so a dominated potential is never needed to attain an upper probability.
+    With `lower`, the order is reversed, as lower probabilities need.
+
+    >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([1, 1], [2, 1], [0, 3])]
+    >>> list(pareto_set(pairs))
+    [Potential(X: 2, 1), Potential(X: 0, 3)]
+    """
+    K = CredalSet(potentials)
+    rows = integer_rows(K)
+    return CredalSet(K.potentials[i] for i in undominated(-rows if lower else rows))
+
+
+def pareto_elimination(
+    K: Iterable[S],
+    ordering: Sequence[V],
+    PS: Prune[S],
+    sum_product: SumProduct[S, V] = sum_product,
+) -> S:
+    """Return PS(q), whose greatest member is max p(q). See the second slide "Bucket Elimination".
+
+    This is bucket elimination with two changes. The caller instantiates the sets K at q. And bucket
+    i sends on only PS(Σ_{X_i} Π K_j), where `PS` is `pareto_set` above: of two potentials, one that
+    is nowhere larger than the other is dropped. That loses no maximum ("Upper Probability").
+
+    >>> from credal_exact import example
+    >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
+    >>> list(pareto_elimination([K_A, K_B, K_C.restrict({"C": "c"})], ["B", "A"], pareto_set))
+    [Potential(579/1000)]
+    """
+    return bucket_elimination(K, ordering, PS, sum_product)
+
+
+def epsilon_pareto_set(
+    potentials: Iterable[Potential], epsilon: NumberLike, lower: bool = False
+) -> CredalSet:
+    """Return a few of the potentials, such that one of them ε-dominates each of the rest.
+
+    P1 ε-dominates P2 if (1 + ε) P1(x) ≥ P2(x) for all x. The slide "ε-Pareto Dominance" has the
+    factor on the wrong side, and the slides give no construction. This one rounds each entry down
+    to a grid whose steps are ratios below 1 + ε, and takes the Pareto set on that grid. Its size is
+    therefore polynomial in 1/ε and in the length of the numbers.
+
+    >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([99, 97], [97, 99], [1, 200])]
+    >>> list(epsilon_pareto_set(pairs, 0.1))
+    [Potential(X: 99, 97), Potential(X: 1, 200)]
+    """
+    if exact(epsilon) <= 0:
+        raise ModelError(f"epsilon must be positive, not {epsilon}.")
+    K = CredalSet(potentials)
+    rows = rounded_down(integer_rows(K), significant_bits(exact(epsilon)))
+    return CredalSet(K.potentials[i] for i in undominated(-rows if lower else rows))
+
+
+def epsilon_pareto_elimination(
+    K: Iterable[S],
+    ordering: Sequence[V],
+    PS_epsilon: Callable[[S, Fraction], S],
+    epsilon: Fraction,
+    sum_product: SumProduct[S, V] = sum_product,
+) -> S:
+    """Return an ε-Pareto set PS_ε(q). See the third slide "Bucket Elimination".
+
+    This is `pareto_elimination`, but bucket i sends on only PS_ε(Σ_{X_i} Π K_j), where `PS_epsilon`
+    is `epsilon_pareto_set` above. The sets stay small, and each pruning may lose a factor of 1 + ε.
+
+    >>> from credal_exact import example
+    >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
+    >>> K = [K_A, K_B, K_C.restrict({"C": "c"})]
+    >>> list(epsilon_pareto_elimination(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 100)))
+    [Potential(579/1000)]
+    """
+    return pareto_elimination(K, ordering, lambda K_j: PS_epsilon(K_j, epsilon), sum_product)
+
+
+def fptas(
+    K: Sequence[S],
+    ordering: Sequence[V],
+    PS_epsilon: Callable[[S, Fraction], S],
+    epsilon: Fraction,
+    sum_product: SumProduct[S, V] = sum_product,
+) -> S:
+    """Return a set PS_ε(q) such that max p(q) ≤ (1 + ε) max PS_ε(q). See the last slide "Results".
+
+    The slides use the same ε in every bucket, but the losses of the prunings multiply. So each of
+    the m prunings gets a share δ = ε / (m (1 + ε)), and then (1 + δ)^m ≤ exp(ε / (1 + ε)) ≤ 1 + ε.
+
+    >>> from credal_exact import example
+    >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
+    >>> K = [K_A, K_B, K_C.restrict({"C": "c"})]
+    >>> list(fptas(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 10)))
+    [Potential(579/1000)]
+    """
+    m = 2 * len(K) + len(ordering)  # one for each set, each product and each sum, at most
+    delta = epsilon / (m * (1 + epsilon))
+    return epsilon_pareto_elimination(K, ordering, PS_epsilon, delta, sum_product)
+
+
+# The types of the signatures above.
 
 
 class SetOfPotentials(Protocol):
@@ -31,107 +183,4 @@ class SetOfPotentials(Protocol):
 S = TypeVar("S", bound=SetOfPotentials)
 V = TypeVar("V", bound=Hashable)
 Prune = Callable[[S], S]
-Message = Callable[[Sequence[S], V | None, Prune[S]], S]
-
-
-def sum_product(bucket: Sequence[Any], X: Hashable | None, prune: Prune[Any]) -> Any:
-    """Return Σ_X Π bucket, pruned after each product and after the sum. X may be None, for no sum.
-
-    Pruning on the way is allowed because the Pareto operation is distributive (slide "Results").
-    """
-    product = reduce(lambda K_1, K_2: prune(K_1 * K_2), bucket)
-    return product if X is None else prune(product.sum_out(X))
-
-
-def bucket_elimination(
-    K: Iterable[S],
-    ordering: Sequence[V],
-    prune: Prune[S] = lambda K_j: K_j,
-    message: Message[S, V] = sum_product,
-) -> S:
-    """Sum the variables X_1, ..., X_n of `ordering` out of the product of the sets K.
-
-    Bucket i holds the sets whose highest variable is X_i, and the buckets are processed from the
-    last to the first. The query variables Q are left out of the ordering, so they remain, and the
-    sets that have no other variable meet in bucket 0. See the first slide "Bucket Elimination".
-
-    >>> from credal_exact import example
-    >>> K = [example("slides").credal_set(X) for X in "ABC"]
-    >>> sorted(float(p["c"]) for p in bucket_elimination(K, ["B", "A"]))
-    [0.443, 0.461, 0.513, 0.579]
-    """
-    index: dict[Hashable, int] = {X: i for i, X in enumerate(ordering, 1)}
-    buckets: list[list[S]] = [[] for _ in range(len(ordering) + 1)]
-
-    def add(K_j: S) -> None:
-        buckets[max((index.get(X, 0) for X in K_j.variables), default=0)].append(K_j)
-
-    for K_j in K:
-        add(prune(K_j))
-    for X_i in reversed(ordering):
-        bucket_i = buckets.pop()
-        if bucket_i:
-            add(message(bucket_i, X_i, prune))
-    return message(buckets[0], None, prune)
-
-
-def pareto_elimination(
-    K: Iterable[S], ordering: Sequence[V], PS: Prune[S], message: Message[S, V] = sum_product
-) -> S:
-    """Return the Pareto set PS(q), whose greatest member is the upper probability of q.
-
-    The sets K are instantiated at q. `PS` cuts every set down to its Pareto set: it drops each
-    potential for which another is nowhere smaller, as `model.potentials.pareto_set` does. That
-    loses no maximum. See the slide "Upper Probability", and the second "Bucket Elimination".
-
-    >>> from credal_exact import example, pareto_set
-    >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
-    >>> list(pareto_elimination([K_A, K_B, K_C.restrict({"C": "c"})], ["B", "A"], pareto_set))
-    [Potential(579/1000)]
-    """
-    return bucket_elimination(K, ordering, PS, message)
-
-
-def epsilon_pareto_elimination(
-    K: Iterable[S],
-    ordering: Sequence[V],
-    PS_epsilon: Callable[[S, Fraction], S],
-    epsilon: Fraction,
-    message: Message[S, V] = sum_product,
-) -> S:
-    """Do the same with ε-Pareto sets, whose size is polynomial in 1/ε.
-
-    `PS_epsilon` may drop a potential if 1 + ε times a kept one is nowhere smaller, as
-    `model.potentials.epsilon_pareto_set` does. So each pruning may lose a factor of 1 + ε. See the
-    slide "ε-Pareto Set", and the third "Bucket Elimination".
-
-    >>> from credal_exact import epsilon_pareto_set, example
-    >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
-    >>> K = [K_A, K_B, K_C.restrict({"C": "c"})]
-    >>> list(epsilon_pareto_elimination(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 100)))
-    [Potential(579/1000)]
-    """
-    return pareto_elimination(K, ordering, lambda K_j: PS_epsilon(K_j, epsilon), message)
-
-
-def fptas(
-    K: Sequence[S],
-    ordering: Sequence[V],
-    PS_epsilon: Callable[[S, Fraction], S],
-    epsilon: Fraction,
-    message: Message[S, V] = sum_product,
-) -> S:
-    """Return a set PS_ε(q) such that max p(q) ≤ (1 + ε) max PS_ε(q). See the last slide "Results".
-
-    The slides use the same ε in every bucket, but the losses of the prunings multiply. So each of
-    the m prunings gets a share δ = ε / (m (1 + ε)), and then (1 + δ)^m ≤ exp(ε / (1 + ε)) ≤ 1 + ε.
-
-    >>> from credal_exact import epsilon_pareto_set, example
-    >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
-    >>> K = [K_A, K_B, K_C.restrict({"C": "c"})]
-    >>> list(fptas(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 10)))
-    [Potential(579/1000)]
-    """
-    m = 2 * len(K) + len(ordering)  # one for each set, each product and each sum, at most
-    delta = epsilon / (m * (1 + epsilon))
-    return epsilon_pareto_elimination(K, ordering, PS_epsilon, delta, message)
+SumProduct = Callable[[Sequence[S], V | None, Prune[S]], S]

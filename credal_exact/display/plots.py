@@ -20,9 +20,10 @@ from credal_exact.display.geometry import draw_front, draw_simplex, draw_stairca
 from credal_exact.model.arrays import exact
 from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Polytope
-from credal_exact.model.potentials import CredalSet, epsilon_pareto_set, pareto_set
+from credal_exact.model.potentials import CredalSet
 from credal_exact.network import CredalNetwork
 from credal_exact.queries.traces import Pruned
+from credal_exact.slides import epsilon_pareto_set, pareto_set
 
 MAX_SETS = 10
 _MAX_LINKS = 60

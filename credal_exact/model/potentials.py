@@ -1,4 +1,4 @@
-"""The algebra of the slides: potentials, extensive credal sets and Pareto sets.
+"""The algebra of the slides: potentials and extensive credal sets.
 
 These are the definitions, for reading and for small examples. The algorithms that use them are in
 `credal_exact.slides`. Queries run the same operations on arrays of integers, in `engine.factors`.
@@ -21,7 +21,6 @@ from _exact_core.labels import entries
 from _exact_core.names import ByName, checked_name, checked_names, position, resolve
 from credal_exact.model.arrays import Array, exact, integer_array
 from credal_exact.model.builder import TableLike
-from credal_exact.model.dominance import rounded_down, significant_bits, undominated
 from credal_exact.model.nodes import Node
 
 MAX_ENTRIES = 1_000_000
@@ -191,41 +190,9 @@ class CredalSet(Plotted):
         return f"<CredalSet over ({', '.join(map(str, self.states))}) of size {len(self)}>"
 
 
-def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSet:
-    """Return the potentials that no other dominates.
-
-    Products and sums preserve dominance, so a dominated potential is never needed to attain an
-    upper probability. With `lower`, the order is reversed, as lower probabilities need.
-
-    >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([1, 1], [2, 1], [0, 3])]
-    >>> list(pareto_set(pairs))
-    [Potential(X: 2, 1), Potential(X: 0, 3)]
-    """
-    return _front(CredalSet(potentials), lower, None)
-
-
-def epsilon_pareto_set(
-    potentials: Iterable[Potential], epsilon: NumberLike, lower: bool = False
-) -> CredalSet:
-    """Return a few of the potentials, such that one of them ε-Pareto dominates each of the rest.
-
-    They are the Pareto set on a geometric grid, so their number is polynomial in 1/ε and in the
-    length of the numbers.
-
-    >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([99, 97], [97, 99], [1, 200])]
-    >>> list(epsilon_pareto_set(pairs, 0.1))
-    [Potential(X: 99, 97), Potential(X: 1, 200)]
-    """
-    if exact(epsilon) <= 0:
-        raise ModelError(f"epsilon must be positive, not {epsilon}.")
-    return _front(CredalSet(potentials), lower, significant_bits(exact(epsilon)))
-
-
-def _front(members: CredalSet, lower: bool, bits: int | None) -> CredalSet:
-    points, _ = integer_array(_stacked(members.potentials))
-    if bits:
-        points = rounded_down(points, bits)
-    return CredalSet(members.potentials[i] for i in undominated(-points if lower else points))
+def integer_rows(members: CredalSet) -> Array:
+    """Return a row of entries for each member, all multiplied by one common denominator."""
+    return integer_array(_stacked(members.potentials))[0]
 
 
 def _common_states(potentials: Sequence[Potential]) -> ByName[tuple[Name, ...]]:
