@@ -1,29 +1,26 @@
-"""Points along densities, for plots and diagrams. Floats are made last, from enclosures."""
+"""Points along densities, for plots and diagrams."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq
 
 from _exact_core.errors import QueryError
-from _exact_core.rationals import to_rational
 from symmte.algebra import regions, trees
-from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span
+from symmte.algebra.intervals import AFTER, BEFORE, Cut
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous
 from symmte.engine.distribution import Distribution
-from symmte.numbers.domains import BALLS, EXACT, ball
+from symmte.engine.float_trees import FloatBranches
 from symmte.numbers.signs import to_float
 
 Window = tuple[float, float]
 
 _DECAYS = 6  # an infinite tail is drawn until it has fallen by e to this power
-_TOLERANCE = 1e-9  # of a height, which is far less than a pixel
 
 
 class Piece(NamedTuple):
@@ -56,11 +53,6 @@ def cuts_of(tree: Tree, variable: Continuous) -> list[Cut]:
     """List the ends of a variable's range and all its cuts in a tree, from left to right."""
     splits = (n for n in trees.nodes(tree) if isinstance(n, Split) and n.variable == variable)
     return sorted({*variable.span, *(cut for split in splits for cut in split.cuts)})
-
-
-def _pieces(tree: Tree, variable: Continuous) -> list[tuple[Span, Leaf]]:
-    found = trees.branches(tree, {variable: variable.span})
-    return [(span, leaf) for region, leaf in found if isinstance(span := region[variable], Span)]
 
 
 def window_of(tree: Tree, variable: Continuous) -> Window:
@@ -102,33 +94,17 @@ def density_window(distribution: Distribution) -> Window:
     return min(ends), max(ends)
 
 
-def heights(leaf: Leaf, points: Sequence[Mapping[str, fmpq]]) -> list[float]:
-    """Evaluate a leaf. Its terms may be huge and cancel, which floats would get wrong."""
-    enclosed = leaf.map(ball)
-    with BALLS:
-        balls = [
-            enclosed.evaluate({name: BALLS.convert(x) for name, x in point.items()}, BALLS)
-            for point in points
-        ]
-        top = max((float(value.abs_lower()) for value in balls), default=0)
-    return [
-        float(value)
-        if float(value.rad()) <= _TOLERANCE * top
-        else to_float(leaf.evaluate(point, EXACT))
-        for value, point in zip(balls, points, strict=True)
-    ]
-
-
 def trace(tree: Tree, variable: Continuous, window: Window, points: int = 240) -> list[Piece]:
     """Follow a function of one variable from left to right."""
     found = []
-    for span, leaf in _pieces(tree, variable):
+    for region, leaf in trees.branches(tree, {variable: variable.span}):
+        span = regions.span_of(region, variable)
         if xs := grid(span.low.rank, span.high.rank, window, points):
-            if not leaf.names:
-                xs = sorted({xs[0], xs[-1]})
-            else:
-                xs = _with_steep_ends(xs, leaf, variable.name)
-            ys = heights(leaf, [{variable.name: to_rational(x)} for x in xs])
+            xs = (
+                _with_steep_ends(xs, leaf, variable.name) if leaf.names else sorted({xs[0], xs[-1]})
+            )
+            numbers, at = np.zeros(len(xs), int), {variable.name: np.array(xs)}
+            ys = FloatBranches([(region, leaf)]).values(numbers, at).tolist()
             found.append(Piece(xs, ys, span.low.side == BEFORE, span.high.side == AFTER))
     return found
 

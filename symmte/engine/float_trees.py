@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Form, Variable
 from symmte.numbers.constants import ONE
-from symmte.numbers.domains import FLOATS, Balls, Domain, balls
+from symmte.numbers.domains import BALLS, FLOATS, Balls, Domain, ball, balls
 from symmte.paper.simulation import log_sum
 
 # For each variable an array of points, or of the positions of states.
@@ -36,6 +36,7 @@ Recipe: TypeAlias = Callable[[Balls], Leaf]  # makes the same leaf in balls of a
 
 _PRECISIONS = (128, 512, 2048, 8192, 32768)
 _MOST_CANCELLATION = math.log(1e6)
+_MOST_ROUNDINGS = 500  # units in the last place, for a value that is not a logarithm
 _NEGLIGIBLE = fmpq(1, 2**1500)
 
 
@@ -89,7 +90,7 @@ class Centred:
             domain = balls(max(domain.precision, _PRECISIONS[2]))
         if domain not in self._made:
             with domain:
-                leaf = self.leaf.map(domain.convert)
+                leaf = self.leaf.map(partial(ball, domain=domain))
                 for name, origin in self.origins.items():
                     leaf = leaf.compose(name, {name: ONE, **origin.slopes}, origin.constant, domain)
                     if self._is_sloped:
@@ -126,12 +127,16 @@ class FloatLeaves:
         kept = [[term for term in terms if term[1] != 0] for terms in leaves]
         shape = (max(1, *map(len, kept)), len(kept))
         self.signs, self.logs = np.zeros(shape), np.full(shape, -np.inf)
+        self.coefficients = np.zeros(shape)
         self.powers: dict[str, Array] = {}
         self.rates: dict[str, Array] = {}
         for column, terms in enumerate(kept):
             for row, (monomial, value) in enumerate(terms):
                 self.signs[row, column] = 1 if value > 0 else -1
                 self.logs[row, column] = log_size(value)
+                # Beside an extreme coefficient, the rest of the term may not fit in a float.
+                is_moderate = 1e-250 < abs(number := float(value)) < 1e250
+                self.coefficients[row, column] = number if is_moderate else np.nan
                 for name, power, rate in monomial.factors:
                     for arrays, entry in (self.powers, power), (self.rates, FLOATS.convert(rate)):
                         if entry:
@@ -171,6 +176,20 @@ class FloatLeaves:
         values = [value for value in in_balls(at_point, 40).terms.values() if value > 0]
         return log_size(values[0]) if values else -math.inf
 
+    def values(self, numbers: Array, points: Columns, scale: float) -> Array:
+        """Return each value with its sign, or NaN where floats could get it wrong."""
+        terms, exponents, spread = self.coefficients[:, numbers], np.zeros(()), np.ones(())
+        with np.errstate(all="ignore"):
+            for name, powers in self.powers.items():
+                terms = terms * points[name] ** powers[:, numbers]
+            for name, rates in self.rates.items():
+                exponent = rates[:, numbers] * points[name]
+                exponents, spread = exponents + exponent, spread + abs(exponent)
+            terms = terms * np.exp(exponents)
+            values, roundings = terms.sum(axis=0), (abs(terms) * spread).sum(axis=0)
+            is_sound = roundings / np.maximum(abs(values), scale or 1e-300) < _MOST_ROUNDINGS
+        return np.where(is_sound, values, np.nan)
+
 
 class Lines:
     """Linear functions of the variables, evaluated by their `numbers`. None stands for `absent`."""
@@ -201,6 +220,36 @@ class Origins(dict[Name, Lines]):
             name: column - self[name].at(numbers, columns) if name in self else column
             for name, column in columns.items()
         }
+
+
+class FloatBranches:
+    """Leaves with exact coefficients, each ready to evaluate within its own region.
+
+    This is the one way from an exact leaf to floats, for samplers, plots and the oracle kit alike.
+    """
+
+    def __init__(self, branches: Iterable[tuple[Region, Leaf]]) -> None:
+        self._local = [Centred(leaf, region) for region, leaf in branches]
+        self._leaves = FloatLeaves(self._local)
+        self._origins = Origins([each.origins for each in self._local])
+
+    def log_values(self, numbers: Array, columns: Columns) -> Array:
+        """Return the logarithm of the leaf with each number, at the point in the same row."""
+        return self._leaves.log_values(numbers, self._origins.distances(numbers, columns))
+
+    def values(self, numbers: Array, columns: Columns, scale: float = 0) -> Array:
+        """Return each value with its sign, right to 13 digits of itself or else of `scale`."""
+        values = self._leaves.values(numbers, self._origins.distances(numbers, columns), scale)
+        for row in np.flatnonzero(np.isnan(values)):
+            point = {str(name): arb(float(column[row])) for name, column in columns.items()}
+            recipe = partial(_value_at, self._local[numbers[row]].leaf, point)
+            values[row] = float(trees.scalar(in_balls(recipe, 50), BALLS))
+        return values
+
+
+def _value_at(leaf: Leaf, point: Mapping[str, arb], domain: Balls) -> Leaf:
+    check_time()
+    return Leaf.constant(leaf.map(domain.convert).evaluate(point, domain))
 
 
 def piece_numbers(cuts: tuple[Cut, ...], points: Array) -> Array:
@@ -280,16 +329,18 @@ class FloatTree:
 
     def __init__(self, tree: Tree, variables: Sequence[Variable]) -> None:
         self._parts = Parts(tree, variables)
-        local = [Centred(trees.leaves(leaf)[0], region) for region, leaf in self._parts.parts]
-        self._leaves = FloatLeaves(local)
-        self._origins = Origins([each.origins for each in local])
+        self._leaves = FloatBranches((at, trees.leaves(leaf)[0]) for at, leaf in self._parts.parts)
         self._names = [v.name for v in variables if isinstance(v, Continuous)]
 
     def log_values(self, columns: Columns, size: int) -> Array:
         """Return the logarithm of the tree at each of `size` points."""
-        numbers = self._parts.find(columns, size)
-        points = self._origins.distances(numbers, {name: columns[name] for name in self._names})
-        return self._leaves.log_values(numbers, points)
+        points = {name: columns[name] for name in self._names}
+        return self._leaves.log_values(self._parts.find(columns, size), points)
+
+    def values(self, columns: Columns, size: int) -> Array:
+        """Return the value of the tree, with its sign, at each of `size` points."""
+        points = {name: columns[name] for name in self._names}
+        return self._leaves.values(self._parts.find(columns, size), points)
 
     def along(self, columns: Columns, size: int, name: Name, values: Array) -> Array:
         """Return a row of `log_values` for each of the `values` of one variable."""

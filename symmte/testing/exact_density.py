@@ -15,21 +15,23 @@ from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from _exact_core.formats.native import Field
 from _exact_core.names import counted
-from _exact_core.rationals import parse_rational, to_fraction
+from _exact_core.rationals import parse_rational, to_fraction, to_rational
 from _exact_core.testing.truths import ExactCurve, Floats, Json
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, integrate
-from symmte.algebra.intervals import BEFORE, Span, cut
+from symmte.algebra.intervals import BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
+from symmte.algebra.trees import Region
+from symmte.algebra.variables import Continuous
 from symmte.engine.distribution import Distribution
+from symmte.engine.float_trees import FloatBranches, in_balls, piece_numbers
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact
-from symmte.numbers.domains import BALLS, EXACT, FLOATS, START_PRECISION, ball, balls
+from symmte.numbers.domains import BALLS, EXACT, ball, balls
 from symmte.numbers.signs import decimal, endpoints, is_zero, to_float
-from symmte.testing.floats import holds
 
 X = "x"
+_AXIS = Continuous(X, None, None)
 _MAX_PRECISION = 2**16
-_FLOAT_SIZE, _FLOAT_EXPONENT = 100, 300  # past these, floats would cancel or overflow
 _CELL_MASS, _TAIL_MASS, _MAX_EDGES = 1 / 16, 1e-17, 2000
 
 
@@ -93,7 +95,8 @@ class ExactDensity(ExactCurve):
     def to_json(self, digits: int) -> Json:
         def piece(span: Span, leaf: Leaf) -> Json:
             low, high = (end.value if end.is_finite else None for end in span)
-            terms = [{"coefficient": c, "power": k, "rate": b} for c, k, b in _parts(leaf)]
+            parts = ((c, *monomial.separate(X)) for monomial, c in leaf.terms.items())
+            terms = [{"coefficient": c, "power": k, "rate": b} for c, k, b, _ in parts]
             is_open = {"open": True} if high is not None and span.high.side == BEFORE else {}
             return {"low": low, "high": high, **is_open, "terms": terms}
 
@@ -113,50 +116,58 @@ class ExactDensity(ExactCurve):
         return f"<ExactDensity on {span}, in {counted(len(self.pieces), 'piece')}{atoms}>"
 
     @cached_property
-    def _formulas(self) -> list[_Formula]:
-        return [_Formula(*piece) for piece in self.pieces]
+    def _ends(self) -> tuple[Cut, ...]:
+        return (self.pieces[0][0].low, *(span.high for span, _ in self.pieces))
 
     @cached_property
     def cuts(self) -> Floats:
         """The ends of the pieces, which may be infinite."""
-        return np.array([self.pieces[0][0].low.rank, *(span.high.rank for span, _ in self.pieces)])
+        return np.array([end.rank for end in self._ends])
+
+    @cached_property
+    def _densities(self) -> FloatBranches:
+        return FloatBranches(({_AXIS: span}, leaf) for span, leaf in self.pieces)
+
+    @cached_property
+    def _areas(self) -> FloatBranches:
+        """For each piece, the area under the density up to x. The last is for x beyond them all."""
+        branches, below = list[tuple[Region, Leaf]](), ZERO
+        for span, leaf in self.pieces:
+            primitive = antiderivative(leaf, X, EXACT)  # it vanishes at an infinite end
+            low, high = (
+                primitive.evaluate({X: end.value}, EXACT) if end.is_finite else ZERO for end in span
+            )
+            branches.append(({_AXIS: span}, primitive + (below - low)))
+            below += high - low
+        return FloatBranches([*branches, ({}, Leaf.constant(below))])
+
+    def _evaluate(self, leaves: FloatBranches, count: int, x: ArrayLike, scale: float) -> Floats:
+        """Evaluate `count` leaves, each on its own piece. Outside them the value is 0."""
+        points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
+        numbers = piece_numbers(self._ends, points)
+        inside = (numbers >= 0) & (numbers < count) & (points > -math.inf)
+        values[inside] = leaves.values(np.asarray(numbers)[inside], {X: points[inside]}, scale)
+        return values[()]
 
     def pdf(self, x: ArrayLike) -> Floats:
-        points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
-        for formula in self._formulas:
-            if (inside := holds(formula.span, x)).any():
-                values[inside] = formula.density(points[inside])
-        return values[()]
+        return self._evaluate(self._densities, len(self.pieces), x, 0)
 
     def cdf(self, x: ArrayLike) -> Floats:
         steps = (mass * (np.asarray(x, dtype=float) >= at) for at, mass in self.atoms.items())
         return self._area_below(x) + sum(steps)
 
     def _area_below(self, x: ArrayLike) -> Floats:
-        points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
-        for formula in self._formulas:
-            low, high = (end.rank for end in formula.span)
-            values[points >= high] += formula.mass
-            if (inside := (low < points) & (points < high)).any():
-                values[inside] += formula.mass_below(points[inside])
-        return values[()]
+        return self._evaluate(self._areas, len(self.pieces) + 1, np.minimum(x, 1e308), 1)
 
     def moments(self) -> tuple[Fraction, Fraction]:
-        domain = balls(2 * max(formula.domain.precision for formula in self._formulas))
+        def integral(power: int) -> Exact:
+            weight = Leaf({Monomial.of(X, power): ONE})
+            areas = [_area(leaf * weight, span) for span, leaf in self.pieces]
+            return sum(areas + [mass * value**power for value, mass in self._atoms], ZERO)
 
-        def integral(power: int) -> arb:
-            total = sum((arb(mass * value**power) for value, mass in self._atoms), arb(0))
-            for (low, high), leaf in self.pieces:
-                weighted = leaf.map(arb) * Leaf({Monomial.of(X, power): 1})
-                area = integrate(weighted, X, low.limit(domain), high.limit(domain), domain)
-                total += trees.scalar(area, domain)
-            return total
-
-        with domain:
-            mass, first, second = map(integral, range(3))
-            mean, variance = first / mass, (second - first * first / mass) / mass
-        spread = ZERO if variance.contains(0) else endpoints(variance)[0]
-        return to_fraction(endpoints(mean)[0]), to_fraction(spread)
+        mass, first, second = map(integral, range(3))
+        mean, variance = first / mass, (second - first * first / mass) / mass
+        return _nearby(mean), _nearby(variance)
 
     def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
         x = np.asarray(x, dtype=float)
@@ -168,11 +179,12 @@ class ExactDensity(ExactCurve):
     def edges(self) -> Floats:
         edges = np.union1d(self.cuts[np.isfinite(self.cuts)], list(self.atoms))
         edges = edges if len(edges) else np.zeros(1)
-        for end, mass, outwards in ((0, 0, -1), (-1, 1, 1)):
+        for end, outwards in ((0, -1), (-1, 1)):
             step = 1.0
             while not math.isfinite(self.cuts[end]) and step < 1e300:
                 edges, step = np.union1d(edges, [edges[end] + outwards * step]), 2 * step
-                if abs(self._formulas[end].mass_beyond(edges[end], mass)) < _TAIL_MASS:
+                tail = sorted([cut(to_rational(edges[end]), BEFORE), self._ends[end]])
+                if abs(to_float(_area(self.pieces[end][1], Span(*tail)))) < _TAIL_MASS:
                     break
         while len(edges) < _MAX_EDGES:
             middles = (edges[:-1] + edges[1:]) / 2
@@ -183,59 +195,15 @@ class ExactDensity(ExactCurve):
         return edges
 
 
-class _Formula:
-    """One piece, evaluated in floats where they are safe and otherwise in balls.
-
-    An engine is held to the last digits of a float, so the samplers' evaluation is too rough here.
-    """
-
-    def __init__(self, span: Span, leaf: Leaf) -> None:
-        self.span, self.leaf = span, leaf
-        self.primitive = antiderivative(self.leaf, X, EXACT)
-        reach = max(abs(end.rank) for end in span)
-        with BALLS:
-            parts = _parts(self.primitive) + _parts(leaf)
-            size = sum((abs(c) * _size(k, arb(b), span) for c, k, b in parts), arb(0))
-        tame = all(
-            abs(to_float(b)) * reach + k * math.log1p(reach) < _FLOAT_EXPONENT for _, k, b in parts
-        )
-        self.in_floats = size < _FLOAT_SIZE and tame
-        self.domain = balls(START_PRECISION + 64 * (_digits_of(size) // 16))
-        self.mass = float(self._area(span.low.limit(EXACT), span.high.limit(EXACT)))
-
-    def _area(self, low: fmpq | float | None, high: fmpq | float | None) -> arb:
-        """Integrate between two numbers. At an infinite end, which is None, the primitive is 0."""
-        with self.domain:
-            leaf = self.primitive.map(arb)
-            ends = [
-                arb(0) if x is None else leaf.evaluate({X: arb(x)}, self.domain)
-                for x in (low, high)
-            ]
-            return ends[1] - ends[0]
-
-    def mass_beyond(self, x: float, to_the_right: int) -> float:
-        return float(self._area(x, None) if to_the_right else self._area(None, x))
-
-    def _values(self, leaf: Leaf, x: Floats) -> Floats:
-        if self.in_floats:
-            return np.zeros(x.shape) + leaf.map(float).evaluate({X: x}, FLOATS)  # type: ignore[no-any-return]
-        with self.domain:
-            leaf = leaf.map(arb)
-            return np.array([float(leaf.evaluate({X: arb(at)}, self.domain)) for at in x.tolist()])
-
-    def density(self, x: Floats) -> Floats:
-        return self._values(self.leaf, x)
-
-    def mass_below(self, x: Floats) -> Floats:
-        low = self.span.low
-        with self.domain:
-            start = self._area(None, low.value) if low.is_finite else arb(0)
-            return self._values(self.primitive.map(arb) + -start, x)
+def _area(leaf: Leaf, span: Span) -> Exact:
+    low, high = (end.limit(EXACT) for end in span)
+    return trees.scalar(integrate(leaf, X, low, high, EXACT), EXACT)
 
 
-def _parts(leaf: Leaf) -> list[tuple[fmpq, int, fmpq]]:
-    """List the coefficient, the power and the rate of each term."""
-    return [(c, *monomial.separate(X)[:2]) for monomial, c in leaf.terms.items()]
+def _nearby(number: Exact) -> Fraction:
+    """Round to 60 digits. A number that is zero, as a mean may be, needs no proof of that."""
+    value = trees.scalar(in_balls(lambda d: Leaf.constant(d.convert(number)), 200), BALLS)
+    return to_fraction(ZERO if value.contains(0) else endpoints(value)[0])
 
 
 def _read_term(field: Field, span: Span) -> tuple[Monomial, fmpq]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from symmte.algebra.intervals import AFTER, BEFORE, Span, piece_of
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Arc, Region
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
-from symmte.engine.float_trees import Centred, FloatLeaves, Origins
+from symmte.engine.float_trees import Columns, FloatBranches
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.network import Network
@@ -112,10 +112,8 @@ class FloatNode:
         return list(trees.branches(self._conditional.tree, ranges))
 
     @cached_property
-    def _in_floats(self) -> tuple[FloatLeaves, Origins]:
-        """The leaves, each rewritten around a point of its own, since a fit's terms cancel."""
-        local = [Centred(leaf, region) for region, leaf in self._leaves]
-        return FloatLeaves(local), Origins([each.origins for each in local])
+    def _in_floats(self) -> FloatBranches:
+        return FloatBranches(self._leaves)
 
     @cached_property
     def pieces(self) -> list[FloatPiece]:
@@ -136,10 +134,8 @@ class FloatNode:
         for number, (region, leaf) in enumerate(self._leaves):
             inside = np.ones(total.shape, dtype=bool)
             for v, arc in region.items():
-                if isinstance(v, Form) and isinstance(arc, Span):
-                    inside &= _form_holds(v, arc, at)
-                elif isinstance(arc, Span):
-                    inside &= holds(arc, at[v.name])
+                if isinstance(v, Continuous) and isinstance(arc, Span):
+                    inside &= _holds(v, arc, at)
                 else:
                     inside &= at[v.name] == _label(v, arc)
             if leaf.names:
@@ -147,40 +143,28 @@ class FloatNode:
             else:
                 total[inside] = to_float(trees.scalar(leaf, EXACT))
         if (varies := numbers >= 0).any():
-            (leaves, origins), numbers = self._in_floats, numbers[varies]
             names = (v.name for v in self._conditional.variables if isinstance(v, Continuous))
             points = {z: np.broadcast_to(at[z], total.shape)[varies].astype(float) for z in names}
             with np.errstate(all="ignore"):
-                logs = leaves.log_values(numbers, origins.distances(numbers, points))
-            total[varies] = np.exp(logs)
+                total[varies] = np.exp(self._in_floats.log_values(numbers[varies], points))
         return total[()]
 
 
-def holds(span: Span, values: ArrayLike) -> NDArray[np.bool_]:
-    """Tell which values lie in a span. Those that round to one of its ends are decided exactly."""
-    values, low, high = np.asarray(values), span.low.rank, span.high.rank
-    x = values.astype(float)
-    inside = (low < x) & (x < high)
-    for value in set(values[((x == low) | (x == high)) & np.isfinite(x)].tolist()):
-        if piece_of(span, to_rational(value)) is not None:
-            inside = inside | (values == value)
-    return inside
-
-
-def _form_holds(
-    form: Form, span: Span, at: Mapping[Name, NDArray[np.generic]]
-) -> NDArray[np.bool_]:
-    """Do as `holds` for a linear form. Near an end of the span, its sum is taken exactly."""
-    columns = np.broadcast_arrays(*(at[v.name] for v, _ in form.terms))
-    terms = [c * column.astype(float) for (_, c), column in zip(form.terms, columns, strict=True)]
+def _holds(form: Continuous, span: Span, at: Columns) -> NDArray[np.bool_]:
+    """Tell where a variable or a linear form lies in a span. Near its ends, decide exactly."""
+    terms = [c * at[v.name].astype(float) for v, c in form.terms]
     total, error = sum(terms), 1e-14 * sum(map(abs, terms))
-    inside = np.array(holds(span, total))
-    near = (abs(total - span.low.rank) <= error) | (abs(total - span.high.rank) <= error)
-    for index in map(tuple, np.argwhere(near)):
-        pairs = zip(form.terms, columns, strict=True)
-        inside[index] = (
-            piece_of(span, sum(c * to_rational(x[index]) for (_, c), x in pairs)) is not None
-        )
+    above, below = total - span.low.rank, span.high.rank - total
+    inside = np.array((above > 0) & (below > 0))
+    if (near := (np.minimum(abs(above), abs(below)) <= error) & np.isfinite(total)).any():
+
+        @cache
+        def exactly(*values: float) -> bool:
+            value = sum(c * to_rational(x) for (_, c), x in zip(form.terms, values, strict=True))
+            return piece_of(span, value) is not None
+
+        columns = (np.broadcast_to(at[v.name], near.shape)[near].tolist() for v, _ in form.terms)
+        inside[near] = list(map(exactly, *columns))
     return inside
 
 

@@ -141,3 +141,10 @@ def test_the_command_names_a_bad_picture_file(tmp_path, capsys):
     assert ".png, .svg or .pdf" in capsys.readouterr().err
     assert main(["query", "garden", "--plot", str(tmp_path / "absent" / "out.png")]) == 1
     assert "No such file" in capsys.readouterr().err
+
+
+def test_a_tree_with_a_symbol_has_no_curve():
+    soil = symmte.example("garden")["Soil"]
+    tree = symmte.MixedTree.from_sympy(sympy.Symbol("t") * soil.symbol, [soil])
+    with pytest.raises(symmte.QueryError, match="depends on a symbol"):
+        tree.plot(over=(0, 1))

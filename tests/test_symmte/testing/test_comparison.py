@@ -267,3 +267,15 @@ def test_floats_of_a_fit_far_from_zero():
     net.add_continuous(X, (None, None), symmte.densities.normal(X, (None, None), 1000, 1))
     found = testing.as_floats(net)["X"].density({"X": [1000, 1003]})
     assert found == pytest.approx(stats.norm.pdf([0, 3]), rel=1e-4)
+
+
+@pytest.mark.parametrize(("low", "width"), [(0, 60), (0, 10**5), (10**3, 60), (0, None)])
+def test_an_exact_density_keeps_its_digits_on_a_wide_or_a_far_range(low, width):
+    x, net = sympy.Symbol("X"), symmte.Network()
+    span = (low, width and low + width)
+    net.add_continuous(x, span, (x - low) * sympy.exp(low - x), normalize=True)
+    exact, t = testing.exact_answer(net, "X"), np.array([2**-20, 0.125, 1.5, 30])
+    assert exact.pdf(low + t) == pytest.approx(t * np.exp(-t), rel=1e-12, abs=0)
+    assert exact.cdf(low + t) == pytest.approx(1 - (1 + t) * np.exp(-t), abs=1e-13)
+    assert exact.cdf([-np.inf, np.inf]) == pytest.approx([0, 1], abs=1e-15)
+    assert list(map(float, exact.moments())) == pytest.approx([low + 2, 2], rel=1e-14)
