@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from _exact_core.aliases import Name
 from _exact_core.budget import check_size
@@ -26,15 +25,16 @@ from symmte.engine.float_densities import FloatDensity
 from symmte.engine.float_trees import FloatTree, log_size
 from symmte.engine.tables import Cells
 from symmte.numbers.domains import EXACT
-from symmte.paper.boxes import as_exact, estimate
+from symmte.paper.boxes import as_exact, comparable
 from symmte.paper.operations import product
-from symmte.paper.simulation import choose
+from symmte.paper.simulation import Univariate
 
 MAX_CELLS = 20_000_000
 _MERGED_CELLS = 20_000
 
 
-class Particles(NamedTuple):
+@dataclass
+class Particles:
     """Joint samples: for each variable, a row of states or cells, and a row of points."""
 
     cells: Array
@@ -42,6 +42,12 @@ class Particles(NamedTuple):
 
     def take(self, samples: slice | Array) -> Particles:
         return Particles(self.cells[:, samples], self.points[:, samples])
+
+    def put(self, samples: slice | Array, new: Particles) -> None:
+        self.cells[:, samples], self.points[:, samples] = new.cells, new.points
+
+    def __setitem__(self, axis: int, value: tuple[Array, Array]) -> None:
+        self.cells[axis], self.points[axis] = value
 
 
 class Layout(Cells):
@@ -70,10 +76,10 @@ class Layout(Cells):
 
 
 class Factor:
-    """A potential over `axes`. Its leaves are numbers unless some variables are `mentioned`."""
+    """A potential over `variables`. Its leaves are numbers unless some are `mentioned` in them."""
 
     def __init__(self, tree: Tree, axes: Iterable[int], layout: Layout) -> None:
-        self.axes, self.layout = tuple(sorted(axes)), layout
+        self.variables, self.layout = tuple(sorted(axes)), layout
         self.mentioned = {name for leaf in trees.leaves(tree) for name in leaf.names}
         self.tree = tree
 
@@ -81,10 +87,10 @@ class Factor:
     def log_table(self) -> Array:
         """The logarithm in each cell, for a factor whose leaves are numbers."""
         advice = "Use fewer parents or fewer pieces."
-        check_size(self.layout.entries(self.axes), MAX_CELLS, "cells in one potential", advice)
-        table = np.empty([self.layout.sizes[axis] for axis in self.axes])
-        for index, leaf in self.layout.blocks(self.tree, self.axes):
-            value = estimate(leaf.terms.get(UNIT, 0.0))
+        check_size(self.layout.entries(self.variables), MAX_CELLS, "cells in one potential", advice)
+        table = np.empty([self.layout.sizes[axis] for axis in self.variables])
+        for index, leaf in self.layout.blocks(self.tree, self.variables):
+            value = comparable(leaf.terms.get(UNIT, 0.0))
             table[index] = log_size(value) if value > 0 else -math.inf
         return table
 
@@ -94,13 +100,15 @@ class Factor:
 
     @cached_property
     def in_floats(self) -> FloatTree:
-        return FloatTree(self.exact, [self.layout.variables[axis] for axis in self.axes])
+        return FloatTree(self.exact, [self.layout.variables[axis] for axis in self.variables])
 
     def log_values(self, particles: Particles) -> Array:
         """Return the logarithm of the factor at each sample."""
         if not self.mentioned:
-            return np.asarray(self.log_table[tuple([particles.cells[axis] for axis in self.axes])])
-        columns = self.layout.columns(particles, self.axes)
+            return np.asarray(
+                self.log_table[tuple([particles.cells[axis] for axis in self.variables])]
+            )
+        columns = self.layout.columns(particles, self.variables)
         return self.in_floats.log_values(columns, particles.cells.shape[1])
 
 
@@ -111,7 +119,8 @@ class Bucket:
     rest only weigh its cells: as `tables` if their leaves are numbers, and otherwise as `steps`.
     """
 
-    def __init__(self, axis: int, factors: Sequence[Factor], layout: Layout) -> None:
+    def __init__(self, axis: int, factors: Sequence[Factor]) -> None:
+        layout = factors[0].layout
         self.axis, self.layout, variable = axis, layout, layout.variables[axis]
         self.density, self.size = None, layout.sizes[axis]
         weights = np.zeros(self.size)
@@ -122,7 +131,7 @@ class Bucket:
             whole = not all(end.is_finite for end in variable.span)
             curves = [f for f in factors if whole or variable.name in f.mentioned]
             factors = [factor for factor in factors if factor not in curves]
-            self._family = sorted({axis}.union(*[factor.axes for factor in curves]))
+            self._family = sorted({axis}.union(*[factor.variables for factor in curves]))
             tree = product([factor.exact for factor in curves], EXACT)
             family = [layout.variables[each] for each in self._family]
             self.density = FloatDensity(tree, variable, family, layout.cuts[axis])
@@ -135,8 +144,8 @@ class Bucket:
 
     def _add_table(self, factor: Factor) -> None:
         """Keep a table with this variable last, merged with the one before if both are small."""
-        others = tuple(axis for axis in factor.axes if axis != self.axis)
-        table = np.moveaxis(factor.log_table, factor.axes.index(self.axis), -1)
+        others = tuple(axis for axis in factor.variables if axis != self.axis)
+        table = np.moveaxis(factor.log_table, factor.variables.index(self.axis), -1)
         union = tuple(sorted({*others, *self.tables[-1][0]}))
         if self.layout.entries((*union, self.axis)) <= _MERGED_CELLS:
             first, second = (
@@ -146,8 +155,8 @@ class Bucket:
             others, table = union, first + second
         self.tables.append((others, table))
 
-    def weigh(self, particles: Particles, generator: Generator | None = None) -> Array:
-        """Return the logarithm of each cell's weight. With a generator, draw the variable anew."""
+    def restricted_to(self, particles: Particles) -> Univariate:
+        """Return the weight of each cell, where the other variables are as in each sample."""
         cells, layout, size = particles.cells, self.layout, particles.cells.shape[1]
         (axes, table), *others = self.tables
         logs = table[tuple([cells[axis] for axis in axes])] if axes else table[None].repeat(size, 0)
@@ -156,14 +165,10 @@ class Bucket:
         logs = logs.T
         for step in self.steps:
             name, inner = layout.variables[self.axis].name, layout.inner[self.axis]
-            logs += step.in_floats.along(layout.columns(particles, step.axes), size, name, inner)
-        if self.density:
-            columns = layout.columns(particles, self._family)
-            pieces = self.density.pieces(columns, size)
-            logs += self.density.log_masses(pieces, columns)
-        if generator:
-            cells[self.axis] = choose(logs, generator)
-            if self.density:
-                chosen = pieces[cells[self.axis], np.arange(size)]
-                particles.points[self.axis] = self.density.draw(chosen, columns, generator)
-        return logs
+            logs += step.in_floats.along(
+                layout.columns(particles, step.variables), size, name, inner
+            )
+        if not self.density:
+            return Univariate(logs)
+        own = self.density.given(layout.columns(particles, self._family), size)
+        return Univariate(logs + own.log_masses, own.sampler)

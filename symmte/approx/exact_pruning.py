@@ -1,4 +1,7 @@
-"""The settings of Table 2, and the prunings of section 5.1 for a user's exact trees."""
+"""The settings of Table 2, and the prunings of section 5.1 for a user's exact trees.
+
+These functions check their arguments. The algorithms are in `symmte.paper.pruning`.
+"""
 
 from __future__ import annotations
 

@@ -13,10 +13,9 @@ from _exact_core.budget import time_limit
 from _exact_core.names import ByName
 from symmte.algebra.potentials import Array
 from symmte.algebra.variables import Variable
-from symmte.approx.buckets import Bucket, Factor, Particles
+from symmte.approx.buckets import Bucket, Particles
 from symmte.approx.diagnostics import MIN_DRAWS, effective_sample_size, r_hat
 from symmte.approx.estimates import Sampled, generator_for
-from symmte.approx.exact_pruning import SETTINGS
 from symmte.approx.proposals import Proposal
 from symmte.approx.questions import Question, Targets
 from symmte.engine.float_trees import Columns
@@ -67,7 +66,8 @@ def gibbs(
     The `chains` share the `samples`, rounded up, and each first discards `burn_in` sweeps.
     Deterministic tables can trap such a chain. So every `jump_every` sweeps it may jump to a fresh
     importance sample, by Metropolis' rule; None gives the paper's algorithm. A density is fitted
-    with `pieces` equal pieces, or by default with the network's own cuts.
+    with `pieces` equal pieces, or by default with the network's own cuts. The sweep itself is
+    `symmte.paper.simulation.gibbs`.
 
     >>> import symmte
     >>> posteriors = gibbs(symmte.example("garden"), {"Soil": 1.5}, seed=1)
@@ -81,12 +81,12 @@ def gibbs(
         check_count(jump_every, "jump_every", 1)
     generator = generator_for(samples, pieces, seed)
     with time_limit(timeout), np.errstate(all="ignore"):
-        proposal = Proposal(Question(net, evidence, targets, "Gibbs sampling"), SETTINGS["A"])
+        proposal = Proposal(Question(net, evidence, targets, "Gibbs sampling"))
         length = -(-samples // chains)
         kept = proposal.empty(length * chains)
         sweeps = _sweeps(proposal, chains, jump_every, generator)
         for number, state in enumerate(islice(sweeps, burn_in, burn_in + length)):
-            kept.cells[:, number::length], kept.points[:, number::length] = state
+            kept.put(slice(number, None, length), state)
         return Chains(proposal.question, proposal.finish(kept, generator), length, chains, pieces)
 
 
@@ -97,12 +97,8 @@ def _sweeps(
     tries, log_weights = proposal.draw(max(_TRIES, chains), generator)
     proposal.question.check_weights(log_weights)
     start = tries.take(np.resize(np.flatnonzero(log_weights > -np.inf), chains))
-    blankets: dict[int, list[Factor]] = {axis: [] for axis in proposal.question.free}
-    for factor in proposal.factors:
-        for axis in factor.axes:
-            blankets[axis].append(factor)
-    conditionals = [Bucket(*blanket, proposal.layout).weigh for blanket in blankets.items()]
-    for sweep, state in enumerate(simulation.gibbs(start, conditionals, generator), 1):
+    chain = simulation.gibbs(start, proposal.question.free, proposal.factors, Bucket, generator)
+    for sweep, state in enumerate(chain, 1):
         yield state
         if jump_every and sweep % jump_every == 0:
             _jump(state, proposal, generator)
@@ -112,4 +108,4 @@ def _jump(state: Particles, proposal: Proposal, generator: Generator) -> None:
     """Move each chain to an independent sample, with the ratio of their weights as its chance."""
     fresh, log_weights = proposal.draw(state.cells.shape[1], generator)
     moves = np.log(generator.random(len(log_weights))) < log_weights - proposal.log_weights(state)
-    state.cells[:, moves], state.points[:, moves] = fresh.take(moves)
+    state.put(moves, fresh.take(moves))

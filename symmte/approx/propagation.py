@@ -66,7 +66,8 @@ def penniless(
 
     Every leaf keeps a constant and `alpha` other terms; None keeps all. `eps_join` and `eps_dis`
     are the thresholds of PRUNE MERGE and PRUNE DISCRETE. `setting`, "A" to "E", names a column of
-    Table 2 instead. Symbols and sloped regions raise `QueryError`.
+    Table 2 instead. Symbols and sloped regions raise `QueryError`. The algorithm itself is in
+    `symmte.paper.penniless`.
 
     >>> import symmte
     >>> penniless(symmte.example("garden"), {"Soil": 1.5})["Rain"]

@@ -14,6 +14,7 @@ from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous
 from symmte.approx.arithmetic import in_floating_point, require_accuracy
 from symmte.approx.buckets import Bucket, Factor, Layout, Particles
+from symmte.approx.exact_pruning import SETTINGS
 from symmte.approx.pruned_plans import PrunedTrees
 from symmte.approx.questions import Question
 from symmte.engine.executor import execute
@@ -38,7 +39,10 @@ class Proposal:
     """
 
     def __init__(
-        self, question: Question, setting: Setting, max_cells: int = DEFAULT_MAX_CELLS
+        self,
+        question: Question,
+        setting: Setting = SETTINGS["A"],
+        max_cells: int = DEFAULT_MAX_CELLS,
     ) -> None:
         self.question, self.layout = question, Layout(question)
         planner = question.planner()
@@ -64,8 +68,7 @@ class Proposal:
         self.factors = [factors[step] for step in planner.sources]
         self.messages = [factors[step] for step in messages]
         self.buckets = [
-            Bucket(axis, [factors[step] for step in steps], self.layout)
-            for axis, steps in order.items()
+            Bucket(axis, [factors[step] for step in steps]) for axis, steps in order.items()
         ]
 
     def _parts(self, max_cells: int, axis: int, bucket: list[Step]) -> list[list[Step]]:
@@ -103,11 +106,14 @@ class Proposal:
         logs = np.zeros(particles.cells.shape[1])
         for bucket in self.buckets:
             for block in blocks(len(logs), bucket.size):
-                logs[block] += log_sum(bucket.weigh(particles.take(block), generator))
+                f = bucket.restricted_to(some := particles.take(block))
+                logs[block] += log_sum(f.log_masses)
+                if generator:
+                    some[bucket.axis] = f.simulate(generator)
         for message in self.messages:
             check_time()
             logs -= message.log_values(particles)
-        logs += sum(factor.log_values(particles) for factor in self.factors if not factor.axes)
+        logs += sum(factor.log_values(particles) for factor in self.factors if not factor.variables)
         return np.where(logs < np.inf, logs, -np.inf)  # 0 / 0 is a sample that cannot occur
 
     def finish(self, particles: Particles, generator: Generator) -> dict[Name, Array]:
@@ -123,5 +129,6 @@ class Proposal:
                 given = {each.name: columns[each.name][block] for each in scope}
                 cells = particles.cells[axis, block]
                 pieces = density.pieces(given, len(cells))[cells, np.arange(len(cells))]
-                particles.points[axis, block] = density.draw(pieces, given, generator)
+                only = pieces[None], given, np.zeros((1, len(cells)))
+                _, particles.points[axis, block] = density.draw(*only, generator)
         return columns | {v.name: particles.points[axis] for axis, v in question.flat.items()}

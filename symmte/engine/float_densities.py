@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ from symmte.engine.float_trees import (
 from symmte.numbers.constants import ONE, ZERO
 from symmte.numbers.domains import Balls
 from symmte.paper import simulation
-from symmte.paper.simulation import log_c, log_sum
+from symmte.paper.simulation import Univariate, log_c, log_sum
 
 _LEAST_EFFICIENCY = math.log(0.02)  # of rejection, below which inverting the cdf is quicker
 _CDF_TOLERANCE = 1e-8
@@ -40,7 +41,7 @@ _MAX_STEPS = 200
 _LOW, _HIGH = "\0low", "\0high"  # names for the ends of a piece, which no variable has
 
 
-class Piece(NamedTuple):
+class Branch(NamedTuple):
     """A `leaf` that holds from the greatest of `lows` to the least of `highs`.
 
     The leaf is written in distances from its origins, and the ends are such distances too. They
@@ -52,7 +53,7 @@ class Piece(NamedTuple):
     highs: list[Linear]
 
     @classmethod
-    def of(cls, leaf: Leaf, region: Region, name: str) -> Piece:
+    def of(cls, leaf: Leaf, region: Region, name: str) -> Branch:
         """Return the piece of the variable called `name` that a branch of a tree describes."""
         centred = Centred(leaf, region, name)
         sides = {
@@ -99,6 +100,16 @@ def _binding(ends: list[Linear], sign: int, ranges: dict[str, Span]) -> list[Lin
     return ends
 
 
+@dataclass(kw_only=True)
+class _Chosen(simulation.Piece):
+    """The piece of each sample. Rejection would take too long for the `hard` samples."""
+
+    rows: Array
+    numbers: Array
+    points: Columns
+    hard: Array = field(default_factory=lambda: np.arange(0))
+
+
 class FloatDensity:
     """The density of `variable` in proportion to a tree over `variables`, given the others.
 
@@ -115,7 +126,7 @@ class FloatDensity:
         self.name, self._span = variable.name, variable.span
         self._others = [v.name for v in variables if v != variable and isinstance(v, Continuous)]
         self._parts = Parts(tree, variables, variable.name)
-        self._pieces = [Piece(Centred(ZERO_LEAF, {}), [Linear()], [Linear()])]
+        self._pieces = [Branch(Centred(ZERO_LEAF, {}), [Linear()], [Linear()])]
         rows = []
         for region, row in self._parts.parts:
             cells = [(cell, trees.restrict(row, variable, cell)) for cell in spans(grid)]
@@ -133,7 +144,7 @@ class FloatDensity:
         assert isinstance(leaf, Leaf)
         if not leaf.terms:
             return 0
-        self._pieces.append(Piece.of(leaf, region, self.name))
+        self._pieces.append(Branch.of(leaf, region, self.name))
         return len(self._pieces) - 1
 
     @cached_property
@@ -143,6 +154,11 @@ class FloatDensity:
     @cached_property
     def _cdfs(self) -> FloatLeaves:
         return FloatLeaves([partial(p.mass, self.name, up_to_high=True) for p in self._pieces])
+
+    def given(self, columns: Columns, size: int) -> Univariate:
+        """Return the density for each of `size` samples, in which the others have these values."""
+        numbers = self.pieces(columns, size)
+        return Univariate(self.log_masses(numbers, columns), partial(self.draw, numbers, columns))
 
     def pieces(self, columns: Columns, size: int) -> Array:
         """Return the numbers of the pieces that each of `size` samples has, in a column."""
@@ -166,38 +182,52 @@ class FloatDensity:
         masses[wide] = self._masses.log_values(numbers[wide], _rows(points, wide))
         return masses
 
-    def draw(self, numbers: Array, columns: Columns, generator: Generator) -> Array:
-        """Draw a point for each sample, within the one piece whose number it has."""
-        check_time()
-        points, leaves = self._points(numbers, columns), self._leaves
+    def draw(
+        self, numbers: Array, columns: Columns, log_masses: Array, generator: Generator
+    ) -> tuple[Array, Array]:
+        """Choose one of the pieces that `numbers` has for each sample, and draw a point in it."""
+        piece, x = simulation.simulate(
+            log_masses, partial(self._chosen, numbers, columns), generator
+        )
+        if len(hard := piece.hard):
+            x[hard] = self._invert(piece.numbers[hard], _rows(piece.points, hard), generator)
+        x = np.clip(np.nan_to_num(x), piece.alpha, piece.beta)  # one without mass gets no weight
+        if self.name in self._origins:
+            x = x + self._origins[self.name].at(piece.numbers, columns)
+        return piece.rows, np.clip(x, self._span.low.rank, self._span.high.rank)
+
+    def _chosen(self, numbers: Array, columns: Columns, rows: Array) -> _Chosen:
+        """Write the piece in the chosen row of each sample as the paper's sampler takes it."""
+        numbers, leaves = numbers[rows, np.arange(len(rows))], self._leaves
+        points = self._points(numbers, columns)
         low, high = points[_LOW], points[_HIGH]
         signs, log_a = leaves.terms(numbers, points)
         k = leaves.rates[self.name][:, numbers] if self.name in leaves.rates else 0 * signs
         if leaves.is_plain:
-            x = simulation.simulate(log_a, k, low, high, generator)
-        else:
-            if self.name in leaves.powers:  # a power is at most its value at the farther end
-                powers = leaves.powers[self.name][:, numbers]
-                signs = np.where(powers % 2 == 1, abs(signs), signs)
-                log_a = log_a + np.where(powers > 0, powers * np.log(np.maximum(-low, high)), 0)
-            log_a, x = np.where(signs > 0, log_a, -np.inf), _inside(low, high, 1)
-            masses = self.log_masses(numbers, columns)
-            easy = masses - log_sum(log_a + log_c(k, low, high)) > _LEAST_EFFICIENCY
-            log_f = partial(self._log_density, numbers[easy], _rows(points, easy))
-            ends = low[easy], high[easy]
-            x[easy] = simulation.simulate(log_a[:, easy], k[:, easy], *ends, generator, log_f)
-            if (hard := ~easy & (masses > -np.inf)).any():
-                x[hard] = self._invert(numbers[hard], _rows(points, hard), masses[hard], generator)
-        x = np.clip(np.nan_to_num(x), low, high)  # a piece without mass gets no weight
-        if self.name in self._origins:
-            x = x + self._origins[self.name].at(numbers, columns)
-        return np.asarray(np.clip(x, self._span.low.rank, self._span.high.rank))
+            return _Chosen(log_a, k, low, high, rows=rows, numbers=numbers, points=points)
+        if self.name in leaves.powers:  # a power is at most its value at the farther end
+            powers = leaves.powers[self.name][:, numbers]
+            signs = np.where(powers % 2 == 1, abs(signs), signs)
+            log_a = log_a + np.where(powers > 0, powers * np.log(np.maximum(-low, high)), 0)
+        log_a, masses = np.where(signs > 0, log_a, -np.inf), self.log_masses(numbers, columns)
+        easy = masses - log_sum(log_a + log_c(k, low, high)) > _LEAST_EFFICIENCY
+
+        def log_f(x: Array, samples: Array) -> Array:
+            logs, own = np.full(len(x), np.inf), easy[samples]  # the others leave the loop at once
+            logs[own] = self._log_density(numbers, points, x[own], samples[own])
+            return logs
+
+        hard = np.flatnonzero(~easy & (masses > -np.inf))
+        return _Chosen(
+            log_a, k, low, high, log_f, rows=rows, numbers=numbers, points=points, hard=hard
+        )
 
     def _log_density(self, numbers: Array, points: Columns, x: Array, rows: Array) -> Array:
         return self._leaves.log_values(numbers[rows], {**_rows(points, rows), self.name: x})
 
-    def _invert(self, numbers: Array, points: Columns, mass: Array, generator: Generator) -> Array:
+    def _invert(self, numbers: Array, points: Columns, generator: Generator) -> Array:
         """Solve cdf(x) = u for a uniform u, by Newton's method within a shrinking bracket."""
+        mass = self._masses.log_values(numbers, points)
         low, high, u = points[_LOW].copy(), points[_HIGH].copy(), generator.random(len(numbers))
         decays = abs(self._leaves.rates.get(self.name, np.zeros_like(self._leaves.logs)))
         powers = self._leaves.powers.get(self.name, 0)

@@ -238,7 +238,7 @@ class Planner:
                 steps += message if other != but else ()
             return steps
 
-        for sender, receiver in tree.schedule(homes.values()):
+        for sender, receiver in tree.towards_the_root() + tree.from_the_root(homes.values()):
             check_time()
             separator = tree.separator(sender, receiver)
             steps = self.project(gathered(sender, receiver), separator)

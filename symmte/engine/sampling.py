@@ -21,7 +21,7 @@ from symmte.engine.float_trees import Columns, FloatTree
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import to_float
 from symmte.paper.operations import marginalize_out
-from symmte.paper.simulation import choose, log_sum
+from symmte.paper.simulation import Univariate, log_sum
 
 Seed: TypeAlias = int | np.random.SeedSequence | Generator | None
 
@@ -75,14 +75,10 @@ def draw(
     for block in blocks(size, density.size if isinstance(own, Continuous) else 8 * len(states)):
         given, count = {v.name: columns[v.name][block] for v in others}, block.stop - block.start
         if isinstance(own, Continuous):
-            pieces = density.pieces(given, count)
-            weights = density.log_masses(pieces, given)
-            chosen = pieces[choose(weights, generator), np.arange(count)]
-            values[block] = density.draw(chosen, given, generator)
+            f = density.given(given, count)
         else:
-            weights = table.along(given, count, own.name, states)
-            values[block] = choose(weights, generator)
-        log_masses[block] = log_sum(weights)
+            f = Univariate(table.along(given, count, own.name, states))
+        (_, values[block]), log_masses[block] = f.simulate(generator), log_sum(f.log_masses)
     return values, log_masses
 
 

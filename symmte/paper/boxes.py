@@ -1,12 +1,12 @@
-"""The box of a leaf, and the means and bounds over it that the prunings of section 5.1 need.
+"""The hypercube Ω_Z of a node, and the integrals and bounds over it that section 5.1 needs.
 
-They ask for the same ones again and again, so each side of a box remembers its answers.
+The prunings ask for the same ones again and again, so each side remembers its answers.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -20,9 +20,9 @@ from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import Span, spans
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.positivity import UnprovedError, negative_place
-from symmte.algebra.trees import Split, Tree
+from symmte.algebra.trees import Split
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.numbers.constants import ZERO, Value
+from symmte.numbers.constants import ONE, ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.signs import accurate_ball, endpoints
 from symmte.numbers.sums import Factor, factor_at
@@ -46,7 +46,7 @@ def as_exact(leaf: Leaf) -> Leaf:
 _decimal = lru_cache(maxsize=4096)(to_rational)
 
 
-def estimate(value: Value) -> float | arb:
+def comparable(value: Value) -> float | arb:
     """Return a number that compares as `value` does, up to rounding."""
     if isinstance(value, float):
         return value
@@ -56,7 +56,8 @@ def estimate(value: Value) -> float | arb:
 class Side(dict[Factor, tuple[Value, Value, Value]]):
     """An interval of one variable. It maps a factor to its mean, least and greatest value there.
 
-    Those and the `width` make sense only on a `regular` side: bounded, and more than a point.
+    Those make sense only on a `regular` side, which is bounded and more than a point. Any other
+    counts as having the `width` 1.
     """
 
     def __init__(self, name: str, span: Span, domain: Domain) -> None:
@@ -64,15 +65,17 @@ class Side(dict[Factor, tuple[Value, Value, Value]]):
         self.low: Value = span.low.limit(domain)
         self.high: Value = span.high.limit(domain)
         self.regular = span.low.is_finite and span.high.is_finite and not span.is_point
-        self.width = domain.rational(span.high.value - span.low.value)
+        self.width = domain.rational(span.high.value - span.low.value if self.regular else ONE)
 
     def __missing__(self, factor: Factor) -> tuple[Value, Value, Value]:
         _, power, rate = factor
         places = [self.low, self.high]
         if power:  # z^power · exp(rate · z) can also turn at 0 and at −power / rate
             turns = map(self.domain.convert, [ZERO] if rate == 0 else [ZERO, -power / rate])
-            places += [z for z in turns if estimate(self.low) < estimate(z) < estimate(self.high)]
-        values = sorted([factor_at(power, rate, z, self.domain) for z in places], key=estimate)
+            places += [
+                z for z in turns if comparable(self.low) < comparable(z) < comparable(self.high)
+            ]
+        values = sorted([factor_at(power, rate, z, self.domain) for z in places], key=comparable)
         term = Leaf({Monomial((factor,)): 1 / self.width})
         [mean] = integrate(term, self.name, self.low, self.high, self.domain).terms.values() or [0]
         self[factor] = mean, values[0], values[-1]
@@ -105,44 +108,41 @@ class Geometry(dict[tuple[str, Span], Side]):
 
 @dataclass(slots=True)
 class Term:
-    """A term of a leaf, with bounds on it in a box, and its `weight` there over the volume."""
+    """A term `a` · `monomial` of a leaf, with its integral and its extremes over a box."""
 
     monomial: Monomial
-    coefficient: Value
-    weight: Value
-    absolute_weight: float | arb
-    least: Value
-    greatest: Value
+    a: Value
+    integral: Value
+    minimum: Value
+    maximum: Value
 
 
+@dataclass(slots=True)
 class Box:
-    """Where a node of a tree applies: a side for each continuous variable.
+    """The hypercube on which a node of a tree applies: a side for each continuous variable.
 
     `copies` counts the configurations of the discrete variables that share the node.
     """
 
-    __slots__ = ("copies", "geometry", "sides")
+    sides: dict[str, Side]
+    copies: int
+    geometry: Geometry
 
-    def __init__(self, sides: dict[str, Side], copies: int, geometry: Geometry) -> None:
-        self.sides, self.copies, self.geometry = sides, copies, geometry
+    def of_children(self, node: Split) -> list[Box]:
+        """Return the box of each child of a node."""
+        name, count, geometry = node.variable.name, len(node.children), self.geometry
+        if not node.cuts:
+            return [Box(self.sides, self.copies // count, geometry)] * count
+        sides = geometry.pieces(name, node.cuts)
+        return [Box({**self.sides, name: side}, self.copies, geometry) for side in sides]
 
-    def within(self, name: str, span: Span) -> Box:
-        """Return the box with another interval for one variable."""
+    def joined(self, other: Box, name: str) -> Box:
+        """Return the union with the box that follows this one along a variable."""
+        span = Span(self.sides[name].span.low, other.sides[name].span.high)
         return Box({**self.sides, name: self.geometry[name, span]}, self.copies, self.geometry)
 
-    def below(self, node: Split) -> Iterator[tuple[Tree, Box]]:
-        """Pair each child of a node with its box."""
-        if node.cuts:
-            name, geometry = node.variable.name, self.geometry
-            sides = geometry.pieces(name, node.cuts)
-            boxes = [Box({**self.sides, name: side}, self.copies, geometry) for side in sides]
-        else:
-            count = len(node.children)
-            boxes = [Box(self.sides, self.copies // count, self.geometry)] * count
-        return zip(node.children, boxes, strict=True)
-
-    def is_regular(self, leaf: Leaf | None = None) -> bool:
-        """Tell whether all sides are regular, or all those of the variables that `leaf` has."""
+    def has_volume(self, leaf: Leaf | None = None) -> bool:
+        """Tell whether the box is bounded and not flat: wholly, or in the variables of `leaf`."""
         irregular = [name for name, side in self.sides.items() if not side.regular]
         return not irregular or (leaf is not None and leaf.names.isdisjoint(irregular))
 
@@ -151,28 +151,25 @@ class Box:
         """The product of the widths."""
         return math.prod([side.width for side in self.sides.values()])
 
-    def weighed_terms(self, leaf: Leaf) -> list[Term]:
+    def terms_of(self, leaf: Leaf) -> list[Term]:
         """Describe each term of a leaf but the constant."""
-        terms, sides = [], self.sides
-        for monomial, value in leaf.terms.items():
-            if not monomial.factors:
-                continue
-            mean = least = greatest = value
-            if isinstance(value, float):  # floats are used only while all terms are positive
-                for factor in monomial.factors:
-                    share, _, high = sides[factor[0]][factor]
-                    mean, greatest = mean * share, greatest * high
-                terms.append(Term(monomial, value, mean, mean, 0, greatest))
-            else:
-                for factor in monomial.factors:
-                    share, low, high = sides[factor[0]][factor]
+        terms, sides, volume = [], self.sides, self.volume
+        for monomial, a in leaf.terms.items():
+            integral, least, greatest = a * volume, a, a
+            for factor in monomial.factors:
+                mean, low, high = sides[factor[0]][factor]
+                integral = integral * mean
+                if isinstance(a, float):  # floats are used only while all terms are positive
+                    least, greatest = 0, greatest * high
+                else:
                     ends = [least * low, least * high, greatest * low, greatest * high]
-                    mean, (least, *_, greatest) = mean * share, sorted(ends, key=estimate)
-                terms.append(Term(monomial, value, mean, abs(estimate(mean)), least, greatest))
+                    least, *_, greatest = sorted(ends, key=comparable)
+            if monomial.factors:
+                terms.append(Term(monomial, a, integral, least, greatest))
         return terms
 
-    def weight(self, leaf: Leaf) -> Value:
-        """Return the integral of a leaf."""
+    def integral(self, leaf: Leaf) -> Value:
+        """Return the integral of a leaf, which the paper calls its weight."""
         mean, sides = 0, self.sides
         for monomial, value in leaf.terms.items():
             for factor in monomial.factors:
@@ -180,15 +177,15 @@ class Box:
             mean = mean + value
         return mean * self.volume
 
-    def weighted_square(self, leaf: Leaf, gap: Leaf) -> Value:
-        """Return the integral of leaf · gap².
+    def expected_square(self, gap: Leaf, leaf: Leaf) -> Value:
+        """Return the integral of leaf · gap², summed over the `copies`.
 
         That product has a cube of terms, so gentle leaves in floats go by Gauss' rule instead,
         which is good to about four digits.
         """
         monomials, names = list(leaf.terms | gap.terms), sorted(leaf.names | gap.names)
         if not 0 < len(names) <= 5 or not isinstance(self.sides[names[0]].width, float):
-            return self.weight(gap * gap * leaf)
+            return self.integral(gap * gap * leaf) * self.copies
         rates = np.zeros((len(names), len(monomials)))
         for column, monomial in enumerate(monomials):
             for name, _, rate in monomial.factors:
@@ -196,17 +193,17 @@ class Box:
         values, weights = np.ones((1, len(monomials))), np.ones(1)
         for side, own in zip(map(self.sides.__getitem__, names), rates, strict=True):
             if abs(own).max() * side.width > _GENTLE:
-                return self.weight(gap * gap * leaf)
+                return self.integral(gap * gap * leaf) * self.copies
             along = np.exp(np.outer(side.low + side.width * (_NODES + 1) / 2, own))
             values = (values[:, None] * along).reshape(-1, len(monomials))
             weights = np.outer(weights, _WEIGHTS / 2).ravel()
         height, distance = (values @ [f.terms.get(m, 0) for m in monomials] for f in (leaf, gap))
-        return weights @ (height * distance**2) * self.volume
+        return weights @ (height * distance**2) * self.volume * self.copies
 
     def is_nonnegative(self, leaf: Leaf) -> bool:
         """Tell whether a leaf is nowhere negative, up to rounding."""
-        least = sum([term.least for term in self.weighed_terms(leaf)], leaf.terms.get(UNIT, 0))
-        if estimate(least) >= 0:
+        least = sum([term.minimum for term in self.terms_of(leaf)], leaf.terms.get(UNIT, 0))
+        if comparable(least) >= 0:
             return True
         with suppress(UnprovedError):
             sides = {name: self.sides[name].span for name in leaf.names}

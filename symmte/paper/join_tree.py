@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable
 from typing import Generic, TypeVar
 
 from _exact_core.display import Drawn
@@ -72,16 +72,18 @@ class JoinTree(Drawn, Generic[V]):
     def separator(self, first: int, second: int) -> frozenset[V]:
         return self.cliques[first] & self.cliques[second]
 
-    def schedule(self, wanted: Iterable[int]) -> Iterator[tuple[int, int]]:
-        """Yield sender and receiver: every message up, then those down to the `wanted` nodes."""
-        yield from ((node, self.parent[node]) for node in self.cliques if node != self.root)
-        on_the_way = set(wanted)
-        for node in self.cliques:
-            if node in on_the_way and node != self.root:
-                on_the_way.add(self.parent[node])
-        for node in reversed(self.cliques):
-            if node in on_the_way and node != self.root:
-                yield self.parent[node], node
+    def towards_the_root(self) -> list[tuple[int, int]]:
+        """List each node with its parent, children first."""
+        return [(node, self.parent[node]) for node in self.cliques if node != self.root]
+
+    def from_the_root(self, wanted: Iterable[int]) -> list[tuple[int, int]]:
+        """List each parent with its child on the way to the `wanted` nodes, parents first."""
+        on_the_way, edges = set(wanted), []
+        for node, parent in self.towards_the_root():
+            if node in on_the_way:
+                on_the_way.add(parent)
+                edges.append((parent, node))
+        return edges[::-1]
 
     def __repr__(self) -> str:
         widest = max(map(len, self.cliques.values()))

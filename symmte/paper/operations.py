@@ -5,7 +5,7 @@ Definition 5, the restricted tree, is `restrict` in `symmte.algebra.trees`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from symmte.algebra.calculus import integrate
@@ -19,91 +19,89 @@ from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.sums import check_terms
 
 
-def combine(first: Tree, second: Tree) -> Tree:
-    """COMBINE: return the product of two mixed trees.
+def combine(T1: Tree, T2: Tree) -> Tree:
+    """COMBINE (3.1): return the product of two mixed trees.
+
+    The root of one tree becomes the root of the result. Under each of its arcs, which is a state or
+    an interval, the child is combined with the other tree restricted to that arc.
 
     >>> from flint import fmpq
     >>> from symmte.algebra.trees import from_table, leaves
-    >>> y = Discrete("Y", ["a", "b"])
-    >>> leaves(combine(from_table([y], map(fmpq, [2, 3])), from_table([y], map(fmpq, [5, 7]))))
+    >>> Y = Discrete("Y", ["a", "b"])
+    >>> leaves(combine(from_table([Y], map(fmpq, [2, 3])), from_table([Y], map(fmpq, [5, 7]))))
     [Leaf(10), Leaf(21)]
     """
-    if isinstance(first, Leaf) and isinstance(second, Leaf):
-        return first * second
-    if not (size(first) and size(second)):  # a tree without terms is zero
+    if isinstance(T1, Leaf):
+        if isinstance(T2, Leaf):
+            return T1 * T2  # step 3
+        T1, T2 = T2, T1  # step 4 is step 5 with the trees exchanged
+    if _is_null(T1) or _is_null(T2):  # a shortcut that the paper does not take
         return ZERO_LEAF
-    return _under_each_arc(first, second, combine)
+    X = T1.variable  # step 5
+    return _under(T1, (combine(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
 
 
-def add(first: Tree, second: Tree) -> Tree:
-    """SUM: return the sum of two mixed trees. It is COMBINE with sums in place of products."""
-    if not (size(first) and size(second)):
-        return first if size(first) else second
-    if isinstance(first, Leaf) and isinstance(second, Leaf):
-        return first + second
-    return _under_each_arc(first, second, add)
+def add(T1: Tree, T2: Tree) -> Tree:
+    """SUM (3.1): return the sum of two mixed trees. It is COMBINE with sums for products."""
+    if _is_null(T1) or _is_null(T2):
+        return T2 if _is_null(T1) else T1
+    if isinstance(T1, Leaf):
+        if isinstance(T2, Leaf):
+            return T1 + T2
+        T1, T2 = T2, T1
+    X = T1.variable
+    return _under(T1, (add(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
 
 
-def _under_each_arc(first: Tree, second: Tree, operation: Callable[[Tree, Tree], Tree]) -> Split:
-    """Steps 4 and 5 of COMBINE: keep one root, and restrict the other tree to each of its arcs."""
-    if isinstance(first, Leaf):
-        first, second = second, first
-    assert isinstance(first, Split)
-    children, terms = [], 0
-    for arc, child in first.arcs():
-        children.append(operation(child, restrict(second, first.variable, arc)))
-        terms += size(children[-1])
-        check_terms(terms)
-    return first.with_children(children)
-
-
-def marginalize_out(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Tree:
-    """MARGINALISE OUT: sum or integrate each of `variables` over all its values."""
-    for variable in variables:
-        if isinstance(variable, Continuous):
-            tree = integrate_out(tree, variable, variable.span, domain)
+def marginalize_out(T: Tree, variables: Iterable[Variable], domain: Domain) -> Tree:
+    """MARGINALISE OUT (3.1): sum or integrate each of `variables` over all its values."""
+    for X_i in variables:
+        if isinstance(X_i, Continuous):
+            T = integrate_out(T, X_i, X_i.span, domain)
         else:
-            assert isinstance(variable, Discrete)
-            tree = sum_out(tree, variable)
-    return tree
+            assert isinstance(X_i, Discrete)
+            T = sum_out(T, X_i)
+    return T
 
 
-def sum_out(tree: Tree, variable: Discrete) -> Tree:
-    """SUM OUT: add a tree over the states of a variable.
+def sum_out(T: Tree, X_i: Discrete) -> Tree:
+    """SUM OUT (3.1): add a tree over the states of X_i.
 
-    A branch that does not split on the variable counts once for each of its states.
+    The paper assumes that X_i is on every branch. A branch without it counts once for each state.
 
     >>> from flint import fmpq
     >>> from symmte.algebra.trees import from_table
-    >>> y = Discrete("Y", ["a", "b"])
-    >>> sum_out(from_table([y], map(fmpq, [2, 3])), y), sum_out(Leaf.constant(fmpq(4)), y)
+    >>> Y = Discrete("Y", ["a", "b"])
+    >>> sum_out(from_table([Y], map(fmpq, [2, 3])), Y), sum_out(Leaf.constant(fmpq(4)), Y)
     (Leaf(5), Leaf(8))
     """
-    if isinstance(tree, Leaf):
-        return tree * len(variable.states)
-    if tree.variable.name == variable.name:
-        return add_all(tree.children)
-    return tree.with_children([sum_out(child, variable) for child in tree.children])
+    if isinstance(T, Leaf):
+        return T * len(X_i.states)
+    if T.variable.name == X_i.name:  # step 2a
+        return add_all(T.children)
+    return T.with_children([sum_out(child, X_i) for child in T.children])  # steps 2b and 3
 
 
-def integrate_out(tree: Tree, variable: Continuous, span: Span, domain: Domain = EXACT) -> Tree:
-    """INTEGRATE OUT: integrate a tree over the interval `span` of a variable.
+def integrate_out(T: Tree, X_i: Continuous, span: Span, domain: Domain = EXACT) -> Tree:
+    """INTEGRATE OUT (3.1): integrate a tree over the interval `span` = (a, b) of X_i.
 
-    >>> z = Continuous("z", 0, 3)
-    >>> integrate_out(Leaf.variable("z"), z, z.span)
+    `domain` is the kind of number to compute with: exact ones, balls or floats.
+
+    >>> Z = Continuous("z", 0, 3)
+    >>> integrate_out(Leaf.variable("z"), Z, Z.span)
     Leaf(9/2)
     """
     if span.is_empty or span.is_point:
         return ZERO_LEAF
-    if isinstance(tree, Leaf):
+    if isinstance(T, Leaf):  # step 2
         a, b = span.low.limit(domain), span.high.limit(domain)
-        return integrate(tree, variable.name, a, b, domain)
-    if tree.forms and is_sloped(tree, variable):  # which the paper's trees never are
-        return integrate_sloped(tree, variable, span, domain)
-    if tree.variable.name != variable.name:
-        return tree.with_children([integrate_out(c, variable, span, domain) for c in tree.children])
-    pieces = zip(tree.children, spans(tree.cuts), strict=True)
-    return add_all([integrate_out(c, variable, span.intersect(s), domain) for c, s in pieces])
+        return integrate(T, X_i.name, a, b, domain)
+    if T.forms and is_sloped(T, X_i):  # beyond the paper: T has a cut such as X_i < X_j
+        return integrate_sloped(T, X_i, span, domain)
+    if T.variable.name != X_i.name:  # steps 4 and 5b
+        return T.with_children([integrate_out(T_h, X_i, span, domain) for T_h in T.children])
+    arcs = zip(spans(T.cuts), T.children, strict=True)  # step 5a
+    return add_all([integrate_out(T_h, X_i, span.intersect(arc), domain) for arc, T_h in arcs])
 
 
 def product(trees: Sequence[Tree], domain: Domain) -> Tree:
@@ -121,3 +119,18 @@ def add_all(trees: Sequence[Tree]) -> Tree:
 def total(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Value:
     """Return the mass of a tree over `variables`, which must include all of its own."""
     return scalar(marginalize_out(tree, variables, domain), domain)
+
+
+def _is_null(tree: Tree) -> bool:
+    """Tell whether a tree has no terms at all, and so is zero everywhere."""
+    return size(tree) == 0
+
+
+def _under(node: Split, children: Iterable[Tree]) -> Split:
+    """Put new children under the label and the arcs of a node. Stop early if they are too large."""
+    made, terms = [], 0
+    for child in children:
+        made.append(child)
+        terms += size(child)
+        check_terms(terms)
+    return node.with_children(made)

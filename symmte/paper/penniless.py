@@ -17,9 +17,11 @@ LARGE_PRODUCT = 20_000  # terms
 def penniless(
     mailboxes: Mailboxes, wanted: Iterable[int], setting: Setting, geometry: Geometry
 ) -> None:
-    """Penniless: propagate as Shenoy-Shafer does, but PRUNE after each operation on a message.
+    """Penniless (5.2): propagate as Shenoy-Shafer does, but PRUNE each product and each message.
 
-    The paper's PropagateUp and PropagateDown are the two halves of `shenoy_shafer`.
+    The paper's PropagateUp and PropagateDown are the two halves of `shenoy_shafer`, and `message`
+    is the body that they share. A message leaves out the one from its recipient, where
+    PropagateDown misprints C₁. `geometry` has the kind of number to compute with, as in `prune`.
 
     >>> import symmte
     >>> net = symmte.example("garden")
@@ -30,7 +32,7 @@ def penniless(
     >>> {len(leaf.terms) for message in boxes.messages.values() for leaf in leaves(message)}
     {1}
     """
-    for clique, variables in mailboxes.join_tree.cliques.items():
+    for clique, variables in mailboxes.join_tree.cliques.items():  # step 2
         own = combine_all(mailboxes.potentials[clique], variables, setting, geometry)
         mailboxes.potentials[clique] = [own]
 

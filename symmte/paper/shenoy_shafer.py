@@ -52,11 +52,12 @@ def project(
 def shenoy_shafer(
     mailboxes: Mailboxes, wanted: Iterable[int], project: Projection = project
 ) -> None:
-    """Send every message to the root, and from there those that the `wanted` cliques need.
+    """Shenoy-Shafer (4 and 5): send messages from the leaves to the root, and then back.
 
     The message from Ci to Cj is equation (2): the product of Ci's potential and of the messages
     from its other neighbours, marginalised down to Ci ∩ Cj. Afterwards, what a wanted clique has
-    gathered multiplies to its marginal.
+    gathered multiplies to its marginal. The paper sends back to all cliques, and this only as far
+    as the `wanted` ones.
 
     >>> import symmte
     >>> net = symmte.example("garden")
@@ -69,7 +70,6 @@ def shenoy_shafer(
     >>> symmte.MixedTree(marginal, rain) == net.query("Rain").tree
     True
     """
-    cliques = mailboxes.join_tree.cliques
-    for i, j in mailboxes.join_tree.schedule(wanted):
-        factors = mailboxes.gathered(i, but=j)
-        mailboxes.messages[i, j] = project(factors, cliques[i], cliques[i] & cliques[j])
+    J, C = mailboxes.join_tree, mailboxes.join_tree.cliques
+    for i, j in J.towards_the_root() + J.from_the_root(wanted):
+        mailboxes.messages[i, j] = project(mailboxes.gathered(i, but=j), C[i], C[i] & C[j])

@@ -6,8 +6,9 @@ underflows. Callers silence numpy's warnings about log(0), which stands for a mi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -15,71 +16,91 @@ from numpy.random import Generator
 from _exact_core.budget import check_time
 from symmte.algebra.potentials import Array
 
-Configuration = TypeVar("Configuration")
-
 
 def gibbs(
-    configuration: Configuration,
-    conditionals: Sequence[Callable[[Configuration, Generator], object]],
+    x: Configuration,
+    variables: Sequence[int],
+    potentials: Sequence[Phi],
+    product: Callable[[int, list[Phi]], Product[Configuration]],
     generator: Generator,
 ) -> Iterator[Configuration]:
-    """Yield one configuration after another, from an initial one that is changed in place.
+    """Gibbs sampling (6): yield one configuration after another, changing the initial `x` in place.
 
-    Each of `conditionals` simulates one variable anew, from its distribution given the values
-    that its Markov blanket has in the current configuration. For a network these are the buckets
-    of `symmte.approx.buckets`, which `choose` a state or a piece, and then `simulate` within it.
+    Each of the unobserved `variables` Xᵢ is simulated in turn, from its distribution given its
+    Markov blanket. That is in proportion to the `product` of those `potentials` in which Xᵢ occurs,
+    restricted to the values that the other variables have in x. From this function of Xᵢ alone, a
+    state is drawn by `choose`, or a point by `simulate`. Both are below.
 
-    Here two fair coins agree with probability 0.9:
-
-    >>> def given(own, other):
-    ...     return lambda x, generator: x.update({own: x[other] ^ (generator.random() < 0.1)})
-    >>> generator = np.random.default_rng(1)
-    >>> chain = gibbs({"A": 0, "B": 0}, [given("A", "B"), given("B", "A")], generator)
-    >>> round(sum(x["A"] == x["B"] for _, x in zip(range(2000), chain)) / 2000, 1)
-    0.9
+    >>> import symmte
+    >>> from symmte.approx import buckets, proposals, questions
+    >>> garden = questions.Question(symmte.example("garden"), {}, None, "Gibbs sampling")
+    >>> forward, generator = proposals.Proposal(garden), np.random.default_rng(1)
+    >>> x, _ = forward.draw(1000, generator)  # the initial configurations of 1000 chains
+    >>> chain = gibbs(x, range(4), forward.factors, buckets.Bucket, generator)
+    >>> print(np.mean([next(chain).cells[0].mean() for _ in range(10)]).round(1))  # P(Rain = yes)
+    0.3
     """
+    f = {
+        X_i: product(X_i, [phi for phi in potentials if X_i in phi.variables]) for X_i in variables
+    }
     while True:
         check_time()
-        for simulate_given_its_blanket in conditionals:
-            simulate_given_its_blanket(configuration, generator)
-        yield configuration
+        for X_i in variables:
+            x[X_i] = f[X_i].restricted_to(x).simulate(generator)
+        yield x
+
+
+@dataclass
+class Piece:
+    """Equation (3): the piece fᵢ(x) = Σ aⱼ exp(kⱼ x) on (α, β) that each sample has chosen.
+
+    `log_a` and `k` have a row for each positive term. If fᵢ has negative terms too, then
+    `log_f(x, samples)` evaluates the whole of it.
+    """
+
+    log_a: Array
+    k: Array
+    alpha: Array
+    beta: Array
+    log_f: Callable[[Array, Array], Array] | None = None
 
 
 @np.errstate(all="ignore")
 def simulate(
-    log_a: Array,
-    k: Array,
-    alpha: Array,
-    beta: Array,
-    generator: Generator,
-    log_f: Callable[[Array, Array], Array] | None = None,
-) -> Array:
-    """The MTE sampler (6.1): draw each sample from its piece f(x) = Σ aⱼ exp(kⱼ x) on (α, β).
+    log_masses: Array, piece: Callable[[Array], P], generator: Generator
+) -> tuple[P, Array]:
+    """The MTE sampler (6.1): draw a piece fᵢ of a density, and a value x in it, for each sample.
 
-    The piece itself was picked by `choose`. `log_a` and `k` have a row for each positive term. If
-    f has no other terms, this is the composition method. Otherwise pass `log_f(x, samples)`: the
-    positive terms g then only propose x, which is accepted with probability f(x) / g(x).
+    `log_masses` has a row with log ∫ fᵢ for each piece, and `piece(i)` looks up the chosen ones.
+    The composition method picks a piece, then one of its terms, and inverts that term's cdf. With
+    negative terms, the sum g of the positive ones only proposes x, which is accepted with
+    probability fᵢ(x) / g(x). The paper misprints this, and proposes from the negative terms.
 
-    >>> one = np.ones(50_000)
+    The density in proportion to 3 − exp(x) on (0, 1) has one piece, and the mean 0.39:
+
+    >>> one, zero = np.ones(50_000), np.zeros(50_000)
     >>> log_f = lambda x, samples: np.log(3 - np.exp(x))
-    >>> generator = np.random.default_rng(1)
-    >>> x = simulate(np.log([3 * one]), np.array([0 * one]), 0 * one, one, generator, log_f)
+    >>> f = Piece(log_a=np.log([3 * one]), k=np.array([zero]), alpha=zero, beta=one, log_f=log_f)
+    >>> _, x = simulate(np.array([zero]), lambda i: f, np.random.default_rng(1))
     >>> print(x.mean().round(2))
     0.39
     """
-    log_p = log_a + log_c(k, alpha, beta)
+    f_i = piece(choose(log_masses, generator))
+    log_a, k, alpha, beta = f_i.log_a, f_i.k, f_i.alpha, f_i.beta
+    log_p = log_a + log_c(k, alpha, beta)  # equation (4): the weight pⱼ of a term is aⱼ cⱼ
     x, pending = np.empty(len(alpha)), np.arange(len(alpha))
     while len(pending):
         check_time()
         j = choose(log_p[:, pending], generator)
         u = generator.random(len(pending))
         x[pending] = inverse_transform(k[j, pending], alpha[pending], beta[pending], u)
-        if log_f is None:
+        if f_i.log_f is None:  # all terms are positive, so every x is accepted
             break
         log_g = log_sum(log_a[:, pending] + k[:, pending] * x[pending])
         log_u = np.log(generator.random(len(pending)))
-        pending = pending[log_u > log_f(x[pending], pending) - log_g]
-    return x
+        rejected = log_u > f_i.log_f(x[pending], pending) - log_g
+        pending = pending[rejected]
+    return f_i, x
 
 
 def log_c(k: Array, alpha: Array, beta: Array) -> Array:
@@ -90,9 +111,10 @@ def log_c(k: Array, alpha: Array, beta: Array) -> Array:
 
 
 def inverse_transform(k: Array, alpha: Array, beta: Array, u: Array) -> Array:
-    """Turn uniform numbers u into values with a density in proportion to exp(k x) on (α, β).
+    """Return F⁻¹(u), where F is the cdf of the density exp(k x) / c on (α, β).
 
-    The distance is measured from the end where the density is highest, so that nothing overflows.
+    The paper's formula measures from α. This one measures from the end where the density is
+    highest, so that nothing overflows.
     """
     depth = -np.log1p(u * np.expm1(-abs(k) * (beta - alpha))) / abs(k)
     depth = np.where(k != 0, depth, u * (beta - alpha))
@@ -114,3 +136,42 @@ def log_sum(logs: Array, signs: Array | int = 1) -> Array:
     top = np.maximum(logs.max(axis=0), -1e300)
     total = (signs * np.exp(logs - top)).sum(axis=0)
     return np.asarray(top + np.log(np.maximum(total, 0)))
+
+
+# The types of the signatures above. `symmte.approx.buckets` has the classes that fit them.
+
+
+class _HasVariables(Protocol):
+    @property
+    def variables(self) -> Collection[int]: ...
+
+
+class _Assignable(Protocol):
+    def __setitem__(self, variable: int, value: tuple[Array, Array]) -> None: ...
+
+
+P = TypeVar("P", bound=Piece)
+Phi = TypeVar("Phi", bound=_HasVariables)
+Configuration = TypeVar("Configuration", bound=_Assignable)
+X_contra = TypeVar("X_contra", contravariant=True)
+
+
+class Univariate(NamedTuple):
+    """A distribution of one variable for each sample, with `log_masses` by state or by piece.
+
+    That of a continuous variable has a `sampler`, which runs `simulate` on its pieces.
+    """
+
+    log_masses: Array
+    sampler: Callable[[Array, Generator], tuple[Array, Array]] | None = None
+
+    def simulate(self, generator: Generator) -> tuple[Array, Array]:
+        """Return the row that each sample chooses, and its value. A state's value is its row."""
+        if self.sampler:
+            return self.sampler(self.log_masses, generator)
+        states = choose(self.log_masses, generator)
+        return states, states
+
+
+class Product(Protocol[X_contra]):
+    def restricted_to(self, x: X_contra, /) -> Univariate: ...

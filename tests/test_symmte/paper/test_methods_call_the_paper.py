@@ -41,11 +41,15 @@ def flat_messages(function):
 
 
 def no_steps(function):
-    return lambda configuration, conditionals, generator: function(configuration, [], generator)
+    return lambda x, variables, *rest: function(x, [], *rest)
 
 
 def left_ends(function):
-    return lambda log_a, k, alpha, beta, *rest: (function(log_a, k, alpha, beta, *rest) + alpha) / 2
+    def broken(*arguments):
+        piece, x = function(*arguments)
+        return piece, (x + piece.alpha) / 2
+
+    return broken
 
 
 exact = partial(NET.marginals, EVIDENCE, method="shenoy-shafer")
