@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeAlias
 
-import numpy as np
-
 from _exact_core.aliases import Labelled, Name, NumberLike, StateLike, VariableLike
 from _exact_core.errors import ModelError, Problems, building
 from _exact_core.evidence import observed_items
@@ -17,7 +15,15 @@ from _exact_core.names import ByName, in_order, network_name, resolve
 from _exact_core.rows import Adjustment, largest
 from symmte.algebra.expressions import Linear, names_in
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, name_of, to_exact
+from symmte.algebra.variables import (
+    Continuous,
+    Discrete,
+    RangeLike,
+    Variable,
+    is_sympy,
+    name_of,
+    to_exact,
+)
 from symmte.model.builder import conditional_from_definition
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.derived import forced, with_constants_put_in, with_parameters
@@ -25,7 +31,7 @@ from symmte.model.deterministic import Deterministic, expression_from_definition
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Model
 from symmte.model.validation import Dip
-from symmte.model.values import FunctionLike, RangeLike, find, parameters_of, to_value
+from symmte.model.values import FunctionLike, find, parameters_of, to_value
 
 if TYPE_CHECKING:
     import networkx
@@ -124,9 +130,7 @@ class NetworkParts:
         >>> net.query(wait).mean()
         1/2
         """
-        if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
-            raise ModelError(f"The range of {name} is a pair (low, high), not {range!r}.")
-        variable = Continuous(name, *range)
+        variable = Continuous.on(name, range)
         if is_sympy(name):
             from symmte.symbolic.assumptions import check_assumptions
 

@@ -20,8 +20,8 @@ from symmte.algebra.expressions import (
 )
 from symmte.algebra.intervals import AFTER, BEFORE, HIGHEST, LOWEST, Span, cut, spans
 from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf
-from symmte.algebra.regions import Region, simplified
-from symmte.algebra.trees import Split, Tree
+from symmte.algebra.regions import EVERYWHERE, Region
+from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, linear_form
 
 Scope = Mapping[Name, Variable]
@@ -32,7 +32,7 @@ def truth_tree(condition: Condition, scope: Scope) -> Tree:
 
     >>> scope = {name: Continuous(name, 0, 1) for name in "xy"}
     >>> tree = truth_tree(Comparison(Linear.of("y") - Linear.of("x"), ">"), scope)
-    >>> [(trees.describe(region), leaf) for region, leaf in trees.branches(tree)]
+    >>> [(str(region), leaf) for region, leaf in trees.branches(tree)]
     [('x - y in (-oo, 0)', Leaf(1)), ('x - y in [0, oo)', Leaf(0))]
     """
     match condition:
@@ -59,8 +59,8 @@ def interval_condition(tree: Tree, variable: Variable) -> Condition | None:
     inside = [(region, leaf) for region, leaf in trees.branches(tree) if leaf.terms]
     if len(inside) != 1 or inside[0][1].terms != ONE_LEAF.terms or [*inside[0][0]] != [variable]:
         return None
-    span, own = inside[0][0][variable], Linear.of(variable.name)
-    assert isinstance(span, Span) and isinstance(variable, Continuous)
+    assert isinstance(variable, Continuous)
+    span, own = inside[0][0].span(variable), Linear.of(variable.name)
     relations = (">=", ">")[span.low.side], ("<", "<=")[span.high.side]
     ends = zip(span, variable.span, relations, strict=True)
     return AllOf(tuple([Comparison(own - end.value, r) for end, last, r in ends if end != last]))
@@ -123,7 +123,7 @@ def where(condition: Tree, chosen: Tree, otherwise: Tree) -> Tree:
     )
 
 
-def tidied(tree: Tree, path: Region | None = None, filler: Leaf | None = None) -> Tree:
+def tidied(tree: Tree, path: Region = EVERYWHERE, filler: Leaf | None = None) -> Tree:
     """Flatten nested splits of one variable, and join neighbouring pieces that are the same.
 
     A piece that has no point, given the `path` to it, joins a neighbour too. So does an end of a
@@ -131,35 +131,20 @@ def tidied(tree: Tree, path: Region | None = None, filler: Leaf | None = None) -
     """
     if isinstance(tree, Leaf):
         return tree
-    variable, path = tree.variable, path or {}
+    variable = tree.variable
     if not isinstance(variable, Continuous):
         children = [tidied(child, path, filler) for child in tree.children]
-        same = all(_same(child, children[0]) for child in children)
+        same = all(trees.is_same(child, children[0]) for child in children)
         return children[0] if same else tree.with_children(children)
     pieces: list[tuple[Span, Tree]] = []
     for span, child in zip(spans(tree.cuts), tree.children, strict=True):
-        if simplified(below := {**path, variable: span}) is not None:
-            child = tidied(child, below, filler)
-            if isinstance(child, Split) and child.variable == variable:
-                pieces += zip(spans(child.cuts), child.children, strict=True)
-            else:
-                pieces.append((span, child))
-    cuts, kept = [tree.cuts[0]], list[Tree]()
-    for span, child in pieces:
+        if (below := path.with_arc(variable, span)).simplified() is not None:
+            pieces += trees.pieces(tidied(child, below, filler), variable, span)
+
+    def is_filler(span: Span, child: Tree) -> bool:
         at_end = span.low == variable.span.low or span.high == variable.span.high
-        if at_end and span.is_point and all(leaf is filler for leaf in trees.leaves(child)):
-            continue
-        if kept and _same(child, kept[-1]):
-            cuts[-1] = span.high
-        else:
-            cuts.append(span.high)
-            kept.append(child)
-    cuts[-1] = tree.cuts[-1]
-    return trees.split(variable, kept, cuts) if kept else tree.children[0] if pieces else ZERO_LEAF
+        return at_end and span.is_point and all(leaf is filler for leaf in trees.leaves(child))
 
-
-def _same(first: Tree, second: Tree) -> bool:
-    if isinstance(first, Leaf) or isinstance(second, Leaf):
-        return first is second
-    same_root = first.variable == second.variable and first.cuts == second.cuts
-    return same_root and all(map(_same, first.children, second.children))
+    if kept := [piece for piece in pieces if not is_filler(*piece)]:
+        return trees.joined(variable, kept, Span(tree.cuts[0], tree.cuts[-1]))
+    return tree.children[0] if pieces else ZERO_LEAF

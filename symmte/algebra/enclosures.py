@@ -14,11 +14,10 @@ from flint import arb, arb_poly, fmpq
 from symmte.algebra.calculus import derivative
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import Leaf
+from symmte.algebra.regions import Box, Place
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import BALLS, Balls, balls
 from symmte.numbers.sums import factor_at
-
-Box = dict[str, Span]
 
 MAX_PRECISION = 2**13
 _PROBES = (fmpq(97, 10007), fmpq(9901, 10007))  # near both ends, and too odd to be roots
@@ -39,7 +38,7 @@ class Bounds:
             self._derivatives[names] = derivative(lower, names[-1], self.domain)
         return self._derivatives[names]
 
-    def at(self, point: dict[str, fmpq], names: tuple[str, ...] = ()) -> arb:
+    def at(self, point: Place, names: tuple[str, ...] = ()) -> arb:
         """Enclose the value of a derivative at a rational point."""
         return self.derivative(names).evaluate({z: arb(x) for z, x in point.items()}, self.domain)
 
@@ -48,7 +47,7 @@ class Bounds:
         value = self._term_by_term(box, names)
         if (found := self.derivative(names).long_polynomials()) and len(found[1]) == 1:
             return value  # there are no exponentials that could cancel each other
-        if all(span.low.is_finite and span.high.is_finite for span in box.values()):
+        if all(span.is_bounded for span in box.values()):
             for order in (2, 8) if len(box) == 1 else (2, 4) if len(box) == 2 else (2,):
                 if value.overlaps(arb(level)):
                     value = value.intersection(self._taylor(box, names, order))
@@ -57,7 +56,7 @@ class Bounds:
     def _term_by_term(self, box: Box, names: tuple[str, ...]) -> arb:
         total = arb(0)
         found = self.derivative(names).long_polynomials()
-        if found and (span := box[found[0]]).low.is_finite and span.high.is_finite:
+        if found and (span := box[found[0]]).is_bounded:
             parts = (
                 _polynomial_over(p, span) * self._factor(0, b, span) for b, p in found[1].items()
             )
@@ -84,10 +83,7 @@ class Bounds:
             before = span.low.is_finite and turn < span.low.value
             if not (before or (span.high.is_finite and turn > span.high.value)):
                 values.append(factor_at(power, rate, turn, self.domain))
-        result = values.pop()
-        for value in values:
-            result = result.union(value)
-        return result
+        return functools.reduce(arb.union, values)
 
     def _taylor(self, box: Box, names: tuple[str, ...], order: int) -> arb:
         """Taylor's theorem about the centre. Terms that cancel each other do so in its values."""
@@ -138,7 +134,7 @@ def halves(span: Span) -> tuple[Span, Span]:
     return Span(span.low, cut(middle, AFTER)), Span(cut(middle, BEFORE), span.high)
 
 
-def landmarks(box: Box) -> list[dict[str, fmpq]]:
+def landmarks(box: Box) -> list[Place]:
     """Return the centre of a box and some of its corners."""
     ends = [[end.value for end in s if end.is_finite] or [s.inner_point()] for s in box.values()]
     corners = itertools.islice(itertools.product(*ends), 32)

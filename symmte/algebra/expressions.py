@@ -45,8 +45,10 @@ class Linear:
 
     __slots__ = ("_hash", "constant", "terms")
 
-    def __init__(self, terms: Mapping[Part, fmpq] | None = None, constant: fmpq = ZERO) -> None:
-        self.terms = {part: c for part, c in terms.items() if c} if terms else {}
+    def __init__(
+        self, terms: Mapping[Part, fmpq] | Mapping[str, fmpq] | None = None, constant: fmpq = ZERO
+    ) -> None:
+        self.terms: dict[Part, fmpq] = {part: c for part, c in terms.items() if c} if terms else {}
         self.constant = constant
         self._hash: int | None = None
 

@@ -87,6 +87,16 @@ class Span(NamedTuple):
     def is_point(self) -> bool:
         return self.low[:2] == self.high[:2] and not self.is_empty
 
+    @property
+    def is_bounded(self) -> bool:
+        return self.low.is_finite and self.high.is_finite
+
+    @property
+    def ends(self) -> tuple[fmpq | None, fmpq | None]:
+        """The values of the two ends, with None for one that is infinite."""
+        low, high = self
+        return low.value if low.is_finite else None, high.value if high.is_finite else None
+
     def holds(self, value: fmpq) -> bool:
         return self.low <= cut(value, BEFORE) < self.high
 
@@ -106,7 +116,7 @@ class Span(NamedTuple):
     def inner_point(self) -> fmpq:
         """Return a rational inside: the middle, or a step in from the only finite end."""
         low, high = self
-        if low.is_finite and high.is_finite:
+        if self.is_bounded:
             return (low.value + high.value) / 2
         if low.is_finite:
             return low.value + abs(low.value) + 1

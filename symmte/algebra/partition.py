@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from _exact_core.budget import check_time
-from symmte.algebra import packed, regions, trees
+from symmte.algebra import packed, trees
 from symmte.algebra.intervals import Cut, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.packed import Packed
-from symmte.algebra.regions import Arc, Region, span_of
+from symmte.algebra.regions import Arc, Region
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
 
@@ -29,12 +29,11 @@ def partitioned(
         return unpack(packed.collected(part for _, leaf in pieces for part in leaf.items()))
     key = max(uses, key=lambda key: (isinstance(key, Discrete), type(key) is not Form, uses[key]))
     cuts, arcs, covered = _arcs(key, [region for region, _ in pieces])
-    paths = [{**path, key: arc} for arc in arcs]
+    paths = [path.with_arc(key, arc) for arc in arcs]
     below: list[list[tuple[Region, Packed]]] = [[] for _ in arcs]
     for (region, leaf), places in zip(pieces, covered, strict=True):
         for place in places:
-            both = regions.intersection(region, paths[place])
-            if both is not None and regions.simplified(both) is not None:
+            if region.intersection(paths[place]) is not None:
                 below[place].append((region, leaf))
     pairs = zip(below, paths, strict=True)
     return trees.split(
@@ -48,6 +47,6 @@ def _arcs(key: Variable, found: Sequence[Region]) -> tuple[list[Cut], Sequence[A
         states = range(len(key.states))
         return [], states, [states] * len(found)
     assert isinstance(key, Continuous)
-    ends = [span_of(region, key) for region in found]
+    ends = [region.span(key) for region in found]
     cuts = sorted({*key.span, *(end for span in ends for end in span)})
     return cuts, spans(cuts), [range(*(bisect.bisect_left(cuts, end) for end in s)) for s in ends]

@@ -17,16 +17,15 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
-from symmte.algebra import limits, packed, regions, trees
-from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
-from symmte.algebra.leaves import UNIT, Leaf
-from symmte.algebra.nudges import Nudged
+from symmte.algebra import packed, trees
+from symmte.algebra.intervals import Cut, Span
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.packed import Packed, Substitution
 from symmte.algebra.partition import partitioned
-from symmte.algebra.regions import Plane, Region, involves, span_of
+from symmte.algebra.regions import EVERYWHERE, Plane, Region, rewritten
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
-from symmte.numbers.constants import ONE, ZERO, Exact
+from symmte.algebra.variables import Continuous, Discrete, Form, Variable
+from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT, Domain
 
 MAX_PIECES, MAX_PAIRS = 20_000, 2_000_000
@@ -45,13 +44,6 @@ Spikes: TypeAlias = tuple[str, ...]
 SEVERAL = "?"  # stands for spikes of many kinds, which are no longer told apart
 
 
-class Observation(NamedTuple):
-    """The interval from `value` − ε^`order` to `value` + ε^`order`, for an infinitesimal ε."""
-
-    value: fmpq
-    order: int
-
-
 class Piece(NamedTuple):
     """The product of `leaf`, the indicator of `region`, the `deltas` and the `spikes`."""
 
@@ -62,14 +54,14 @@ class Piece(NamedTuple):
 
     def pivots(self, variable: Variable) -> list[Continuous]:
         """List the deltas that have a variable."""
-        return [form for form in self.deltas if involves(form, variable)]
+        return [form for form in self.deltas if form.involves(variable)]
 
 
 class PieceSum:
     """A sum of `pieces`, whose leaves are packed over the continuous variables in `names`.
 
     >>> x, y = Continuous("x", 0, 1), Continuous("y", 0, 1)
-    >>> below = trees.indicator(linear_form({x: ONE, y: -ONE})[0], Span.closed(None, ZERO))
+    >>> below = trees.indicator(Form(((x, 1), (y, -1))), Span.closed(None, fmpq(0)))
     >>> PieceSum.of(below, [x, y]).without(x).without(y).to_tree()
     Leaf(1/2)
     """
@@ -89,68 +81,9 @@ class PieceSum:
     @classmethod
     def of(cls, tree: Tree, variables: Iterable[Variable]) -> PieceSum:
         """Convert a tree over `variables`."""
-        names = _names(variables)
-        return cls(
-            names, [Piece(r, packed.pack(leaf, names)) for r, leaf in _branches(tree, False)]
-        )
-
-    @classmethod
-    def equation(
-        cls, function: Tree, variables: Iterable[Variable], own: Continuous, at: Observation | None
-    ) -> PieceSum:
-        """Return δ(own − function) for a tree with linear leaves over `variables`.
-
-        These include `own`, unless it is observed `at` a point. The density of an observation is
-        the mean of those at the two ends of its interval, and whatever has a probability between
-        them has a spike.
-        """
-        by_name = {v.name: v for v in variables if isinstance(v, Continuous)}
-        names, pieces = _names(by_name.values()), []
-        one = packed.pack(Leaf.constant(ONE), names)
-        ends = [ZERO] if at is None else [Nudged.of(at.value, at.order, side) for side in (-1, 1)]
-        share = ONE if at is None else ONE / max(1, sum(map(own.span.holds, ends)))
-        for region, leaf in _branches(function, True):
-            slopes = {by_name[m.factors[0][0]]: c for m, c in leaf.terms.items() if m.factors}
-            form, scale = linear_form(slopes if at else slopes | {own: -ONE})
-            offset = leaf.terms.get(UNIT, ZERO)
-            if form is None:
-                pieces += [Piece(region, one, spikes=(own.name,))] * (ends[0] < offset < ends[1])
-                continue
-            levels = sorted((end - offset) / scale for end in ends)
-            on_plane = Piece(region, packed.scaled(one, share / abs(scale)), frozenset([form]))
-            parts = [(Span.closed(level, level), on_plane) for level in levels]
-            if at:
-                between = Span(cut(levels[0], AFTER), cut(levels[1], BEFORE))
-                parts.append((between, Piece(region, one, spikes=(own.name,))))
-            for span, piece in parts:
-                inside = regions.intersection({form: span_of(region, form), **region}, {form: span})
-                if inside and (inside := regions.simplified(inside)):
-                    pieces.append(piece._replace(region=inside))
-        return cls(names, pieces)
-
-    def _moved(self, move: Callable[[Piece], Region | None]) -> PieceSum:
-        moved = [(move(piece), piece) for piece in self.pieces]
-        if all(region is piece.region for region, piece in moved):
-            return self
-        return PieceSum(self.names, [Piece(r, *piece[1:]) for r, piece in moved if r is not None])
-
-    def blunted(self) -> PieceSum:
-        """Return the same sum, with cuts that are blind to the nudges of observations."""
-        return self._moved(lambda piece: limits.blunted(piece.region))
-
-    def shortened(self) -> PieceSum:
-        """Return the same sum with fewer distinct nudges, which keeps chains polynomial."""
-        return self._moved(lambda p: p.region if p.deltas else limits.shortened(p.region))
-
-    def settled(self) -> PieceSum:
-        """Return the limit of the sum as the interval of each observation shrinks to its point."""
-        return self._moved(lambda piece: limits.settled(piece.region, bool(piece.deltas)))
-
-    def settled_along(self, variable: Continuous) -> PieceSum:
-        """Take that limit for the sides of one variable, in the pieces with no delta on it."""
-        return self._moved(
-            lambda p: p.region if p.pivots(variable) else limits.settled_along(p.region, variable)
-        )
+        names = tuple(sorted(v.name for v in variables if isinstance(v, Continuous)))
+        branches = simplified_branches(tree, with_zeros=False)
+        return cls(names, [Piece(region, packed.pack(leaf, names)) for region, leaf in branches])
 
     def _over(self, names: tuple[str, ...]) -> list[Piece]:
         if names == self.names:
@@ -177,16 +110,23 @@ class PieceSum:
         else:
             assert isinstance(variable, Continuous)
             names = tuple([name for name in self.names if name != variable.name])
-            result = PieceSum(names, self.settled_along(variable)._integrals(variable))
+            result = PieceSum(names, self._integrals(variable))
         return result._tidied(domain)
 
-    def without_all(self, variables: Iterable[Variable]) -> PieceSum:
-        """Sum or integrate variables out, taking each time the one that makes the fewest pieces."""
+    def without_all(
+        self,
+        variables: Iterable[Variable],
+        prepare: Callable[[PieceSum, Variable], PieceSum] | None = None,
+    ) -> PieceSum:
+        """Sum or integrate variables out, taking each time the one that makes the fewest pieces.
+
+        `prepare` may rewrite the sum before each variable goes.
+        """
         result, pending = self, list(variables)
         while pending:
             variable = min(pending, key=result._cost) if len(pending) > 1 else pending[0]
             pending.remove(variable)
-            result = result.without(variable)
+            result = (prepare(result, variable) if prepare else result).without(variable)
         return result
 
     def _cost(self, variable: Variable) -> int:
@@ -195,7 +135,7 @@ class PieceSum:
         return sum(
             1
             if piece.pivots(variable)
-            else 2 + sum(type(form) is Form and involves(form, variable) for form in piece.region)
+            else 2 + sum(type(form) is Form and form.involves(variable) for form in piece.region)
             for piece in self.pieces
         )
 
@@ -228,13 +168,13 @@ class PieceSum:
             region, leaf, deltas, spikes = piece
             if pivots := piece.pivots(variable):
                 pivot = min(pivots, key=lambda form: (len(form.terms), form.name))
-                plane = Plane(pivot, span_of(region, pivot).low.value)
-                if (shadow := regions.section(region, variable, plane)) is not None:
+                plane = region.plane(pivot)
+                if (shadow := region.section(variable, plane)) is not None:
                     yield _solved(Piece(shadow, on(plane)(leaf), deltas, spikes), variable, pivot)
                 continue
             is_line = len(self.names) == 1
             primitive = leaf if is_line else packed.antiderivative(leaf, self.names, variable.name)
-            for direction, face, shadow in regions.faces(region, variable):
+            for direction, face, shadow in region.faces(variable):
                 if face is None:
                     packed.check_decay(leaf, variable.name, direction)
                 elif is_line:
@@ -274,7 +214,9 @@ class PieceSum:
     def to_tree(self, domain: Domain = EXACT) -> Tree:
         """Return the sum as a mixed tree. It must have no deltas."""
         unpack = partial(packed.unpack, names=self.names, domain=domain)
-        return partitioned([(piece.region, piece.leaf) for piece in self.pieces], unpack, {})
+        return partitioned(
+            [(piece.region, piece.leaf) for piece in self.pieces], unpack, EVERYWHERE
+        )
 
 
 def _repacked(
@@ -290,8 +232,8 @@ def integrate_sloped(tree: Split, variable: Continuous, span: Span, domain: Doma
     names = tuple(sorted({name for part in parts for name in part.names}))
     pieces = [
         Piece(inside, packed.pack(leaf, names))
-        for region, leaf in _branches(tree, False)
-        if (inside := regions.intersection(region, {variable: span})) is not None
+        for region, leaf in trees.branches(tree)
+        if leaf.terms and (inside := region.intersection(Region({variable: span}))) is not None
     ]
     return PieceSum(names, pieces).without(variable, domain).to_tree(domain)
 
@@ -304,13 +246,10 @@ def _merged(pieces: list[Piece]) -> Piece:
     return Piece(pieces[0].region, leaf, *pieces[0][2:])
 
 
-def _names(variables: Iterable[Variable]) -> tuple[str, ...]:
-    return tuple(sorted(v.name for v in variables if isinstance(v, Continuous)))
-
-
-def _branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
+def simplified_branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
+    """Yield the branches of a tree that have a point. Those whose leaf is zero may be left out."""
     for region, leaf in trees.branches(tree):
-        if (leaf.terms or with_zeros) and (simple := regions.simplified(region)) is not None:
+        if (leaf.terms or with_zeros) and (simple := region.simplified()) is not None:
             yield simple, leaf
 
 
@@ -332,8 +271,7 @@ def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[P
         check_time()
         length = sum(map(len, one.leaf.values()))
         for other in others:
-            region = regions.intersection(one.region, other.region)
-            if region is not None and (region := regions.simplified(region)) is not None:
+            if (region := one.region.intersection(other.region)) is not None:
                 pairs.append((region, one, other))
                 terms += length * sum(map(len, other.leaf.values()))
     advice = (
@@ -350,7 +288,7 @@ def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
     """Use up the delta `pivot` to remove a variable from the others, with the Jacobians."""
     jacobian, deltas = fmpq(pivot.coefficients[variable]), []
     for form in piece.deltas:
-        moved, scale, _ = regions.rewritten(form, pivot, variable)
+        moved, scale, _ = rewritten(form, pivot, variable)
         if moved is not None:
             jacobian *= scale
             deltas.append(moved)
@@ -361,7 +299,9 @@ def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
 def _summed(piece: Piece, variable: Discrete) -> Piece:
     if variable not in piece.region:
         return piece._replace(leaf=packed.scaled(piece.leaf, len(variable.states)))
-    return piece._replace(region={k: arc for k, arc in piece.region.items() if k != variable})
+    return piece._replace(
+        region=Region([item for item in piece.region.items() if item[0] != variable])
+    )
 
 
 def _with_few_patterns(pieces: list[Piece]) -> list[Piece]:
@@ -385,7 +325,7 @@ def _swept(pieces: list[Piece]) -> list[Piece]:
         return pieces
     changes: dict[Cut, list[Packed]] = {}
     for piece in pieces:
-        low, high = span_of(piece.region, form)
+        low, high = piece.region.span(form)
         changes.setdefault(low, []).append(piece.leaf)
         changes.setdefault(high, []).append(packed.scaled(piece.leaf, -1))
     result, leaf, start = [], Packed(), form.span.low
@@ -394,7 +334,7 @@ def _swept(pieces: list[Piece]) -> list[Piece]:
         change = packed.collected(part for each in changes[end] for part in each.items())
         if change:
             if leaf:
-                region = {**pieces[0].region, form: Span(start, end)}
+                region = pieces[0].region.with_arc(form, Span(start, end))
                 result.append(Piece(region, leaf, spikes=pieces[0].spikes))
             leaf, start = packed.collected([*leaf.items(), *change.items()]), end
     return result

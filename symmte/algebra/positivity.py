@@ -11,16 +11,16 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx
 
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, ModelError
 from symmte.algebra.calculus import derivative
-from symmte.algebra.enclosures import Bounds, Box, adequate_bounds, halves, landmarks
+from symmte.algebra.enclosures import Bounds, adequate_bounds, halves, landmarks
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
+from symmte.algebra.regions import Box, Place
 from symmte.algebra.roots import roots
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact, is_symbolic
 from symmte.numbers.domains import EXACT
@@ -32,8 +32,6 @@ from symmte.numbers.signs import (
     simplest_between,
     to_float,
 )
-
-Place: TypeAlias = dict[str, fmpq]  # a rational value for each of some variables
 
 MAX_WORK = 30_000  # terms enclosed over a box, in one search
 _MAX_DEGREE = 200  # of a polynomial that is worth factoring
@@ -188,7 +186,7 @@ class _Search:
             if self.work_left < 0:
                 near = ", ".join(f"{z}={float(s.inner_point()):.3g}" for z, s in box.items())
                 raise UnprovedError(f"It is zero, or very close to zero, near {near}.")
-            bounded = all(end.is_finite for span in box.values() for end in span)
+            bounded = all(span.is_bounded for span in box.values())
             enclosure = bounds if bounded else _bounds(leaf, box)
             with enclosure.domain:
                 if enclosure.over(box) >= 0:
@@ -244,7 +242,7 @@ def _without_common_exponentials(leaf: Leaf) -> Leaf:
 def _parts(span: Span) -> tuple[Span, Span]:
     """Split an interval at a simple number, since that is where formulas tend to touch zero."""
     low, high = span.low.value, span.high.value
-    if not (span.low.is_finite and span.high.is_finite):
+    if not span.is_bounded:
         return halves(span)
     middle = simplest_between((3 * low + high) / 4, (low + 3 * high) / 4)
     return Span.closed(low, middle), Span.closed(middle, high)
@@ -259,7 +257,7 @@ def _bounds(leaf: Leaf, box: Box) -> Bounds:
         outwards = -1 if span.high.is_finite and not span.low.is_finite else 1
         shapes = [monomial.separate(name)[:2] for monomial in leaf.terms]
         power, rate = max(shapes, key=lambda shape: (to_float(shape[1]) * outwards, shape[0]))
-        is_tail = not (span.low.is_finite and span.high.is_finite)
+        is_tail = not span.is_bounded
         power *= is_tail and (span.low.rank > 0 or span.high.rank < 0)
         if is_tail or all(other == rate for _, other in shapes):
             leaf *= Leaf({Monomial.of(name, -power, -rate): fmpq(outwards) ** power})

@@ -108,8 +108,7 @@ class Potential:
     @cached_property
     def left_out(self) -> list[LeftOut]:
         """The marks of the tails that fits in this potential have left out."""
-        leaves = trees.leaves(self.written) if self.complexity else []
-        return atoms_in((value for leaf in leaves for value in leaf.terms.values()), LeftOut)
+        return atoms_in(trees.coefficients_of(self.written), LeftOut) if self.complexity else []
 
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "cache": {}}

@@ -96,8 +96,7 @@ def _polynomial_roots(leaf: Leaf, name: str, span: Span) -> list[Exact]:
         with balls(START_PRECISION + 8 * factor.degree()):
             real = [root.real for root, _ in factor.complex_roots() if root.imag == 0]
         found += [Root(part, name, Span.closed(*endpoints(root))) for root in real]
-    closure = Span.closed(*(end.value if end.is_finite else None for end in span))
-    inside = [root for root in found if piece_of(closure, root) is not None]
+    inside = [root for root in found if piece_of(Span.closed(*span.ends), root) is not None]
     return sorted(inside, key=cmp_to_key(_order))
 
 

@@ -8,19 +8,18 @@ variable's range that the path to it leaves open. Beyond the paper, a split may 
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias, cast
 
 from flint import fmpq
 
 from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
-from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import HIGHEST, LOWEST, Cut, Span, piece_of, spans
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf
+from symmte.algebra.regions import EVERYWHERE
 from symmte.algebra.regions import Arc as Arc
 from symmte.algebra.regions import Region as Region
-from symmte.algebra.regions import is_empty, on_its_planes, span_of
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
@@ -81,6 +80,43 @@ def split(variable: Variable, children: Sequence[Tree], cuts: Sequence[Cut] = ()
     return children[0] if len(children) == 1 else Split(variable, children, tuple(cuts))
 
 
+def pieces(tree: Tree, variable: Variable, span: Span) -> list[tuple[Span, Tree]]:
+    """List the arcs of a tree that splits on `variable` first. Any other is one piece on `span`."""
+    if isinstance(tree, Split) and tree.variable.name == variable.name:
+        return list(zip(spans(tree.cuts), tree.children, strict=True))
+    return [(span, tree)]
+
+
+def joined(variable: Variable, parts: Iterable[tuple[Span, Tree]], whole: Span) -> Tree:
+    """Make a split of `whole` from trees on rising intervals. Neighbours that are the same join.
+
+    A gap goes to the interval after it, or else to the last one.
+    """
+    cuts, children = [whole.low], list[Tree]()
+    for span, child in parts:
+        if children and is_same(child, children[-1]):
+            cuts[-1] = span.high
+        elif not span.is_empty:
+            cuts.append(span.high)
+            children.append(child)
+    return split(variable, children, [*cuts[:-1], whole.high])
+
+
+def padded(tree: Tree, variable: Continuous, span: Span, outside: Leaf) -> Tree:
+    """Extend a tree from `span` to the whole range of a variable, with the leaf `outside`."""
+    before, after = Span(variable.span.low, span.low), Span(span.high, variable.span.high)
+    parts = [(before, outside), *pieces(tree, variable, span), (after, outside)]
+    return joined(variable, parts, variable.span)
+
+
+def is_same(first: Tree, second: Tree) -> bool:
+    """Tell whether two trees have equal splits, and the very same objects as their leaves."""
+    if isinstance(first, Leaf) or isinstance(second, Leaf):
+        return first is second
+    same_root = first.variable == second.variable and first.cuts == second.cuts
+    return same_root and all(map(is_same, first.children, second.children))
+
+
 def from_table(variables: Sequence[Variable], entries: Iterator[Value]) -> Tree:
     """Make the full tree over discrete `variables`, whose `entries` run with the last fastest."""
     if not variables:
@@ -95,20 +131,27 @@ def size(tree: Tree) -> int:
     return tree.size if isinstance(tree, Split) else len(tree.terms)
 
 
-def branches(tree: Tree, region: Region | None = None) -> Iterator[tuple[Region, Leaf]]:
-    """Yield each leaf with the region that the path to it describes."""
-    region = region or {}
+def branches(tree: Tree, region: Region = EVERYWHERE) -> Iterator[tuple[Region, Leaf]]:
+    """Yield each leaf with the part of `region` that the path to it describes."""
     if isinstance(tree, Leaf):
         yield region, tree
     else:
         for arc, child in tree.arcs():
-            yield from branches(child, {**region, tree.variable: arc})
+            yield from branches(child, region.with_arc(tree.variable, arc))
+
+
+def map_branches(
+    tree: Tree, function: Callable[[Region, Leaf], Tree], region: Region = EVERYWHERE
+) -> Tree:
+    """Replace every leaf by `function(region, leaf)`, with the regions that `branches` gives."""
+    results = (function(*branch) for branch in branches(tree, region))
+    return map_leaves(tree, lambda leaf: next(results))
 
 
 def is_sloped(tree: Tree, variable: Variable | None = None) -> bool:
     """Tell whether a tree has a sloped cut: any at all, or one that involves `variable`."""
     forms = tree.forms if isinstance(tree, Split) else ()
-    return any(variable is None or variable.name in form.names for form in forms)
+    return any(variable is None or form.involves(variable) for form in forms)
 
 
 def nodes(tree: Tree) -> Iterator[Tree]:
@@ -124,6 +167,11 @@ def nodes(tree: Tree) -> Iterator[Tree]:
 def leaves(tree: Tree) -> list[Leaf]:
     """List the leaves from left to right."""
     return [node for node in nodes(tree) if isinstance(node, Leaf)]
+
+
+def coefficients_of(tree: Tree) -> Iterator[Value]:
+    """Yield the coefficient of every term."""
+    return (value for leaf in leaves(tree) for value in leaf.terms.values())
 
 
 def map_leaves(tree: Tree, function: Callable[[Leaf], Tree]) -> Tree:
@@ -160,53 +208,46 @@ def restrict(tree: Tree, variable: Variable, arc: Arc) -> Tree:
     return split(variable, [restrict(child, variable, span) for child, span in pieces], cuts)
 
 
-def substitute(
-    tree: Tree, variable: Variable, value: Linear, variables: Iterable[Continuous]
+def restrict_to(tree: Tree, region: Region) -> Tree:
+    """Restrict to each state and interval of a region."""
+    for variable, arc in region.items():
+        tree = restrict(tree, variable, arc)
+    return tree
+
+
+def with_cuts_moved(
+    tree: Tree,
+    variable: Variable,
+    slopes: Mapping[Continuous, fmpq],
+    offset: fmpq,
+    path: Region = EVERYWHERE,
 ) -> Tree:
-    """Replace a continuous variable by a linear function of `variables`, in cuts and in leaves.
+    """Put offset + Σ slope · z for `variable` in every split, and leave the leaves as they are.
 
-    The result is zero where that function is outside the cuts of the replaced variable.
-
-    >>> z, x, y = Continuous("z", 0, 1), Continuous("x", 0, 2), Continuous("y", 0, 2)
-    >>> step = map_leaves(indicator(z, Span.closed(fmpq(1, 2), None)), Leaf.variable("z").__mul__)
-    >>> shifted = substitute(step, z, Linear.of("y") - Linear.of("x"), [x, y])
-    >>> [(describe(region), leaf) for region, leaf in branches(shifted) if leaf.terms]
-    [('x - y in [-1, -0.5]', Leaf(-x + y))]
+    The result is zero where that sum is outside the cuts of `variable`. `path` leads to the tree.
     """
-    by_name = {each.name: each for each in variables}
-    slopes = {by_name[name]: slope for name, slope in value.slopes.items()}
-    moved = _with_cuts_moved(tree, variable, slopes, value.constant, {})
-    return map_leaves(moved, lambda leaf: leaf.compose(variable.name, value.slopes, value.constant))
-
-
-def _with_cuts_moved(
-    tree: Tree, variable: Variable, slopes: Mapping[Continuous, fmpq], offset: fmpq, path: Region
-) -> Tree:
-    """Put offset + Σ slope · z for `variable` in every split. `path` leads to the new node."""
     if isinstance(tree, Leaf):
         return tree
 
     def below(child: Tree, path: Region) -> Tree:
-        return _with_cuts_moved(child, variable, slopes, offset, path)
+        return with_cuts_moved(child, variable, slopes, offset, path)
 
     if not isinstance(tree.variable, Continuous):
         return tree.with_children([below(child, path) for child in tree.children])
     coefficients = {each: fmpq(c) for each, c in tree.variable.terms}
-    weight = coefficients.pop(variable, ZERO)  # type: ignore[call-overload]
+    weight = coefficients.pop(cast(Continuous, variable), ZERO)
     for each, slope in slopes.items():
         coefficients[each] = coefficients.get(each, ZERO) + weight * slope
     form, scale = linear_form(coefficients)
     if form is None:
         piece = piece_of(tree.cuts, weight * offset)
         return ZERO_LEAF if piece is None else below(tree.children[piece], path)
-    whole, arcs = span_of(path, form), []
-    padded = zip(
-        spans((LOWEST, *tree.cuts, HIGHEST)), (ZERO_LEAF, *tree.children, ZERO_LEAF), strict=True
-    )
-    for span, child in padded:
+    whole, arcs = path.span(form), []
+    children = (ZERO_LEAF, *tree.children, ZERO_LEAF)
+    for span, child in zip(spans((LOWEST, *tree.cuts, HIGHEST)), children, strict=True):
         inside = whole.intersect(span.mapped(1 / scale, -weight * offset / scale))
         if not (span.is_empty or inside.is_empty):
-            arcs.append((inside, below(child, {**path, form: inside})))
+            arcs.append((inside, below(child, path.with_arc(form, inside))))
     arcs.sort(key=lambda arc: arc[0])
     return split(form, [child for _, child in arcs], [whole.low, *(span.high for span, _ in arcs)])
 
@@ -216,7 +257,7 @@ def restrict_to_point(tree: Tree, variable: Variable, point: Point, domain: Doma
     if isinstance(tree, Leaf):
         return tree.substitute(variable.name, domain.convert(point.value), domain)
     if is_sloped(tree, variable):
-        tree = _with_cuts_moved(tree, variable, {}, rational_value(variable, point), {})
+        tree = with_cuts_moved(tree, variable, {}, rational_value(variable, point))
         return restrict_to_point(tree, variable, point, domain)
     if tree.variable.name != variable.name:
         children = [restrict_to_point(child, variable, point, domain) for child in tree.children]
@@ -281,25 +322,22 @@ def scalar(tree: Tree, domain: Domain) -> Value:
 def indicator(variable: Variable, arc: Arc) -> Tree:
     """Return the tree that is 1 on a state or an interval, and 0 elsewhere."""
     if isinstance(variable, Discrete):
-        chosen = [position == arc for position in range(len(variable.states))]
-        return split(variable, [ONE_LEAF if inside else ZERO_LEAF for inside in chosen])
+        return states_indicator(variable, [arc])
     assert isinstance(variable, Continuous) and isinstance(arc, Span)
     inside = arc.intersect(variable.span)
-    if inside.is_empty:
-        return ZERO_LEAF
-    cuts = sorted({*variable.span, *inside})
-    return split(variable, [ONE_LEAF if s == inside else ZERO_LEAF for s in spans(cuts)], cuts)
+    return ZERO_LEAF if inside.is_empty else padded(ONE_LEAF, variable, inside, ZERO_LEAF)
+
+
+def states_indicator(variable: Discrete, chosen: Container[Arc]) -> Tree:
+    """Return the tree that is 1 on the states at the `chosen` positions, and 0 on the others."""
+    positions = range(len(variable.states))
+    return split(variable, [ONE_LEAF if i in chosen else ZERO_LEAF for i in positions])
 
 
 def is_zero_everywhere(tree: Tree) -> bool:
     """Decide whether a tree with exact coefficients is the zero function."""
-    for region, leaf in branches(tree):
-        if is_sloped(tree) and is_empty(region):
-            continue
-        leaf = on_its_planes(leaf, region)
-        if not all(map(is_zero, _with_like_terms_joined(leaf).terms.values())):
-            return False
-    return True
+    found = (region.put_into(leaf) for region, leaf in branches(tree) if not region.is_empty)
+    return all(is_zero(c) for leaf in found for c in _with_like_terms_joined(leaf).terms.values())
 
 
 def _with_like_terms_joined(leaf: Leaf) -> Leaf:
@@ -309,16 +347,3 @@ def _with_like_terms_joined(leaf: Leaf) -> Leaf:
         (next((other for other in unusual if m * other.reciprocal() == UNIT), m), coefficient)
         for m, coefficient in leaf.terms.items()
     )
-
-
-def describe_arc(variable: Variable, arc: Arc) -> str:
-    """Describe the label of an arc, for a message."""
-    if isinstance(arc, Span):
-        return f"{variable.name}={arc.low}" if arc.is_point else f"{variable.name} in {arc}"
-    assert isinstance(variable, Discrete)
-    return f"{variable.name}={variable.states[arc]}"
-
-
-def describe(region: Region) -> str:
-    """Describe a region, for a message."""
-    return ", ".join(describe_arc(variable, arc) for variable, arc in region.items())

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeGuard, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
+import numpy as np
 from flint import fmpq
 
 from _exact_core.aliases import Name, Named, NumberLike, StateLike, VariableLike
@@ -19,6 +20,9 @@ from symmte.numbers.constants import ZERO, Constant, Exact
 
 if TYPE_CHECKING:
     from sympy import Basic, Expr
+
+# The ends of an interval. None or an infinity means that there is no bound on that side.
+RangeLike: TypeAlias = Sequence[NumberLike | None]
 
 
 def is_sympy(value: object) -> TypeGuard[Basic]:
@@ -47,8 +51,10 @@ class Variable:
 
     __slots__ = ("_symbol", "name")
 
+    name: Any
+
     def __init__(self, name: VariableLike) -> None:
-        self.name: Any = checked_name(name_of(name), "a variable")
+        self.name = checked_name(name_of(name), "a variable")
         self._symbol = name if is_sympy(name) else None
 
     @property
@@ -64,6 +70,10 @@ class Variable:
     def fingerprint(self) -> bytes:
         """What stands for the variable in the fingerprint of a computation."""
         return repr(self._key()).encode()
+
+    def involves(self, variable: Variable) -> bool:
+        """Tell whether this is `variable`, or a linear form that has it."""
+        return bool(self.name == variable.name)
 
     def _key(self) -> tuple[object, ...]:
         raise NotImplementedError
@@ -122,6 +132,13 @@ class Continuous(Variable):
         if self.span.is_empty or self.span.is_point:
             raise ModelError(f"The range of {self.name}, from {low} to {high}, has no width.")
 
+    @classmethod
+    def on(cls, name: VariableLike, range: RangeLike) -> Continuous:
+        """Make a variable from the pair of its ends. Anything but a pair raises `ModelError`."""
+        if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
+            raise ModelError(f"The range of {name} is a pair (low, high), not {range!r}.")
+        return cls(name, *range)
+
     @property
     def terms(self) -> tuple[tuple[Continuous, int], ...]:
         """The variable as a linear form: each variable of the form, with its coefficient."""
@@ -163,6 +180,9 @@ class Form(Continuous):
     @property
     def symbol(self) -> Expr:
         return sum(coefficient * variable.symbol for variable, coefficient in self._terms)
+
+    def involves(self, variable: Variable) -> bool:
+        return variable.name in self.names
 
     def _key(self) -> tuple[object, ...]:
         return self._terms

@@ -22,6 +22,7 @@ from symmte.approx.questions import Approximation, Question
 from symmte.engine.float_trees import Columns
 from symmte.engine.forward import atom_at
 from symmte.engine.sampling import Seed, as_given, check_count, seeded
+from symmte.engine.sloped.observations import equation
 
 
 class Sampled(Approximation):
@@ -100,7 +101,7 @@ def _with_atoms(
     for value, mass in zip(
         distinct[counts > 1], np.bincount(places, weights)[counts > 1], strict=True
     ):
-        atom = PieceSum.equation(Leaf.constant(atom_at(value)), [variable], variable, None)
+        atom = equation(Leaf.constant(atom_at(value)), [variable], variable)
         parts.append(atom * PieceSum.of(Leaf.constant(to_rational(float(mass))), [variable]))
     if alone.any():
         share = to_rational(float(weights[alone].sum()))

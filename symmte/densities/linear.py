@@ -13,7 +13,7 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, is_sympy
 from symmte.densities.fit import Fit
 from symmte.model.proved import CUT_SHORT, ProvedLeaf
-from symmte.model.ranges import Uncovered, padded
+from symmte.model.ranges import Uncovered
 from symmte.symbolic.expressions import expression_from_sympy
 
 
@@ -62,20 +62,18 @@ def density_around(mean: Linear, y: Continuous, noise: Fit) -> Fit:
 
 def _padded(tree: Tree, z: Continuous, span: Span, reason: str) -> Tree:
     """Extend a tree over `span` to the whole line, with a value that a network refuses."""
-    return padded(tree, Continuous(z.name, None, None), span, Leaf.constant(Uncovered(reason)))
+    return trees.padded(
+        tree, Continuous(z.name, None, None), span, Leaf.constant(Uncovered(reason))
+    )
 
 
 def _in_form(tree: Tree, z: Continuous, form: Linear, variables: list[Continuous]) -> Tree:
     """Substitute a form for z. What was proved of each leaf stays true."""
-    before = trees.leaves(tree)
-    moved = trees.substitute(tree, Continuous(z.name, None, None), form, variables)
-    rises = form.slopes[min(form.slopes)] > 0  # if not, the pieces come in the opposite order
-    originals = iter(before if rises else before[::-1])
+    slopes = {each: form.slopes[each.name] for each in variables}
 
-    def marked(leaf: Leaf) -> Leaf:
-        original = next(originals)
-        return (
-            ProvedLeaf(leaf.terms, original.density) if isinstance(original, ProvedLeaf) else leaf
-        )
+    def composed(leaf: Leaf) -> Leaf:
+        new = leaf.compose(z.name, form.slopes, form.constant)
+        return ProvedLeaf(new.terms, leaf.density) if isinstance(leaf, ProvedLeaf) else new
 
-    return trees.map_leaves(moved, marked)
+    moved = trees.with_cuts_moved(tree, Continuous(z.name, None, None), slopes, form.constant)
+    return trees.map_leaves(moved, composed)

@@ -13,7 +13,7 @@ from _exact_core.aliases import NumberLike, VariableLike
 from _exact_core.errors import ModelError
 from _exact_core.rationals import to_rational
 from symmte.algebra.expressions import Linear
-from symmte.algebra.variables import Continuous, to_exact
+from symmte.algebra.variables import Continuous, RangeLike, to_exact
 from symmte.densities import shapes
 from symmte.densities.fit import Fit, density_fit, probability_fit
 from symmte.densities.linear import as_linear, density_around, probability_in
@@ -23,7 +23,6 @@ from symmte.densities.scan import scan_probability
 from symmte.densities.shapes import Shape
 from symmte.model.fitted_pieces import FittedPiece, clipped
 from symmte.model.mixed_tree import MixedTree
-from symmte.model.values import RangeLike
 from symmte.numbers.constants import ONE, ZERO, is_symbolic
 from symmte.numbers.signs import to_float
 from symmte.symbolic.numbers import to_sympy
@@ -147,7 +146,7 @@ def beta(
     3/2
     """
     x, p, q = _variable(variable, range), _positive(a, "a"), _positive(b, "b")
-    low, high = _ends(x)
+    low, high = x.span.ends
     if low is None or high is None:
         raise ModelError(f"A beta density needs a bounded range for {x.name}.")
     shape = Shape(shapes.log_beta, (float(p), float(q)), (ZERO, ONE), float(p / (p + q)))
@@ -179,7 +178,7 @@ def logistic(
     x, middle, rate = _variable(variable, range), _number(midpoint), _number(slope)
     original = shapes.logistic_original(x.name, float(middle), float(rate))
     settings = Options(**options)
-    pieces = shapes.logistic_pieces(original, *_ends(x), middle, rate, settings)
+    pieces = shapes.logistic_pieces(original, *x.span.ends, middle, rate, settings)
     return probability_fit(x, pieces, original, settings)
 
 
@@ -211,7 +210,7 @@ def fit_density(
     """
     x, options = _variable(variable, range), Options(pieces, terms, tolerance, reach)
     original = read_original(density, x.name, is_probability=False)
-    fitted, reach = density_pieces(original, *_ends(x), options)
+    fitted, reach = density_pieces(original, *x.span.ends, options)
     return density_fit(x, fitted, original, options, reach)
 
 
@@ -245,7 +244,7 @@ def fit_probability(
             form, fit_probability(z, range, probability, pieces, terms, tolerance=tolerance)
         )
     x, options = _variable(variable, range), Options(pieces, terms, tolerance)
-    low, high = _ends(x)
+    low, high = x.span.ends
     if low is None or high is None:
         raise ModelError(
             f"Of probabilities, only a logistic can do without a bounded range for {x.name}."
@@ -265,7 +264,7 @@ def _shifted(
     exact: FittedPiece | None = None,
 ) -> Fit:
     """Return the density of x = shift + scale · z, where z has a standard shape."""
-    low, high = (None if end is None else (end - shift) / scale for end in _ends(x))
+    low, high = (None if end is None else (end - shift) / scale for end in x.span.ends)
     is_exact = exact is not None and not options.is_sized
     if exact is not None and is_exact:
         pieces, reach = clipped(shapes.with_zeros([exact]), low, high), math.inf
@@ -284,14 +283,7 @@ def _form_of(variable: VariableLike | FormLike) -> Linear | None:
 def _variable(variable: VariableLike | FormLike, range: RangeLike) -> Continuous:
     if isinstance(variable, Linear) or _form_of(variable):
         raise ModelError(f"A density is of one variable, and {variable} is not one.")
-    if not isinstance(range, tuple | list | np.ndarray) or len(range) != 2:
-        raise ModelError(f"The range of {variable} is a pair (low, high), not {range!r}.")
-    return Continuous(variable, *range)
-
-
-def _ends(x: Continuous) -> tuple[fmpq | None, fmpq | None]:
-    low, high = (end.value if end.is_finite else None for end in x.span)
-    return low, high
+    return Continuous.on(variable, range)
 
 
 def _number(parameter: NumberLike | FormLike) -> fmpq:

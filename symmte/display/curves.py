@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from _exact_core.errors import QueryError
-from symmte.algebra import regions, trees
+from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, BEFORE, Cut
 from symmte.algebra.leaves import Leaf
+from symmte.algebra.regions import Region
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous
 from symmte.engine.distribution import Distribution
@@ -58,12 +59,12 @@ def cuts_of(tree: Tree, variable: Continuous) -> list[Cut]:
 def window_of(tree: Tree, variable: Continuous) -> Window:
     """Return the range of a variable, with each infinite end moved in to where little is left."""
     ends: list[float] = []
-    for region, leaf in trees.branches(tree, {variable: variable.span}):
-        if regions.is_empty(region):
+    for region, leaf in trees.branches(tree, Region.of([variable])):
+        if region.is_empty:
             continue
-        span = regions.span_of(region, variable)
+        span = region.span(variable)
         finite = [end.rank for end in span if end.is_finite]
-        finite = finite or [float(regions.inner_point(region)[variable.name])]
+        finite = finite or [float(region.inner_point()[variable.name])]
         factors = [monomial.separate(variable.name)[:2] for monomial in leaf.terms]
         reach = max(((_DECAYS + 2 * k) / abs(to_float(b)) for k, b in factors if b != 0), default=1)
         ends += [max(span.low.rank, finite[0] - reach * (not span.low.is_finite))]
@@ -97,8 +98,8 @@ def density_window(distribution: Distribution) -> Window:
 def trace(tree: Tree, variable: Continuous, window: Window, points: int = 240) -> list[Piece]:
     """Follow a function of one variable from left to right."""
     found = []
-    for region, leaf in trees.branches(tree, {variable: variable.span}):
-        span = regions.span_of(region, variable)
+    for region, leaf in trees.branches(tree, Region.of([variable])):
+        span = region.span(variable)
         if xs := grid(span.low.rank, span.high.rank, window, points):
             xs = (
                 _with_steep_ends(xs, leaf, variable.name) if leaf.names else sorted({xs[0], xs[-1]})

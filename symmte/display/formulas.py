@@ -163,10 +163,10 @@ def tree_latex(tree: MixedTree, equals: str = "=") -> str:
     """Write a potential with a case for each leaf."""
     if not tree.variables:
         return leaf_latex(trees.leaves(tree.root)[0])
-    ranges: trees.Region = {v: v.span for v in tree.variables if isinstance(v, Continuous)}
+
     rows = (
         (leaf_latex(leaf), r",\ ".join(arc_latex(v, arc) for v, arc in region.items()))
-        for region, leaf in trees.branches(tree.root, ranges)
+        for region, leaf in trees.branches(tree.root, trees.Region.of(tree.variables))
     )
     names = ", ".join(name_latex(variable.name) for variable in tree.variables)
     return f"f({names}) {equals} {cases_latex(rows, len(trees.leaves(tree.root)))}"

@@ -21,6 +21,7 @@ from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative
 from symmte.algebra.intervals import spans
+from symmte.algebra.regions import describe_arc
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display.curves import (
@@ -294,4 +295,4 @@ def _values_to_show(tree: Tree, variable: Variable) -> list[tuple[str, int | Poi
         values = [low, (low + high) / 2, high]
         return [(f"{variable.name} = {number_text(x)}", Point(x, x)) for x in values]
     cells = spans(cuts_of(tree, variable))
-    return [(trees.describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]
+    return [(describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]

@@ -198,7 +198,7 @@ class BatchTables:
         """Group the terms of a leaf by their factors in the variables that are not `fixed`."""
         variables, cuts = self.cells.variables, self.cells.cuts
         sides = {a: Span(cuts[a][s.start], cuts[a][s.stop]) for a, s in block.items() if cuts[a]}
-        region: Region = {variables[axis]: sides[axis] for axis in fixed if axis in sides}
+        region = Region({variables[axis]: sides[axis] for axis in fixed if axis in sides})
         centred = Centred(leaf, region)
         leaf = centred(self.domain)
         if integrated is not None:

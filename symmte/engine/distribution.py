@@ -19,7 +19,7 @@ from symmte.algebra.intervals import BEFORE, Cut, Span, cut, piece_of, spans
 from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.potentials import SYMBOLIC, Array, complexity_of, tree_complexity
 from symmte.algebra.roots import roots
-from symmte.algebra.trees import Point, Region, Split, Tree
+from symmte.algebra.trees import Point, Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.mixed_tree import MixedTree
 from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
@@ -171,14 +171,10 @@ class Distribution(Fingerprinted):
     def tree(self) -> Tree:
         """The density of the free variables, with one exact number for each coefficient."""
 
-        def exact(node: Tree, region: Region) -> Tree:
-            if isinstance(node, Split):
-                return node.with_children(
-                    exact(c, {**region, node.variable: a}) for a, c in node.arcs()
-                )
-            return Leaf({m: self._measure(partial(_coefficient, region, m)) for m in node.terms})
+        def exact(region: Region, leaf: Leaf) -> Tree:
+            return Leaf({m: self._measure(partial(_coefficient, region, m)) for m in leaf.terms})
 
-        return exact(self.in_domain(self.domain)[0], {})
+        return trees.map_branches(self.in_domain(self.domain)[0], exact)
 
     def components(self) -> list[Component]:
         """Part the distribution by the planes that its mass lies in. A density is one part."""
@@ -187,7 +183,7 @@ class Distribution(Fingerprinted):
     def expectation(self, function: Tree) -> Exact:
         """Return the mean of a function of the variables."""
         function = trees.observe(function, self.observed, EXACT)
-        values = (value for leaf in trees.leaves(function) for value in leaf.terms.values())
+        values = trees.coefficients_of(function)
         tails = Tails((*self.tails.left_out, *atoms_in(values, LeftOut)))  # it may be a fit too
         return tails.checked(
             self._mean(function), lambda: self._mean(operations.combine(function, function))
@@ -379,8 +375,7 @@ class Distribution(Fingerprinted):
 
 
 def _coefficient(region: Region, monomial: Monomial, tree: Tree, domain: Domain) -> Value:
-    for variable, arc in region.items():
-        tree = trees.restrict(tree, variable, arc)
+    tree = trees.restrict_to(tree, region)
     # A domain that finds fewer exact zeros may split the region further, into equal leaves.
     return trees.leaves(tree)[0].terms.get(monomial, domain.rational(ZERO))
 
@@ -393,7 +388,7 @@ def _integral(function: Tree, variables: Sequence[Variable], tree: Tree, domain:
 
 def _pieces(tree: Tree, variable: Continuous) -> list[tuple[Any, Leaf]]:
     return [
-        (region[variable], leaf) for region, leaf in trees.branches(tree, {variable: variable.span})
+        (region[variable], leaf) for region, leaf in trees.branches(tree, Region.of([variable]))
     ]
 
 

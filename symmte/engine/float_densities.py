@@ -126,11 +126,11 @@ class FloatDensity:
         self.name, self._span = variable.name, variable.span
         self._others = [v.name for v in variables if v != variable and isinstance(v, Continuous)]
         self._parts = Parts(tree, variables, variable.name)
-        self._pieces = [Branch(Centred(ZERO_LEAF, {}), [Linear()], [Linear()])]
+        self._pieces = [Branch(Centred(ZERO_LEAF, Region()), [Linear()], [Linear()])]
         rows = []
         for region, row in self._parts.parts:
             cells = [(cell, trees.restrict(row, variable, cell)) for cell in spans(grid)]
-            branches = [({**region, variable: cell}, leaf) for cell, leaf in cells]
+            branches = [(region.with_arc(variable, cell), leaf) for cell, leaf in cells]
             rows.append([self._add(*each) for each in branches or trees.branches(row, region)])
         self.count = max(map(len, rows))
         self._numbers = np.array([row + [0] * (self.count - len(row)) for row in rows]).T

@@ -276,8 +276,7 @@ class Parts:
 
     def __init__(self, tree: Tree, variables: Iterable[Variable], own: str | None = None) -> None:
         self.parts: list[tuple[Region, Tree]] = []
-        ranges: Region = {v: v.span for v in variables if isinstance(v, Continuous)}
-        self._top = self._part(tree, ranges, own)
+        self._top = self._part(tree, Region.of(variables), own)
 
     def _part(self, tree: Tree, region: Region, own: str | None) -> _Node:
         for node in trees.nodes(tree):
@@ -285,7 +284,7 @@ class Parts:
                 below = [
                     self._part(trees.restrict(tree, node.variable, arc), inner, own)
                     for arc, _ in node.arcs()
-                    for inner in [{**region, node.variable: arc}]
+                    for inner in [region.with_arc(node.variable, arc)]
                 ]
                 return node, below
         self.parts.append((region, tree))

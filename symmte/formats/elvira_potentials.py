@@ -14,6 +14,7 @@ from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut, spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf, Monomial
+from symmte.algebra.regions import describe_arc
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.formats.elvira_tokens import Tokens
@@ -42,7 +43,7 @@ class PotentialParser:
             raise tokens.error(f"A potential of the kind {kind!r} is not a table or an MTE.", start)
         tokens.expect("(")
         if kind.endswith("tree"):
-            tree = self._tree({v: v.span for v in self.family if isinstance(v, Continuous)}, 0)
+            tree = self._tree(Region.of(self.family), 0)
         else:
             tree = self._table(start)
         tokens.expect(")")
@@ -93,7 +94,7 @@ class PotentialParser:
             tokens.accept(",")
         for key in itertools.product(*(range(len(variable.states)) for variable in family)):
             if key not in entries:
-                where = trees.describe(dict(zip(family, key, strict=True)))
+                where = Region(zip(family, key, strict=True))
                 raise tokens.error(f"The table has no entry for {where}.", start)
         return [entries[key] for key in sorted(entries)]
 
@@ -137,13 +138,13 @@ class PotentialParser:
                 branch = self._position(len(arcs), f"piece of {variable.name}")
             arc = arcs[branch]
             if branch in children:
-                raise tokens.error(f"The case {trees.describe_arc(variable, arc)} is given twice.")
+                raise tokens.error(f"The case {describe_arc(variable, arc)} is given twice.")
             tokens.expect("=")
-            children[branch] = self._tree({**region, variable: arc}, depth + 1)
+            children[branch] = self._tree(region.with_arc(variable, arc), depth + 1)
         for branch, arc in enumerate(arcs):
             if branch not in children:
                 raise tokens.error(
-                    f"The cases leave a gap at {trees.describe_arc(variable, arc)}.", start
+                    f"The cases leave a gap at {describe_arc(variable, arc)}.", start
                 )
         return _fitted(
             variable, [children[i] for i in range(len(arcs))], cuts, region.get(variable)
@@ -215,7 +216,7 @@ def rounding_slack(child: Variable, row: Tree) -> fmpq:
         return ZERO
     slack = ball(ZERO)
     with BALLS:
-        for region, leaf in trees.branches(row, {child: child.span}):
+        for region, leaf in trees.branches(row, Region.of([child])):
             span = region[child]
             assert isinstance(span, Span)
             reach = max(abs(span.low.value), abs(span.high.value))

@@ -121,10 +121,8 @@ def _in_decimals(conditional: Conditional) -> Tree:
         if conditional.head is not None:
             mass = mass_of(row, [variable])
             if isinstance(mass, Leaf):  # no scale undoes the repair of a mass that varies
-                repaired = conditional.tree
-                for parent, arc in region.items():
-                    repaired = trees.restrict(repaired, parent, arc)
-                return map_rows(repaired, variable, region, scaled)
+                repaired = trees.restrict_to(conditional.tree, region)
+                return map_rows(repaired, variable, scaled, region)
             if not is_within(mass - 1, TOLERANCE / 2):
                 row = trees.scale(row, parse_rational(decimal(ONE / mass, _DIGITS)))
             values = [value for leaf in trees.leaves(row) for value in leaf.terms.values()]
@@ -138,7 +136,7 @@ def _in_decimals(conditional: Conditional) -> Tree:
         assert isinstance(variable, Continuous)
         return Split(variable, [row], tuple(variable.span))
 
-    return map_rows(conditional.written, variable, {}, scaled)
+    return map_rows(conditional.written, variable, scaled)
 
 
 def _tree(tree: Tree, indent: str, prefix: str, numbers: Numbers) -> Iterator[str]:

@@ -123,8 +123,7 @@ def _potential(node: Field, family: tuple[Variable, ...]) -> Tree:
 
 def tree_from_json(field: Field, variables: tuple[Variable, ...]) -> Tree:
     """Read a tree over `variables`."""
-    ranges: Region = {v: v.span for v in variables if isinstance(v, Continuous)}
-    return _tree(field, {variable.name: variable for variable in variables}, ranges)
+    return _tree(field, {variable.name: variable for variable in variables}, Region.of(variables))
 
 
 def _tree(field: Field, family: dict[Name, Variable], region: Region) -> Tree:
@@ -149,7 +148,9 @@ def _tree(field: Field, family: dict[Name, Variable], region: Region) -> Tree:
     )
     below = zip(field["children"].elements(len(arcs)), arcs, strict=True)
     return trees.split(
-        variable, [_tree(child, family, {**region, variable: arc}) for child, arc in below], cuts
+        variable,
+        [_tree(child, family, region.with_arc(variable, arc)) for child, arc in below],
+        cuts,
     )
 
 

@@ -17,7 +17,7 @@ from symmte.algebra import trees
 from symmte.algebra.potentials import tree_complexity
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Discrete, Variable, is_sympy
-from symmte.model.conditionals import Conditional, ConditionalTable, Rules
+from symmte.model.conditionals import Conditional, ConditionalTable, Rules, row_name
 from symmte.model.ranges import refuse_uncovered
 from symmte.model.validation import Slack
 from symmte.model.values import ScopedTree, to_tree
@@ -119,19 +119,20 @@ def _tree_from_definition(
     def build(part: object, remaining: list[Discrete], region: Region) -> Tree:
         if isinstance(part, np.ndarray):  # tolist() would give a float32 the digits of a float64
             part = list(np.asarray(part)) if part.ndim else part[()]
-        given = trees.describe(region)
-        name = f"P({variable.name} | {given})" if given else f"P({variable.name})"
+        name = row_name(variable, region)
         if remaining and not _is_row(part, variable):
             parent, *rest = remaining
             # A flat list is one of rows, whereas labels may go on to the variable's own states.
             axes = _axes(remaining if isinstance(part, Sequence) else [*remaining, variable])
             parts = split_table(part, axes, name)
-            children = [build(each, rest, {**region, parent: i}) for i, each in enumerate(parts)]
+            children = [
+                build(each, rest, region.with_arc(parent, i)) for i, each in enumerate(parts)
+            ]
             return trees.split(parent, children)
         if isinstance(variable, Discrete) and not isinstance(part, ScopedTree):
             entries = enumerate(split_table(part, _axes([variable]), name))
             return trees.split(
-                variable, [formula(e, {**region, variable: i}, name) for i, e in entries]
+                variable, [formula(e, region.with_arc(variable, i), name) for i, e in entries]
             )
         return formula(part, region, name)
 
@@ -142,11 +143,11 @@ def _tree_from_definition(
                 refuse_uncovered(tree)
         except ModelError as error:
             raise ModelError(f"{name}: {error}") from None
-        for member, arc in region.items():
-            tree = trees.restrict(tree, member, arc)
-        return tree
+        return trees.restrict_to(tree, region)
 
-    return build(definition, [parent for parent in parents if isinstance(parent, Discrete)], {})
+    return build(
+        definition, [parent for parent in parents if isinstance(parent, Discrete)], Region()
+    )
 
 
 def _is_nested(part: object) -> bool:

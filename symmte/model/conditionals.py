@@ -59,15 +59,14 @@ class Conditional(Potential):
         family, rows, problems = (*parents, variable), list[Row](), Problems()
 
         def collect(row: Tree, region: Region) -> Tree:
-            given = trees.describe(region)
-            name = f"P({variable.name} | {given})" if given else f"P({variable.name})"
+            name = row_name(variable, region)
             with problems.at(None):
                 rows.append(Row(row, [variable], family, region, name, rules.slack))
             return row
 
         if trees.is_sloped(tree):
-            tree = map_rows(tree, variable, {}, lambda row, at: split_by_mass(row, variable, at))
-        self._written = map_rows(tree, variable, {}, collect)
+            tree = map_rows(tree, variable, lambda row, at: split_by_mass(row, variable, at))
+        self._written = map_rows(tree, variable, collect)
         problems.raise_if_any()
         try:
             normalized = self._repair(rows)
@@ -81,7 +80,7 @@ class Conditional(Potential):
         self.adjustment = largest(row.adjustment for row in rows)
         self.dip = max(filter(None, (row.dip for row in rows)), default=None)
         repaired = (row.tree for row in rows)
-        tree = map_rows(self._written, variable, {}, lambda row, region: next(repaired))
+        tree = map_rows(self._written, variable, lambda row, region: next(repaired))
         if self.dip and self.dip.mass > float(TOLERANCE):
             # Only the rounding of its file excused this, so it must be saved as repaired.
             self._written = tree
@@ -112,6 +111,11 @@ class Conditional(Potential):
         Potential.__init__(result, tree, (*self.parents, self.variable), self.head is not None)
         result._written = tree
         return result
+
+
+def row_name(variable: Variable, region: Region) -> str:
+    """Name, for a message, the row that a conditional has for a region of its parents."""
+    return f"P({variable.name} | {region})" if region else f"P({variable.name})"
 
 
 def _for_each(rows: Sequence[Row], check: Callable[[Row], None]) -> None:

@@ -33,7 +33,7 @@ def variable_for(name: VariableLike, expression: Linear, scope: Scope) -> Contin
 
 def variable_on(name: VariableLike, span: Span) -> Continuous:
     """Return a variable whose range holds an interval."""
-    low, high = (end.value if end.is_finite else None for end in span)
+    low, high = span.ends
     if low is not None and low == high:  # a range must have a width
         low, high = low - 1, low + 1
     return Continuous(name, low, high)

@@ -23,6 +23,7 @@ from symmte.algebra.expressions import (
 )
 from symmte.algebra.leaves import ONE_LEAF, UNIT, Leaf, Monomial
 from symmte.algebra.potentials import Potential
+from symmte.algebra.regions import Region
 from symmte.algebra.trees import Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, to_exact
 from symmte.model.problem import Event, Findings
@@ -32,7 +33,6 @@ from symmte.model.values import (
     is_condition,
     is_event,
     parameters_of,
-    states_indicator,
     to_indicator,
     to_tree,
     to_value,
@@ -186,7 +186,7 @@ def _discrete_finding(variable: Discrete, value: object) -> int | Tree:
     if isinstance(finding, list):
         leaves = [Leaf.constant(to_exact(number)) for number in finding]
         return _checked_likelihood(variable, trees.split(variable, leaves))
-    return states_indicator(variable, finding) if isinstance(finding, set) else finding
+    return trees.states_indicator(variable, finding) if isinstance(finding, set) else finding
 
 
 def _is_function_of(expr: Basic, variable: Variable) -> bool:
@@ -203,7 +203,7 @@ def _refuse_other_variables(variable: Variable, names: set[str], known: Containe
 
 
 def _checked_likelihood(variable: Variable, tree: Tree) -> Tree:
-    refuse_negative(tree, [variable], {}, f"The likelihood of {variable.name}")
+    refuse_negative(tree, [variable], Region(), f"The likelihood of {variable.name}")
     return tree
 
 

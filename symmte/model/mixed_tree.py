@@ -13,7 +13,7 @@ from _exact_core.names import Name, in_order
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
-from symmte.algebra.trees import Arc, Tree
+from symmte.algebra.trees import Arc, Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, name_of, to_exact
 from symmte.model.proved import (
     cut_off,
@@ -278,7 +278,7 @@ class MixedTree(ScopedTree, Drawn):
         """
         if not self.variables:
             raise ModelError("A density needs at least one variable.")
-        row = Row(self.root, self.variables, self.variables, {}, "The density")
+        row = Row(self.root, self.variables, self.variables, Region(), "The density")
         row.clip()
         row.rescale(normalize)
         return MixedTree(row.tree, self.variables)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from flint import fmpq
 
 from _exact_core.errors import ModelError
 from symmte.algebra import trees
-from symmte.algebra.intervals import Span, span_of_sum, spans
+from symmte.algebra.intervals import span_of_sum, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Form, Variable
@@ -40,7 +40,7 @@ class Uncovered(Atom):
 
 def refuse_uncovered(tree: Tree) -> None:
     """Refuse a tree that can reach a place which a fit in it does not cover."""
-    for atom in atoms_in(_coefficients(tree), Uncovered):
+    for atom in atoms_in(trees.coefficients_of(tree), Uncovered):
         raise ModelError(atom.reason)
 
 
@@ -49,7 +49,7 @@ def keeping_tails(tree: Tree, convert: Callable[[Tree], Tree]) -> Tree:
 
     To sympy such a tail is just 0, so the fit and the envelopes of its tails are converted apart.
     """
-    if not (marks := atoms_in(_coefficients(tree), LeftOut)):
+    if not (marks := atoms_in(trees.coefficients_of(tree), LeftOut)):
         return convert(tree)
 
     def part(leaf: Leaf, is_tail: bool) -> Leaf:
@@ -59,10 +59,6 @@ def keeping_tails(tree: Tree, convert: Callable[[Tree], Tree]) -> Tree:
     fit = convert(trees.map_leaves(tree, lambda leaf: part(leaf, False)))
     tails = convert(trees.map_leaves(tree, lambda leaf: part(leaf, True)))
     return operations.add(fit, trees.scale(tails, min(marks, key=lambda mark: mark.allowance)))
-
-
-def _coefficients(tree: Tree) -> Iterator[Value]:
-    return (value for leaf in trees.leaves(tree) for value in leaf.terms.values())
 
 
 def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
@@ -91,17 +87,8 @@ def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
     tree = _renamed(tree, {new.name: new for _, new in pairs})
     for before, after in pairs:
         if (shared := before.span.intersect(after.span)) != after.span:
-            tree = padded(tree, after, shared, ZERO_LEAF)
+            tree = trees.padded(tree, after, shared, ZERO_LEAF)
     return tree
-
-
-def padded(tree: Tree, variable: Continuous, span: Span, outside: Leaf) -> Tree:
-    """Extend a tree from `span` to the whole range of a variable, with the leaf `outside`."""
-    inner = tree if isinstance(tree, Split) and tree.variable.name == variable.name else None
-    cuts = [variable.span.low, *(inner.cuts if inner else span), variable.span.high]
-    children = [outside, *(inner.children if inner else [tree]), outside]
-    kept = [child for child, arc in zip(children, spans(cuts), strict=True) if not arc.is_empty]
-    return trees.split(variable, kept, sorted(set(cuts)))
 
 
 def _renamed(tree: Tree, renamed: Mapping[str, Continuous]) -> Tree:

@@ -10,11 +10,11 @@ from contextlib import suppress
 from flint import fmpq_mat
 
 from _exact_core.errors import ModelError
-from symmte.algebra import regions, trees
-from symmte.algebra.enclosures import Box, halves
+from symmte.algebra import trees
+from symmte.algebra.enclosures import halves
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.positivity import Place, UnprovedError, negative_place
-from symmte.algebra.regions import Region
+from symmte.algebra.positivity import UnprovedError, negative_place
+from symmte.algebra.regions import Place, Plane, Region
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Continuous, Form, Variable
 from symmte.model.proved import is_proved_density
@@ -33,28 +33,28 @@ def negative_place_in(leaf: Leaf, region: Region) -> Place | None:
     enclosed in boxes whose axes follow some of its sides, and is halved until one of those settles
     the question. Raises `UnprovedError` if none does.
     """
-    if not regions.is_sloped(region):
-        return negative_place(leaf, box_of(region, leaf))
+    if not region.is_sloped:
+        return negative_place(leaf, region.box(leaf.names))
     pending = deque([(region, 0)])
     for _ in range(_MAX_PARTS):
         if not pending:
             return None
         half, depth = pending.popleft()
-        if (part := regions.simplified(half)) is None:
+        if (part := half.simplified()) is None:
             continue
-        centre = regions.inner_point(part)
+        centre = part.inner_point()
         if sign(leaf.evaluate(centre, EXACT)) < 0:
             return centre
         for axes in itertools.islice(_frames(part), _MAX_FRAMES):
             with suppress(UnprovedError):
                 place = _negative_place_along(leaf, part, axes)
-                if place is None or regions.contains(part, centre | place):
+                if place is None or part.contains(centre | place):
                     break
         else:
-            variables = [v for v in part if isinstance(v, Continuous) and v.name in leaf.names]
+            variables = [v for v in part.sides if v.name in leaf.names]
             variable = variables[depth % len(variables)]
-            parts = halves(regions.extent(part, variable))
-            pending += [({**part, variable: span}, depth + 1) for span in parts]
+            parts = halves(part.extent(variable))
+            pending += [(part.with_arc(variable, span), depth + 1) for span in parts]
             continue
         if place is not None:
             return centre | place
@@ -62,23 +62,15 @@ def negative_place_in(leaf: Leaf, region: Region) -> Place | None:
     raise UnprovedError(f"It is zero, or very close to zero, near {near}.")
 
 
-def box_of(region: Region, leaf: Leaf) -> Box:
-    """Return the intervals that a region gives to the variables of a leaf."""
-    names = leaf.names
-    own = [v for v in region if isinstance(v, Continuous) and v.name in names]
-    return {variable.name: regions.span_of(region, variable) for variable in own}
-
-
 def _frames(region: Region) -> Iterator[Sequence[Continuous]]:
     """Yield sets of the region's forms that may serve as axes, the most sloped first."""
-    forms = [key for key in region if isinstance(key, Continuous)]
-    count = sum(not isinstance(form, Form) for form in forms)
-    return itertools.combinations(sorted(forms, key=lambda f: not isinstance(f, Form)), count)
+    forms = sorted(region.sides, key=lambda form: not isinstance(form, Form))
+    return itertools.combinations(forms, sum(not isinstance(form, Form) for form in forms))
 
 
 def _negative_place_along(leaf: Leaf, region: Region, axes: Sequence[Continuous]) -> Place | None:
     """Search the least box around a region, in the coordinates that `axes` give."""
-    variables = [v for v in region if isinstance(v, Continuous) and not isinstance(v, Form)]
+    variables = [v for v in region.sides if not isinstance(v, Form)]
     matrix = fmpq_mat([[axis.coefficients.get(v, 0) for v in variables] for axis in axes])
     if not matrix.det():
         raise UnprovedError("These forms are not independent.")
@@ -90,7 +82,7 @@ def _negative_place_along(leaf: Leaf, region: Region, axes: Sequence[Continuous]
     for name, slopes in rows.items():
         leaf = leaf.compose(name, slopes, ZERO)
     leaf = without_zeros(leaf)
-    box = {name: regions.extent(region, axis) for name, axis in zip(names, axes, strict=True)}
+    box = {name: region.extent(axis) for name, axis in zip(names, axes, strict=True)}
     if (place := negative_place(leaf, box)) is None:
         return None
     return {name: sum(c * place[z] for z, c in slopes.items()) for name, slopes in rows.items()}
@@ -103,7 +95,7 @@ def without_zeros(leaf: Leaf) -> Leaf:
 
 def along(leaf: Leaf, form: Continuous, own: Continuous) -> Leaf:
     """Write a leaf with the value of `form`, under the form's name, in place of variable `own`."""
-    slopes, _ = regions.Plane(form, ZERO).solved(own)
+    slopes, _ = Plane(form, ZERO).solved(own)
     slopes[form.name] = ONE / form.coefficients[own]
     return leaf if form == own else without_zeros(leaf.compose(own.name, slopes, ZERO))
 
@@ -113,9 +105,8 @@ def masses(row: Tree, own: Sequence[Variable], region: Region) -> tuple[Tree, li
     mass = operations.marginalize_out(row, own, EXACT)
     found = []
     for path, leaf in trees.branches(mass):
-        inside = regions.intersection(region, path)
-        if inside is not None and not regions.is_empty(inside):
-            found.append(without_zeros(regions.on_its_planes(leaf, inside)))
+        if (inside := region.intersection(path)) is not None:
+            found.append(without_zeros(inside.put_into(leaf)))
     return mass, found
 
 
@@ -132,6 +123,4 @@ def split_by_mass(row: Tree, child: Variable, region: Region) -> Tree:
         return row
     if all(trees.is_zero_everywhere(first + other * -1) for other in others):
         return row
-    for variable, arc in region.items():
-        mass = trees.restrict(mass, variable, arc)
-    return trees.map_leaves(mass, lambda leaf: row)
+    return trees.map_leaves(trees.restrict_to(mass, region), lambda leaf: row)

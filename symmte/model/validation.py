@@ -16,16 +16,17 @@ from flint import fmpq
 from _exact_core.errors import ModelError, QueryError
 from _exact_core.rationals import rounded_decimal
 from _exact_core.rows import TOLERANCE, Adjustment, wrong_mass
-from symmte.algebra import regions, trees
-from symmte.algebra.intervals import Span, spans
+from symmte.algebra import trees
+from symmte.algebra.intervals import spans
 from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
-from symmte.algebra.positivity import Place, UnprovedError, is_plainly_positive, negative_spans
+from symmte.algebra.positivity import UnprovedError, is_plainly_positive, negative_spans
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
-from symmte.algebra.trees import Region, Split, Tree
-from symmte.algebra.variables import Continuous, Discrete, Form, Variable
+from symmte.algebra.regions import EVERYWHERE, Place, Region
+from symmte.algebra.trees import Split, Tree
+from symmte.algebra.variables import Continuous, Form, Variable
 from symmte.model import varying_mass
 from symmte.model.proved import ProvedLeaf, is_proved_density
-from symmte.model.sloped_checks import along, box_of, masses, negative_place_in
+from symmte.model.sloped_checks import along, masses, negative_place_in
 from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
 from symmte.numbers.domains import EXACT, Domain, ball
 from symmte.numbers.signs import decimal, is_surely_zero, sign, to_float
@@ -71,6 +72,7 @@ class Row:
     ) -> None:
         self.tree, self.own, self.variables = tree, own, variables
         self.region, self.name, self._slack = region, name, slack
+        self._whole = Region(Region.of(variables) | region)
         self._is_density = any(isinstance(variable, Continuous) for variable in own)
         self._verb = "integrates" if self._is_density else "sums"
         try:
@@ -106,7 +108,7 @@ class Row:
         refusal = NegativeError(f"{description}. It cannot be negative.")
         if not self._is_density or isinstance(mass, Leaf) or is_symbolic(mass) or sign(mass) <= 0:
             raise refusal
-        clipped = _clipped(self.tree, _ranges(self.variables) | self.region, self.own)
+        clipped = trees.map_branches(self.tree, partial(_clipped, self.own), self._whole)
         whole = mass_of(clipped, self.own, self.region)
         still_negative = find_negative(clipped, self.variables, self.region, self.name)
         if isinstance(whole, Leaf) or still_negative:
@@ -139,8 +141,7 @@ class Row:
 
     def _even_out(self, mass: Leaf, normalize: bool) -> None:
         """Repair a mass that varies with continuous parents, or say why it cannot be done."""
-        region = _ranges(self.variables) | self.region
-        parents = {v: arc for v, arc in region.items() if not regions.involves(v, self.own[0])}
+        parents = Region({v: arc for v, arc in self._whole.items() if not v.involves(self.own[0])})
         is_numeric = tree_complexity(self.tree) < SYMBOLIC
         far = varying_mass.place_off_one(mass, parents, TOLERANCE) if is_numeric else {}
         quotient = varying_mass.quotient(self.tree, mass)
@@ -169,27 +170,30 @@ def _mass_at(mass: Leaf, parents: Region, place: Place | None) -> str:
     place = varying_mass.widest_gap(mass, parents)[1] if place is None else place
     value = mass.evaluate(place, EXACT)
     digits, hint = (20, _FLOAT_HINT) if abs(to_float(value - 1)) < 1e-6 else (6, "")
-    return f"{decimal(value, digits)} at {_describe({}, place)}{hint}"
+    return f"{decimal(value, digits)} at {_describe(EVERYWHERE, place)}{hint}"
 
 
 def map_rows(
-    tree: Tree, child: Variable, region: Region, function: Callable[[Tree, Region], Tree]
+    tree: Tree,
+    child: Variable,
+    function: Callable[[Tree, Region], Tree],
+    region: Region = EVERYWHERE,
 ) -> Tree:
     """Apply `function` to each row: the tree over `child` alone for one region of the parents."""
-    if regions.is_sloped(region) and regions.is_empty(region):
+    if region.is_empty:
         return ZERO_LEAF
     splits = (node for node in trees.nodes(tree) if isinstance(node, Split))
-    top = next((node for node in splits if not regions.involves(node.variable, child)), None)
+    top = next((node for node in splits if not node.variable.involves(child)), None)
     if top is None:
         return function(tree, region)
     parent = top.variable
     return top.with_children(
-        map_rows(trees.restrict(tree, parent, arc), child, {**region, parent: arc}, function)
+        map_rows(trees.restrict(tree, parent, arc), child, function, region.with_arc(parent, arc))
         for arc, _ in top.arcs()
     )
 
 
-def mass_of(row: Tree, variables: Sequence[Variable], region: Region | None = None) -> Exact | Leaf:
+def mass_of(row: Tree, variables: Sequence[Variable], region: Region = EVERYWHERE) -> Exact | Leaf:
     """Return the mass of a row over `variables`: a leaf if it varies with another variable.
 
     With sloped cuts, it must have one formula on the `region` of the parents. See `split_by_mass`.
@@ -203,7 +207,7 @@ def mass_of(row: Tree, variables: Sequence[Variable], region: Region | None = No
         mass = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
         ball(mass)  # a divergent integral is found now
         return mass
-    remainder = masses(row, variables, region or {})[1][0]
+    remainder = masses(row, variables, region)[1][0]
     if remainder.names:
         return remainder
     mass = remainder.terms.get(UNIT, ZERO)
@@ -236,10 +240,10 @@ def find_negative(
 
     Leaves with parameters are passed over. They are checked when the parameters get values.
     """
-    for where, leaf in trees.branches(tree, _ranges(variables) | region):
+    for where, leaf in trees.branches(tree, Region(Region.of(variables) | region)):
         if isinstance(leaf, ProvedLeaf):
             continue
-        box = box_of(where, leaf)
+        box = where.box(leaf.names)
         if is_plainly_positive(leaf, box) or tree_complexity(leaf) == SYMBOLIC:
             continue
         try:
@@ -250,42 +254,28 @@ def find_negative(
                 "If it only touches zero there, add a small positive constant."
             ) from None
         if place is not None:
-            at = _describe({v: arc for v, arc in where.items() if v not in region}, place)
+            at = _describe(Region({v: arc for v, arc in where.items() if v not in region}), place)
             value = to_float(leaf.evaluate(place, EXACT))
             hint = _FLOAT_HINT if abs(value) < 1e-14 else ""
             return f"{name} is {value:.6g}{at and ' at '}{at}{hint}"
     return None
 
 
-def _clipped(tree: Tree, region: Region, own: Sequence[Variable]) -> Tree:
-    """Set each leaf in one variable or form to 0, on rational pieces around its negative parts."""
-    if isinstance(tree, Split):
-        arcs = tree.arcs()
-        return tree.with_children(_clipped(c, {**region, tree.variable: a}, own) for a, c in arcs)
-    for variable, form in itertools.product(own, region):
-        span = region[form]
-        if not (isinstance(span, Span) and regions.involves(form, variable)):
+def _clipped(own: Sequence[Variable], region: Region, leaf: Leaf) -> Tree:
+    """Set a leaf in one variable or form to 0, on rational pieces around its negative parts."""
+    for variable, (form, span) in itertools.product(own, region.sides.items()):
+        if not (isinstance(variable, Continuous) and form.involves(variable)):
             continue
-        assert isinstance(form, Continuous) and isinstance(variable, Continuous)
-        if (leaf := along(tree, form, variable)).names <= {form.name}:
-            negative = negative_spans(leaf, form.name, span)
+        if (curve := along(leaf, form, variable)).names <= {form.name}:
+            negative = negative_spans(curve, form.name, span)
             cuts = sorted({*span, *(end for part in negative for end in part)})
             is_kept = [all(s.intersect(part).is_empty for part in negative) for s in spans(cuts)]
-            return trees.split(form, [tree if kept else ZERO_LEAF for kept in is_kept], cuts)
-    return tree
-
-
-def _ranges(variables: Sequence[Variable]) -> Region:
-    return {v: v.span for v in variables if isinstance(v, Continuous)}
+            return trees.split(form, [leaf if kept else ZERO_LEAF for kept in is_kept], cuts)
+    return leaf
 
 
 def _describe(region: Region, place: Place) -> str:
     """Word a point of `region` that has the coordinates in `place`."""
-    place = {
-        v.name: arc.inner_point()
-        for v, arc in region.items()
-        if isinstance(arc, Span) and not isinstance(v, Form)
-    } | place
-    states = trees.describe({v: arc for v, arc in region.items() if isinstance(v, Discrete)})
-    values = [f"{name}={rounded_decimal(value, 8)}" for name, value in place.items()]
-    return ", ".join([*values, states] if states else values)
+    inner = {v.name: s.inner_point() for v, s in region.sides.items() if not isinstance(v, Form)}
+    values = [f"{name}={rounded_decimal(value, 8)}" for name, value in (inner | place).items()]
+    return ", ".join([*values, str(region.states)] if region.states else values)

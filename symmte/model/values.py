@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from _exact_core.aliases import NumberLike, StateLike
@@ -12,10 +12,18 @@ from _exact_core.names import Name, is_truth_value, resolve
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import Span
-from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.trees import Point, Tree
-from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, is_sympy, to_exact
+from symmte.algebra.variables import (
+    Continuous,
+    Discrete,
+    RangeLike,
+    Variable,
+    closed_span,
+    is_sympy,
+    to_exact,
+)
 from symmte.model.ranges import keeping_tails, with_ranges
 from symmte.paper import operations
 
@@ -24,8 +32,6 @@ if TYPE_CHECKING:
 
 # A number, a sympy expression or Piecewise, a leaf or a mixed tree.
 FunctionLike: TypeAlias = "NumberLike | Basic | Leaf | ScopedTree"
-# The ends of an interval. None or an infinity means that there is no bound on that side.
-RangeLike: TypeAlias = Sequence[NumberLike | None]
 
 
 class ScopedTree:
@@ -130,7 +136,7 @@ def to_indicator(variable: Variable, event: Basic | Collection[StateLike | None]
             raise QueryError(f"{variable.name} is discrete, so it has states and no intervals.")
         chosen = discrete_finding(list(event), variable.name, variable.states)
         assert isinstance(chosen, set)
-        return states_indicator(variable, chosen)
+        return trees.states_indicator(variable, chosen)
     assert isinstance(variable, Continuous)
     if getattr(event, "is_FiniteSet", False):  # sympy turns Interval(1, 1) into this
         return operations.add_all([to_indicator(variable, (each, each)) for each in event])
@@ -147,9 +153,3 @@ def to_indicator(variable: Variable, event: Basic | Collection[StateLike | None]
     if span.is_empty:
         raise QueryError(f"The ends of the interval {span} for {variable.name} are swapped.")
     return trees.indicator(variable, span)
-
-
-def states_indicator(variable: Discrete, chosen: Container[int]) -> Tree:
-    """Return the tree that is 1 on the states at the `chosen` positions, and 0 on the others."""
-    positions = range(len(variable.states))
-    return trees.split(variable, [ONE_LEAF if i in chosen else ZERO_LEAF for i in positions])

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import itertools
-from collections import deque
 from contextlib import suppress
 
 from flint import fmpq
 
-from symmte.algebra import regions, trees
-from symmte.algebra.enclosures import Box, halves, landmarks
+from symmte.algebra import trees
+from symmte.algebra.enclosures import halves, landmarks
 from symmte.algebra.intervals import AFTER, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, ZERO_LEAF, Leaf, Monomial
-from symmte.algebra.positivity import Place, UnprovedError, negative_place
-from symmte.algebra.trees import Region, Split, Tree
+from symmte.algebra.positivity import UnprovedError, negative_place
+from symmte.algebra.regions import Box, Place, Region
+from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete, Variable
-from symmte.model.sloped_checks import box_of, negative_place_in
+from symmte.model.sloped_checks import negative_place_in
 from symmte.numbers.constants import is_symbolic
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import is_surely_zero, possibly_largest, to_float
@@ -33,14 +33,13 @@ def place_off_one(mass: Leaf, region: Region, gap: fmpq) -> Place | None:
 
 def widest_gap(mass: Leaf, region: Region) -> tuple[float, Place]:
     """Return about the furthest that `mass` is from 1, and where. This is only for messages."""
-    box = box_of(region, mass)
-    pending, names = deque([box]), itertools.cycle(box)
-    for name in itertools.islice(names, 5):
-        pending = deque({**part, name: half} for part in pending for half in halves(part[name]))
-    places = {tuple(place.items()): place for part in pending for place in landmarks(part)}
-    if regions.is_sloped(region):
-        centre = regions.inner_point(region)
-        places = {k: p for k, p in places.items() if regions.contains(region, centre | p)}
+    boxes = [region.box(mass.names)]
+    for name in itertools.islice(itertools.cycle(boxes[0]), 5):
+        boxes = [{**box, name: half} for box in boxes for half in halves(box[name])]
+    places = {tuple(place.items()): place for box in boxes for place in landmarks(box)}
+    if region.is_sloped:
+        centre = region.inner_point()
+        places = {k: p for k, p in places.items() if region.contains(centre | p)}
         places[()] = centre
     gaps = [(abs(to_float(mass.evaluate(place, EXACT) - 1)), place) for place in places.values()]
     return max(gaps, key=lambda gap: gap[0])
@@ -92,7 +91,7 @@ def topped_up(row: Tree, child: Variable, mass: Leaf, parents: Region) -> Tree:
     entries = trees.leaves(row) if isinstance(row, Split) else [row] * len(child.states)
     missing = ONE_LEAF + mass * -1
     names = set().union(*(entry.names for entry in entries))
-    variables = [variable for variable in parents if variable.name in names]
+    variables = [variable for variable in parents.sides if variable.name in names]
     # In several variables the entries cross along a surface, which boxes can follow only roughly.
     least_share = fmpq(99, 100) if len(variables) == 1 else fmpq(1, 2)
     rows = [
@@ -114,29 +113,15 @@ def topped_up(row: Tree, child: Variable, mass: Leaf, parents: Region) -> Tree:
         if span.is_point:
             return over(box, depth + 1)
         middle = cut(span.inner_point(), AFTER)
-        parts = (Span(span.low, middle), Span(middle, span.high))
-        left, right = (over({**box, variable.name: part}, depth + 1) for part in parts)
-        return _joined(variable, parts, left, right)
+        pieces = []
+        for part in (Span(span.low, middle), Span(middle, span.high)):
+            pieces += trees.pieces(over({**box, variable.name: part}, depth + 1), variable, part)
+        return trees.joined(variable, pieces, span)
 
-    return over({v.name: arc for v in variables if isinstance(arc := parents[v], Span)}, 0)
+    return over(parents.box(names), 0)
 
 
 def _exceeds(entry: Leaf, rivals: list[Leaf], box: Box) -> bool:
     with suppress(UnprovedError):
         return all(negative_place(entry + rival * -1, box) is None for rival in rivals)
     return False
-
-
-def _joined(variable: Variable, parts: tuple[Span, Span], left: Tree, right: Tree) -> Tree:
-    """Put two trees side by side, and merge neighbouring pieces that hold the same row."""
-    cuts, children = [parts[0].low], list[Tree]()
-    for part, tree in zip(parts, (left, right), strict=True):
-        is_split = isinstance(tree, Split) and tree.variable is variable
-        for span, child in tree.arcs() if isinstance(tree, Split) and is_split else [(part, tree)]:
-            assert isinstance(span, Span)
-            if children and child is children[-1]:
-                cuts[-1] = span.high
-            else:
-                cuts.append(span.high)
-                children.append(child)
-    return trees.split(variable, children, cuts)

@@ -149,7 +149,7 @@ def _choice(expr: sympy.Piecewise, scope: Scope) -> Linear:
 
 def gap_error(region: trees.Region) -> ModelError:
     """Return the error for a Piecewise that has no value on a region."""
-    return ModelError(f"The pieces leave a gap at {trees.describe(region) or 'all points'}.")
+    return ModelError(f"The pieces leave a gap at {region or 'all points'}.")
 
 
 def condition_from_sympy(condition: sympy.Basic, scope: Scope) -> Condition:

@@ -12,8 +12,7 @@ from symmte.algebra import trees
 from symmte.algebra.conditions import Scope, tidied, truth_tree, where
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
-from symmte.algebra.regions import is_empty
-from symmte.algebra.trees import Region, Split, Tree
+from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span
 from symmte.paper import operations
 from symmte.symbolic.atoms import exactly, rational_to_sympy
@@ -31,7 +30,7 @@ _UNDEFINED = Leaf({})  # marks where no condition of a Piecewise holds
 
 def tree_from_sympy(expr: sympy.Basic, variables: Iterable[Variable]) -> Tree:
     """Convert an expression, a Piecewise, or a condition, which becomes its indicator."""
-    return _convert(exactly(expr), {variable.name: variable for variable in variables}, {})
+    return _convert(exactly(expr), {variable.name: variable for variable in variables}, Region())
 
 
 def _convert(expr: sympy.Basic, scope: Scope, region: Region) -> Tree:
@@ -47,7 +46,9 @@ def _convert(expr: sympy.Basic, scope: Scope, region: Region) -> Tree:
                 cases = [expr.subs(symbol, state) for state in numeric_states(variable)]
                 if isinstance(known := region.get(variable), int):
                     return _convert(cases[known], scope, region)
-                parts = [_convert(c, scope, {**region, variable: i}) for i, c in enumerate(cases)]
+                parts = [
+                    _convert(c, scope, region.with_arc(variable, i)) for i, c in enumerate(cases)
+                ]
                 return trees.split(variable, parts)
         return leaf_from_sympy(expr, scope)
     if expr.is_Add or expr.is_Mul:
@@ -74,22 +75,18 @@ def _select(pieces: list[tuple[sympy.Basic, sympy.Basic]], scope: Scope, region:
     markers = [Leaf({}) for _ in pieces]
     choice: Tree = _UNDEFINED
     for marker, (_, condition) in zip(markers[::-1], pieces[::-1], strict=True):
-        holds = truth_tree(condition_from_sympy(condition, scope), scope)
-        for variable, arc in region.items():
-            holds = trees.restrict(holds, variable, arc)
+        holds = trees.restrict_to(truth_tree(condition_from_sympy(condition, scope), scope), region)
         choice = tidied(where(holds, marker, choice), region)
     formulas = {id(marker): expr for marker, (expr, _) in zip(markers, pieces, strict=True)}
 
-    def fill(node: Tree, region: Region) -> Tree:
-        if isinstance(node, Split):
-            return node.with_children(fill(c, {**region, node.variable: a}) for a, c in node.arcs())
-        if node is _UNDEFINED:
+    def fill(region: Region, marker: Leaf) -> Tree:
+        if marker is _UNDEFINED:
             raise gap_error(region)
-        if node is ZERO_LEAF:  # on a region that has no point
-            return node
-        return _convert(formulas[id(node)], scope, region)
+        if marker is ZERO_LEAF:  # on a region that has no point
+            return marker
+        return _convert(formulas[id(marker)], scope, region)
 
-    return fill(tidied(choice, region, _UNDEFINED), region)
+    return trees.map_branches(tidied(choice, region, _UNDEFINED), fill, region)
 
 
 def tree_from_set(values: sympy.Basic, variable: Continuous) -> Tree:
@@ -121,10 +118,9 @@ def condition_to_sympy(symbol: sympy.Basic, span: Span) -> sympy.Basic:
 def tree_to_sympy(tree: Tree, variables: Collection[Variable]) -> sympy.Basic:
     """Return a Piecewise with a piece for each leaf, and zero outside the variables' ranges."""
     symbols = {str(variable.name): variable.symbol for variable in variables}
-    ranges: Region = {v: v.span for v in variables if isinstance(v, Continuous)}
     pieces = []
-    for region, leaf in trees.branches(tree, ranges):
-        if trees.is_sloped(tree) and is_empty(region):
+    for region, leaf in trees.branches(tree, Region.of(variables)):
+        if region.is_empty:
             continue
         conditions = [
             sympy.Eq(variable.symbol, state_to_sympy(variable.states[arc], symbols))

@@ -305,7 +305,7 @@ def _rescaled(conditional: Conditional, digits: int) -> Conditional:
             row if isinstance(mass, Leaf) else trees.scale(row, to_digits(ONE / mass, digits + 5))
         )
 
-    tree = map_rows(conditional.written, variable, {}, scaled)
+    tree = map_rows(conditional.written, variable, scaled)
     if conditional.dip or any(isinstance(mass, Leaf) for mass in masses):
         tree = conditional.tree  # no factor repairs it, so it is written exactly
     return Conditional(variable, conditional.parents, tree)
@@ -323,10 +323,10 @@ def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> 
 
 def _peak(tree: Tree, variables: Sequence[Variable]) -> arb:
     """Bound a tree from above."""
-    ranges: trees.Region = {v: v.span for v in variables if isinstance(v, Continuous)}
+
     peak = arb(0)
     with BALLS:
-        for region, leaf in trees.branches(tree, ranges):
+        for region, leaf in trees.branches(tree, trees.Region.of(variables)):
             names, bounds = leaf.names, Bounds(leaf.map(BALLS.convert), BALLS)
             boxes = [
                 {v.name: a for v, a in region.items() if v.name in names and isinstance(a, Span)}

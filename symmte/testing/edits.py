@@ -89,10 +89,10 @@ def plainer(node: Conditional) -> Iterator[Callable[[], Conditional]]:
 
     def rebuilt(new_rows: list[Tree]) -> Conditional:
         following = iter(new_rows).__next__
-        tree = map_rows(node.written, variable, {}, lambda row, region: following())
+        tree = map_rows(node.written, variable, lambda row, region: following())
         return _remade(node, variable, node.parents, tree)
 
-    map_rows(node.written, variable, {}, collect)
+    map_rows(node.written, variable, collect)
     is_discrete = isinstance(variable, Discrete)
     uniform = ONE_LEAF * (ONE / len(getattr(variable, "states", [1])))
     rough = [number for number, row in enumerate(rows) if not _is_uniform(row, is_discrete)]

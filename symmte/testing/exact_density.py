@@ -126,7 +126,7 @@ class ExactDensity(ExactCurve):
 
     @cached_property
     def _densities(self) -> FloatBranches:
-        return FloatBranches(({_AXIS: span}, leaf) for span, leaf in self.pieces)
+        return FloatBranches((Region({_AXIS: span}), leaf) for span, leaf in self.pieces)
 
     @cached_property
     def _areas(self) -> FloatBranches:
@@ -137,9 +137,9 @@ class ExactDensity(ExactCurve):
             low, high = (
                 primitive.evaluate({X: end.value}, EXACT) if end.is_finite else ZERO for end in span
             )
-            branches.append(({_AXIS: span}, primitive + (below - low)))
+            branches.append((Region({_AXIS: span}), primitive + (below - low)))
             below += high - low
-        return FloatBranches([*branches, ({}, Leaf.constant(below))])
+        return FloatBranches([*branches, (Region(), Leaf.constant(below))])
 
     def _evaluate(self, leaves: FloatBranches, count: int, x: ArrayLike, scale: float) -> Floats:
         """Evaluate `count` leaves, each on its own piece. Outside them the value is 0."""

@@ -108,8 +108,7 @@ class FloatNode:
     @cached_property
     def _leaves(self) -> list[tuple[Region, Leaf]]:
         family = (*self._conditional.parents, self._conditional.variable)
-        ranges: Region = {v: v.span for v in family if isinstance(v, Continuous)}
-        return list(trees.branches(self._conditional.tree, ranges))
+        return list(trees.branches(self._conditional.tree, Region.of(family)))
 
     @cached_property
     def _in_floats(self) -> FloatBranches:

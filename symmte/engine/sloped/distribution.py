@@ -13,7 +13,6 @@ from symmte.algebra.intervals import spans
 from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.pieces import SEVERAL, Piece, PieceSum, Spikes
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.regions import Plane, span_of
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Variable
 from symmte.engine.distribution import Component, Distribution
@@ -138,9 +137,9 @@ class SlopedDistribution(Distribution):
         if not self.free:
             return super().atoms
         pieces = [piece for piece in self.measure.pieces if piece.deltas]
-        pieces.sort(key=lambda piece: span_of(piece.region, self.variable))
+        pieces.sort(key=lambda piece: piece.region.span(self.variable))
         atoms = []
-        for span, group in itertools.groupby(pieces, lambda p: span_of(p.region, self.variable)):
+        for span, group in itertools.groupby(pieces, lambda p: p.region.span(self.variable)):
             mass = self._share(PieceSum(self.measure.names, group))
             atoms += [] if is_zero(mass) else [(span.low.value, self.tails.checked(mass))]
         return atoms
@@ -160,10 +159,8 @@ class SlopedDistribution(Distribution):
         while part.pieces[0].deltas:
             form = min(part.pieces[0].deltas, key=lambda each: each.name)
             variable = form.terms[0][0]
-            plane = Plane(form, span_of(part.pieces[0].region, form).low.value)
-            slopes, offset = plane.solved(variable)
-            line = Linear.sum(Linear({name: slope}) for name, slope in slopes.items()) + offset
-            determined.append((variable.name, line))
+            slopes, offset = part.pieces[0].region.plane(form).solved(variable)
+            determined.append((variable.name, Linear(slopes, offset)))
             free.remove(variable)
             part = part.without(variable)
         pieces = [piece for piece in part.pieces if piece.spikes == self._total[0]]

@@ -17,7 +17,7 @@ from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from symmte.algebra import trees
 from symmte.algebra.leaves import ONE_LEAF, UNIT, Leaf
-from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, Observation, PieceSum, Spikes
+from symmte.algebra.pieces import ADVICE, MAX_PAIRS, MAX_PIECES, PieceSum, Spikes
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, Discrete, Variable
@@ -25,6 +25,14 @@ from symmte.engine.executor import execute
 from symmte.engine.plans import NOTHING, Planner, Source, Step, needed
 from symmte.engine.sloped.distribution import heaviest
 from symmte.engine.sloped.factors import Factor, factors_of
+from symmte.engine.sloped.observations import (
+    Observation,
+    blunted,
+    equation,
+    settled,
+    settled_along,
+    shortened,
+)
 from symmte.engine.tables import Cells, Table
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
@@ -104,12 +112,12 @@ class Sloped:
             at = None
             if isinstance(point, Point):
                 at = Observation(trees.rational_value(own, point), self._orders[own])
-            return PieceSum.equation(trees.observe(factor.tree, known, EXACT), free, own, at)
+            return equation(trees.observe(factor.tree, known, EXACT), free, own, at)
         tree = trees.observe(factor.tree, known, EXACT)
         if step.scope and self._continuous.isdisjoint(step.scope):
             return self._table(tree, step)
         pieces = PieceSum.of(tree, free)
-        return pieces.blunted() if factor.is_asked and self._orders else pieces
+        return blunted(pieces) if factor.is_asked and self._orders else pieces
 
     def contract(self, step: Step, inputs: list[Table | PieceSum]) -> Table | PieceSum:
         tables = [each for each in inputs if isinstance(each, Table)]
@@ -120,13 +128,13 @@ class Sloped:
         result, *others = _settled(sums, gone) if self._orders else sums
         for other in others:
             result = result.times(other, self.budget // _ENTRIES_PER_TERM)
-        result = result.without_all(gone)
+        result = result.without_all(gone, settled_along if self._orders else None)
         # Messages along a chain seldom shrink, so this size will be met at each step that is ahead.
         work = _ENTRIES_PER_POLYNOMIAL * sum(len(piece.leaf) for piece in result.pieces)
         check_size(work * self._ahead[step], self.budget, "table entries' worth of work", _ADVICE)
         if step.scope and not result.names and not any(piece.spikes for piece in result.pieces):
             return self._table(result.to_tree(), step)
-        return result.shortened() if len(self._orders) > 1 else result
+        return shortened(result) if len(self._orders) > 1 else result
 
     def _table(self, tree: trees.Tree, step: Step) -> Table:
         axes = tuple(sorted(step.scope))
@@ -148,7 +156,7 @@ class Sloped:
             check_size(self.plan.cost, self.budget, "table entries", advice)
             _check_sums(self.factors, self._model)
         results = execute(steps, self, self._results)
-        return [self._pieces(results[step]).settled() for step in steps]
+        return [settled(self._pieces(results[step])) for step in steps]
 
     def masses(self) -> dict[Spikes, Exact]:
         """Return the mass of the evidence, parted by the spikes that multiply it."""
@@ -173,11 +181,14 @@ def _settled(sums: list[PieceSum], gone: list[Variable]) -> list[PieceSum]:
     """
     for variable in [each for each in gone if isinstance(each, Continuous)]:
         if sum(variable.name in each.names for each in sums) == 1:
-            sums = [e.without(variable) if variable.name in e.names else e for e in sums]
+            sums = [
+                e.without_all([variable], settled_along) if variable.name in e.names else e
+                for e in sums
+            ]
             gone.remove(variable)
     for variable in [each for each in gone if isinstance(each, Continuous)]:
         if not any(piece.pivots(variable) for each in sums for piece in each.pieces):
-            sums = [each.settled_along(variable) for each in sums]
+            sums = [settled_along(each, variable) for each in sums]
     return sums
 
 

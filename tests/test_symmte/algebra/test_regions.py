@@ -6,10 +6,11 @@ from flint import fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symmte.algebra import regions, trees
+from symmte.algebra import trees
 from symmte.algebra.conditions import truth_tree
 from symmte.algebra.expressions import RELATIONS, AllOf, Comparison, Linear
 from symmte.algebra.leaves import Leaf, Monomial
+from symmte.algebra.regions import Region
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous
 from symmte.numbers.domains import EXACT
@@ -52,9 +53,9 @@ def test_an_indicator_and_its_regions_agree_with_the_condition(condition):
         assert trees.value_at(at, tree, EXACT) == holds(
             condition, dict(zip("xyz", values, strict=True))
         )
-    for region, leaf in trees.branches(tree, {v: v.span for v in SCOPE.values()}):
-        assert not regions.is_empty(region)
-        assert holds(condition, regions.inner_point(region)) == bool(leaf.terms)
+    for region, leaf in trees.branches(tree, Region.of(SCOPE.values())):
+        assert not region.is_empty
+        assert holds(condition, region.inner_point()) == bool(leaf.terms)
 
 
 @given(potentials, st.sampled_from(LATTICE), st.sampled_from(LATTICE))
