@@ -7,12 +7,10 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from _exact_core.errors import ExactError
-
-Subparsers: TypeAlias = "argparse._SubParsersAction[Subcommand]"
+from _exact_core.errors import ExactError, QueryError
 
 # The keywords of the library that are options of the commands, as they stand in messages.
 _SWITCH = re.compile(r"\b(normalize|weights|fit)=True")
@@ -39,13 +37,6 @@ class Subcommand(argparse.ArgumentParser):
             self._intermixing = False
 
 
-def add_subcommand(subparsers: Subparsers, name: str, summary: str) -> Subcommand:
-    """Add a subcommand, whose `summary` both lists it and heads its own help."""
-    return subparsers.add_parser(
-        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-    )
-
-
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     """Call the `action` that the subcommand set as a default, and return the exit status."""
     if arguments is None:  # the process is ours, so its exit need not search modules for garbage
@@ -67,6 +58,18 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     print(f"{parser.prog}: error: {one_line(message)}", file=sys.stderr)
     return 1
+
+
+def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Return those of the options `names` that the user gave, with their values."""
+    values = {name: getattr(options, name, None) for name in names}
+    return {name: x for name, x in values.items() if x is not False and x not in (None, [])}
+
+
+def refuse_options(options: argparse.Namespace, names: Iterable[str], context: str) -> None:
+    """Raise QueryError if one of the options `names` was given, since `context` would ignore it."""
+    for name in given(options, names):
+        raise QueryError(f"--{name.replace('_', '-')} does not apply to {context}.")
 
 
 def one_line(message: str) -> str:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import csv
 import io
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -142,10 +140,3 @@ def as_text(cell: str) -> str:
     ("'=1+1", 'yes')
     """
     return f"'{cell}" if cell.startswith(_FORMULA_SIGNS) else cell
-
-
-def print_csv(header: Sequence[str], columns: Sequence[Iterable[object]], separator: str) -> None:
-    """Write a table to standard output."""
-    writer = csv.writer(sys.stdout, delimiter=separator, lineterminator="\n")
-    writer.writerow(map(as_text, header))
-    writer.writerows(zip(*columns, strict=True))

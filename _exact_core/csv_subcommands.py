@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import csv
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -15,21 +17,14 @@ from numpy.typing import NDArray
 
 from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
-from _exact_core.commands import Subcommand, Subparsers, add_subcommand, note
-from _exact_core.csv_files import (
-    TextColumn,
-    add_csv_options,
-    as_text,
-    number_text,
-    print_csv,
-    read_table,
-)
+from _exact_core.commands import Subcommand, note, refuse_options
+from _exact_core.csv_files import TextColumn, add_csv_options, as_text, number_text, read_table
 from _exact_core.errors import FormatError, QueryError
 from _exact_core.learning import MAX_WHOLE_STATES
 from _exact_core.names import counted, matches, resolve
-from _exact_core.query_options import States, digits_to_print, refuse_options
+from _exact_core.query_options import States, digits_to_print
 from _exact_core.records import MISSING, Column, Records
-from _exact_core.subcommands import N, Reader, add_written_format, save
+from _exact_core.subcommands import Command, N, save
 
 Edges: TypeAlias = list[tuple[Name, Name]]
 # Columns of answers by their headers, with NaN in the rows that are impossible.
@@ -41,9 +36,7 @@ _SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|average|mean|median|count):?
 
 
 def add_learn(
-    subparsers: Subparsers,
-    reader: Reader[N],
-    learn: Callable[[Records, Edges, argparse.Namespace], N],
+    command: Command[N], learn: Callable[[Records, Edges, argparse.Namespace], N]
 ) -> Subcommand:
     """Add the subcommand that learns a network. The package adds its own options to the result."""
 
@@ -54,11 +47,11 @@ def add_learn(
         for text in network.notes:
             note(text)
 
-    parser = add_subcommand(subparsers, "learn", "learn the tables of a given graph from data")
+    parser = command.add("learn", "learn the tables of a given graph from data", action)
     add, repeated = parser.add_argument, "; repeatable"
     add("data", help="a CSV file with a column for each variable, or - for standard input")
     add("-o", "--output", default="-", metavar="FILE", help="default: JSON on standard output")
-    add_written_format(parser, reader)
+    command.add_written_format(parser)
     pair = ("PARENT", "CHILD")
     add("--edge", action="append", nargs=2, default=[], metavar=pair, help=f"an arc{repeated}")
     add("--naive", metavar="CLASS", help="an arc from this column to each other one: naive Bayes")
@@ -66,7 +59,6 @@ def add_learn(
     add("--discrete", action="append", default=[], metavar="COLUMN", help=summary)
     add("--encoding", help="of the file, such as latin-1 (default: UTF-8)")
     add_csv_options(parser, "a column to leave out")
-    parser.set_defaults(action=action)
     return parser
 
 
@@ -190,7 +182,9 @@ def answer_rows(
         note(f"The evidence is impossible in {counted(impossible, 'row')}, left without an answer.")
     copies = [_copy(c, names.get(title) in states, options.decimal) for title, c in columns.items()]
     numbers = [_decimals(values, digits, options.decimal or ".") for values in answers.values()]
-    print_csv([*columns, *answers], [*copies, *numbers], separator)
+    writer = csv.writer(sys.stdout, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(as_text, [*columns, *answers]))
+    writer.writerows(zip(*copies, *numbers, strict=True))
 
 
 def _variable(title: str, variables: Sequence[Name]) -> Name:

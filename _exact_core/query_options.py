@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from _exact_core.aliases import FindingLike, Name
+from _exact_core.commands import refuse_options
 from _exact_core.display.plotting import add_plot_option
 from _exact_core.errors import QueryError
 from _exact_core.names import matches, resolve
@@ -58,13 +59,6 @@ def digits_to_print(options: argparse.Namespace, default: int) -> int:
     if not 1 <= digits <= MAX_DIGITS:
         raise QueryError(f"The number of digits must be from 1 to {MAX_DIGITS:,}, not {digits}.")
     return digits
-
-
-def refuse_options(options: argparse.Namespace, names: Iterable[str], context: str) -> None:
-    """Raise QueryError if one of the options `names` was given, since `context` would ignore it."""
-    for name in names:
-        if (value := getattr(options, name, None)) is not False and value not in (None, []):
-            raise QueryError(f"--{name.replace('_', '-')} does not apply to {context}.")
 
 
 def typed_finding(text: str, states: States) -> tuple[Name, TypedFinding]:

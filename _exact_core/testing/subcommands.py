@@ -2,51 +2,31 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import math
-import sys
-from collections.abc import Callable, Sequence
+from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from _exact_core.commands import Subparsers, add_subcommand, one_line
+from _exact_core.commands import given, one_line
 from _exact_core.errors import QueryError
-from _exact_core.subcommands import N, Reader
+from _exact_core.subcommands import Command, N, input_file, output_file
 from _exact_core.testing.vocabulary import CLAIMS, CORNERS, EXTRAS, METRICS
 
 if TYPE_CHECKING:
-    from _exact_core.testing.oracle import BaseOracle
     from _exact_core.testing.verdicts import Report
-
-    AnyOracle = BaseOracle[Any, Any]  # of either package
 
 _FAILURES_LISTED = 20
 
 
-def add_suite_commands(
-    subparsers: Subparsers,
-    reader: Reader[N],
-    oracle: Callable[..., AnyOracle],
-    kinds: Sequence[str],
-) -> None:
-    """Add the three subcommands. `oracle` makes the package's oracle, and imports it only then."""
-    add = partial(add_subcommand, subparsers)
-    suite = add("suite", "write networks, queries and exact answers, to test another engine")
-    _add_suite_arguments(suite, kinds)
-    suite.set_defaults(action=lambda options: _suite(oracle, reader, options))
-    grade = add("grade", "check an engine's answers to a suite; the exit status is 1 if any fails")
-    _add_grade_arguments(grade)
-    grade.set_defaults(action=lambda options: _grade(oracle(), options))
-    schema = add("schema", "print the schema of suites or of answers")
-    schema.add_argument("document", choices=["suite", "answers"])
-    schema.set_defaults(action=_schema)
-
-
-def _add_suite_arguments(parser: argparse.ArgumentParser, kinds: Sequence[str]) -> None:
-    add = parser.add_argument
+def add_suite_commands(command: Command[N], kinds: Sequence[str]) -> None:
+    """Add the three subcommands. They import the package's kit only when they run."""
+    summary = "write networks, queries and exact answers, to test another engine"
+    add = command.add("suite", summary, partial(_suite, command)).add_argument
     add("output", help="the JSON file to write, or - for standard output")
     add("--kind", choices=kinds, help=f"of network (default: {kinds[0]})")
     add("--cases", type=int, default=300, metavar="N", help="how many (default: 300)")
@@ -61,9 +41,8 @@ def _add_suite_arguments(parser: argparse.ArgumentParser, kinds: Sequence[str]) 
     add("--timeout", type=float, metavar="SECONDS", help="for each case")
     add("--jobs", type=int, default=1, metavar="N", help="processes to use (default: 1)")
 
-
-def _add_grade_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    summary = "check an engine's answers to a suite; the exit status is 1 if any fails"
+    add = command.add("grade", summary, partial(_grade, command.package)).add_argument
     add("suite", help="the file that `suite` wrote")
     add("answers", help="the engine's answers, or - for standard input")
     add("--tolerance", help="the most that the metric may be (default: 1e-9)")
@@ -74,14 +53,18 @@ def _add_grade_arguments(parser: argparse.ArgumentParser) -> None:
     add("--allow-inconclusive", action="store_true", help="skip answers that show too little")
     add("--json", action="store_true", help="print a report on every case as JSON")
 
+    add = command.add("schema", "print the schema of suites or of answers", _schema).add_argument
+    add("document", choices=["suite", "answers"])
 
-def _given(options: argparse.Namespace, names: str) -> dict[str, Any]:
-    return {name: x for name in names.split() if (x := getattr(options, name)) is not None}
 
+def _suite(command: Command[N], options: Namespace) -> None:
+    from concurrent.futures import ProcessPoolExecutor  # which would slow every command's start
 
-def _suite(make: Callable[..., AnyOracle], reader: Reader[N], options: argparse.Namespace) -> None:
-    oracle = make(timeout=options.timeout, digits=options.digits)
-    shape = _given(options, "kind max_variables max_states max_parents avoid include")
+    kit = import_module(f"{command.package}.testing")
+    oracle = kit.Oracle(timeout=options.timeout, digits=options.digits)
+    shape = given(
+        options, ["kind", "max_variables", "max_states", "max_parents", "avoid", "include"]
+    )
     if options.jobs < 1 or options.cases < 1:
         raise QueryError("--cases and --jobs must be at least 1.")
     if options.network is None:
@@ -90,20 +73,15 @@ def _suite(make: Callable[..., AnyOracle], reader: Reader[N], options: argparse.
         option = next(iter(shape)).replace("_", "-")
         raise QueryError(f"--{option} is for generated networks, so it cannot go with --network.")
     else:
-        network: Any = reader.read(options.network)
-        cases = list(oracle.case_type.random_queries(network, options.cases, options.seed))
-    from concurrent.futures import ProcessPoolExecutor  # which would slow every command's start
-
-    jobs = options.jobs
-    with ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as executor:
-        output = sys.stdout.buffer if options.output == "-" else options.output
-        oracle.write_suite(output, cases, executor)
+        cases = kit.Case.random_queries(command.read(options.network), options.cases, options.seed)
+    with ProcessPoolExecutor(options.jobs) if options.jobs > 1 else nullcontext() as executor:
+        oracle.write_suite(output_file(options.output), cases, executor)
 
 
-def _grade(oracle: AnyOracle, options: argparse.Namespace) -> int:
-    standards = _given(options, "tolerance metric claim epsilon false_alarm allow_inconclusive")
-    answers = sys.stdin.buffer if options.answers == "-" else options.answers
-    summary = oracle.check_answers(options.suite, answers, **standards)
+def _grade(package: str, options: Namespace) -> int:
+    names = ["tolerance", "metric", "claim", "epsilon", "false_alarm", "allow_inconclusive"]
+    check = import_module(f"{package}.testing").check_answers
+    summary = check(options.suite, input_file(options.answers), **given(options, names))
     if options.json:
         cases = list(map(_as_json, summary))
         print(json.dumps({"passed": summary.passed, "cases": cases}, indent=2))
@@ -126,6 +104,6 @@ def _as_json(report: Report) -> dict[str, object]:
     return {**{key: getattr(report, key) for key in keys}, "metrics": metrics}
 
 
-def _schema(options: argparse.Namespace) -> None:
+def _schema(options: Namespace) -> None:
     path = Path(__file__).with_name(f"{options.document}.schema.json")
     print(path.read_text(encoding="utf-8"), end="")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from _exact_core.commands import Subcommand, run
+from _exact_core.commands import run
 from _exact_core.csv_subcommands import Edges, add_learn
 from _exact_core.records import Records
-from _exact_core.subcommands import Description, Reader, add_check, add_convert, add_info, listed
+from _exact_core.subcommands import Command, Description, add_check, add_convert, add_info, listed
 from _exact_core.testing.subcommands import add_suite_commands
 from credal_exact.command.query import add_query
 from credal_exact.command.robustness import add_robustness
@@ -20,36 +19,30 @@ from credal_exact.learning import learn
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 
-if TYPE_CHECKING:
-    from credal_exact.testing import Oracle
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    parser = argparse.ArgumentParser(
-        prog="credal-exact",
-        description="Exact lower and upper probabilities in credal networks.",
-        epilog=f"A bundled example may stand for a file: {', '.join(EXAMPLES)}. "
-        "Try: credal-exact query diagnosis Disease -e Fever=yes",
+    command = Command(
+        "credal_exact",
+        "Exact lower and upper probabilities in credal networks.",
+        first_query="diagnosis Disease -e Fever=yes",
+        read_file=read,
+        options=("normalize", "upper"),
+        row_orders=("crema", "standard", "agrum"),
+        example=example,
+        examples=EXAMPLES,
+        formats=READ_FORMATS,
+        written_formats=WRITTEN_FORMATS,
     )
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=Subcommand)
-    orders, options = ("crema", "standard", "agrum"), ("normalize", "upper")
-    reader = Reader(read, example, EXAMPLES, READ_FORMATS, WRITTEN_FORMATS, orders, options)
-    add_query(subparsers, reader)
-    add_robustness(subparsers, reader)
+    add_query(command)
+    add_robustness(command)
     summary = "the number of unseen records, which sets the caution (default: 2)"
-    add_learn(subparsers, reader, _learn).add_argument("-s", "--s", default="2", help=summary)
-    add_info(subparsers, reader, _describe)
-    add_convert(subparsers, reader)
-    add_check(subparsers, reader)
-    add_suite_commands(subparsers, reader, _oracle, ("credal",))
-    return run(parser, arguments)
-
-
-def _oracle(timeout: float | None = None, digits: int = 20) -> Oracle:
-    from credal_exact.testing import Oracle
-
-    return Oracle(timeout=timeout, digits=digits)
+    add_learn(command, _learn).add_argument("-s", "--s", default="2", help=summary)
+    add_info(command, _describe)
+    add_convert(command)
+    add_check(command)
+    add_suite_commands(command, ("credal",))
+    return run(command.parser, arguments)
 
 
 def _learn(records: Records, edges: Edges, options: argparse.Namespace) -> CredalNetwork:

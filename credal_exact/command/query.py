@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from _exact_core.aliases import FindingLike
-from _exact_core.commands import Subparsers, add_subcommand, format_table, note
+from _exact_core.commands import format_table, note, refuse_options
 from _exact_core.csv_subcommands import AnswerColumns, add_rows_option, answer_rows
 from _exact_core.display.plotting import save_plots
 from _exact_core.names import Name
@@ -17,13 +17,12 @@ from _exact_core.query_options import (
     add_query_options,
     digits_to_print,
     merged,
-    refuse_options,
     typed_finding,
     with_saved,
 )
 from _exact_core.rationals import to_rational
 from _exact_core.records import Records
-from _exact_core.subcommands import Reader
+from _exact_core.subcommands import Command
 from credal_exact.answers import Answer, Bracket, Interrupted, UnfinishedError, decimal
 from credal_exact.bounds import Options
 from credal_exact.engine.methods import METHODS
@@ -32,10 +31,9 @@ from credal_exact.formats.reading import read_evidence
 from credal_exact.network import CredalNetwork
 
 
-def add_query(subparsers: Subparsers, reader: Reader[CredalNetwork]) -> None:
+def add_query(command: Command[CredalNetwork]) -> None:
     """Add the subcommand that prints lower and upper probabilities."""
-    parser = add_subcommand(subparsers, "query", "bound the probabilities of variables")
-    reader.add_arguments(parser)
+    parser = command.add_on_network("query", "bound the probabilities of variables", _query)
     add_query_options(parser, STATE_SYNTAX, "6; 12 with --rows")
     add = parser.add_argument
     add("--contaminate", metavar="LEVEL", help="first contaminate every row at this level")
@@ -47,7 +45,6 @@ def add_query(subparsers: Subparsers, reader: Reader[CredalNetwork]) -> None:
     summary = "conservative covers every value of an empty cell of --rows (default: ignore)"
     add("--missing", choices=["ignore", "conservative"], help=summary)
     add_rows_option(parser)
-    parser.set_defaults(action=lambda options: _query(reader.load(options), options))
 
 
 def given_evidence(net: CredalNetwork, options: argparse.Namespace) -> dict[Name, FindingLike]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from _exact_core.budget import time_limit
-from _exact_core.commands import Subparsers, add_subcommand, format_table, note
+from _exact_core.commands import format_table, note
 from _exact_core.names import Name
 from _exact_core.query_options import (
     STATE_SYNTAX,
@@ -16,18 +16,17 @@ from _exact_core.query_options import (
     add_output_options,
     digits_to_print,
 )
-from _exact_core.subcommands import Reader
+from _exact_core.subcommands import Command
 from credal_exact.answers import Interrupted, UnfinishedError
 from credal_exact.command.query import as_cells, as_members, given_evidence
 from credal_exact.network import CredalNetwork
 from credal_exact.queries.robustness import Robustness
 
 
-def add_robustness(subparsers: Subparsers, reader: Reader[CredalNetwork]) -> None:
+def add_robustness(command: Command[CredalNetwork]) -> None:
     """Add the subcommand that finds the critical level of contamination."""
     summary = "find the contamination up to which the most probable state has no rival"
-    parser = add_subcommand(subparsers, "robustness", summary)
-    reader.add_arguments(parser)
+    parser = command.add_on_network("robustness", summary, _robustness)
     add = parser.add_argument
     add("target", help="the variable whose most probable state is in question")
     add_evidence_options(parser, STATE_SYNTAX)
@@ -36,7 +35,6 @@ def add_robustness(subparsers: Subparsers, reader: Reader[CredalNetwork]) -> Non
     add("--tolerance", default="1e-4", help="the width of the enclosure (default: 1e-4)")
     add("--ranking", action="store_true", help="also doubt each table alone, and rank them")
     add_output_options(parser, "6")
-    parser.set_defaults(action=lambda options: _robustness(reader.load(options), options))
 
 
 def _robustness(net: CredalNetwork, options: argparse.Namespace) -> None:

@@ -6,8 +6,7 @@ import argparse
 from collections.abc import Mapping
 from typing import cast
 
-from _exact_core.commands import note
-from _exact_core.errors import QueryError
+from _exact_core.commands import given, note, refuse_options
 from _exact_core.names import Name
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.model.problem import Findings
@@ -43,38 +42,30 @@ _TRUSTED_R_HAT = 1.05
 _TRUSTED_SIZE = 100
 
 
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
-
-
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of the approximate methods."""
     group = parser.add_argument_group("approximate methods")
     for option, (kind, text) in _OPTIONS.items():
         metavar = "N" if kind is int else "X"
-        group.add_argument(_flag(option), type=kind, metavar=metavar, help=text)
+        group.add_argument(f"--{option.replace('_', '-')}", type=kind, metavar=metavar, help=text)
 
 
-def given_options(options: argparse.Namespace) -> dict[str, object]:
-    """Return the options for the approximate engine. Refuse any that the method would ignore."""
-    given = {name: value for name in _OPTIONS if (value := getattr(options, name)) is not None}
-    stray = [name for name in given if name not in APPROXIMATE_METHODS.get(options.method, ())]
+def refuse_stray_options(options: argparse.Namespace) -> None:
+    """Refuse any option that the chosen method would ignore."""
+    stray = [name for name in _OPTIONS if name not in APPROXIMATE_METHODS.get(options.method, ())]
     if options.method in APPROXIMATE_METHODS:
-        stray += [name for name in ("exact", "plan", "event") if getattr(options, name)]
-        stray += ["budget"] * (options.budget != DEFAULT_BUDGET)
-    if stray:
-        raise QueryError(f"{_flag(stray[0])} does not apply to --method {options.method}.")
-    return given
+        stray += ["exact", "plan", "event"] + ["budget"] * (options.budget != DEFAULT_BUDGET)
+    refuse_options(options, stray, f"--method {options.method}")
 
 
-def approximate(
+def marginals(
     network: Network, evidence: Findings, targets: list[str] | None, options: argparse.Namespace
 ) -> Mapping[Name, Posterior]:
     """Run the chosen engine, and say that its answers are approximate."""
     from symmte import approx
 
     engine = getattr(approx, options.method.replace("-", "_"))
-    posteriors = engine(network, evidence, targets=targets, **given_options(options))
+    posteriors = engine(network, evidence, targets=targets, **given(options, _OPTIONS))
     note(f"These answers are approximate ({posteriors.method}).")
     if (worst := max(getattr(posteriors, "r_hat", {}).values(), default=1)) > _TRUSTED_R_HAT:
         note(f"The chains disagree: R-hat is {worst:.3g}. Draw more samples.")

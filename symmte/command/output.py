@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import argparse
 import json
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -22,13 +22,12 @@ from symmte.posteriors import DiscretePosterior, Posterior
 Events = Mapping[str, Exact]  # the probability of each condition, by its text
 
 
-class _Quantity(NamedTuple):
-    """A number to print, such as the "cdf" at an `argument`. A sampler gives a `standard_error`."""
+class _Line(NamedTuple):
+    """A quantity, such as the "cdf" at an `argument`, with its text for each column of a table."""
 
     kind: str
     argument: Name | None
-    number: Exact
-    standard_error: float | None = None
+    cells: dict[str, str]
 
     @property
     def label(self) -> str:
@@ -38,28 +37,45 @@ class _Quantity(NamedTuple):
 
 
 def _quantities(
-    name: Name, posteriors: Mapping[Name, Posterior], options: argparse.Namespace
-) -> Iterator[_Quantity]:
-    posterior, errors = posteriors[name], getattr(posteriors, "standard_errors", {}).get(name)
+    posterior: Posterior, options: Namespace
+) -> Iterator[tuple[str, Name | None, Exact]]:
     case = posterior.distribution
     if isinstance(posterior, DiscretePosterior):
         for state, probability in zip(posterior, case.probabilities(), strict=True):
-            yield _Quantity("probabilities", state, probability, errors and errors[state])
+            yield "probabilities", state, probability
         return
     identity = Leaf.variable(case.variable.name)
-    yield _Quantity("mean", None, case.expectation(identity), errors)
-    yield _Quantity("variance", None, case.covariance(identity, identity))
+    yield "mean", None, case.expectation(identity)
+    yield "variance", None, case.covariance(identity, identity)
     for value, mass in () if case.point_mass else case.atoms:
-        yield _Quantity("atoms", _closed_form(value), mass)
+        yield "atoms", _closed_form(value), mass
     for text in options.at:
         point = Point(parse_rational(text), parse_rational(text))
         if not case.point_mass:
-            yield _Quantity("pdf", text, case.density({case.variable: point}))
-        yield _Quantity("cdf", text, case.cdf(point))
+            yield "pdf", text, case.density({case.variable: point})
+        yield "cdf", text, case.cdf(point)
     for text in options.quantile:
         if (quantile := case.quantile(parse_rational(text))) is None:
             raise QueryError(f"The quantile {text} of {case.variable.name} is infinite.")
-        yield _Quantity("quantile", text, quantile)
+        yield "quantile", text, quantile
+
+
+def _lines(name: Name, posteriors: Mapping[Name, Posterior], options: Namespace) -> Iterator[_Line]:
+    posterior, errors = posteriors[name], getattr(posteriors, "standard_errors", {}).get(name)
+    for kind, argument, number in _quantities(posterior, options):
+        cells = _cells(number, options)
+        if errors is not None and kind in ("probabilities", "mean"):
+            cells["standard error"] = f"{errors if kind == 'mean' else errors[argument]:.2g}"
+        yield _Line(kind, argument, cells)
+    if options.exact and not isinstance(posterior, DiscretePosterior):
+        from symmte.symbolic.printing import plain_text
+
+        yield _Line("density", None, {"closed form": plain_text(posterior.expr)})
+
+
+def _cells(number: Exact, options: Namespace) -> dict[str, str]:
+    form = {"closed form": _closed_form(number)} if options.exact else {}
+    return {"value": decimal(number, options.digits), **form}
 
 
 def _closed_form(number: Exact) -> str:
@@ -71,77 +87,49 @@ def _closed_form(number: Exact) -> str:
     return plain_text(closed_form(number))
 
 
-def _density(posterior: Posterior) -> str | None:
-    if isinstance(posterior, DiscretePosterior):
-        return None
-    from symmte.symbolic.printing import plain_text
-
-    return plain_text(posterior.expr)
-
-
-def as_table(
-    posteriors: Mapping[Name, Posterior], events: Events, options: argparse.Namespace
-) -> str:
+def as_table(posteriors: Mapping[Name, Posterior], events: Events, options: Namespace) -> str:
     """Give each number a line."""
     is_sampled = bool(getattr(posteriors, "standard_errors", None))
-
-    def cells(number: Exact, error: float | None = None) -> list[str]:
-        forms = [_closed_form(number)] if options.exact else []
-        errors = ["" if error is None else f"{error:.2g}"] * is_sampled
-        return [decimal(number, options.digits), *forms, *errors]
-
-    extra = ["closed form"] * options.exact + ["standard error"] * is_sampled
-    rows: list[list[str]] = [["variable", "", "value", *extra]]
-    for name, posterior in posteriors.items():
-        for line, each in enumerate(_quantities(name, posteriors, options)):
+    columns = ["value"] + ["closed form"] * options.exact + ["standard error"] * is_sampled
+    rows: list[list[Name]] = [["variable", "", *columns]]
+    for name in posteriors:
+        for number, line in enumerate(_lines(name, posteriors, options)):
             rows.append(
-                ["" if line else str(name), each.label, *cells(each.number, each.standard_error)]
+                ["" if number else name, line.label, *(line.cells.get(c, "") for c in columns)]
             )
-        if options.exact and (density := _density(posterior)):
-            rows.append(["", "density", "", density])
-    tables = [rows] if posteriors or not events else []
+    tables = [format_table(rows)] if posteriors or not events else []
     if events:
-        tables.append(
-            [["event", "probability", *extra], *([t, *cells(p)] for t, p in events.items())]
-        )
-    return "\n\n".join(map(format_table, tables))
+        listed = ([text, *_cells(p, options).values()] for text, p in events.items())
+        tables.append(format_table([["event", "probability", *columns[1:]], *listed]))
+    return "\n\n".join(tables)
 
 
-def as_json(
-    posteriors: Mapping[Name, Posterior], events: Events, options: argparse.Namespace
-) -> str:
+def as_json(posteriors: Mapping[Name, Posterior], events: Events, options: Namespace) -> str:
     """Write decimals as strings, so that no reader loses their digits."""
-    document: dict[str, object] = {
-        "answers": [_answer(name, posteriors, options) for name in posteriors]
-    }
-    if events:
-        document["events"] = [
-            {"event": text, "probability": decimal(number, options.digits)}
-            | ({"closed_form": _closed_form(number)} if options.exact else {})
-            for text, number in events.items()
-        ]
+    document = {"answers": [_answer(name, posteriors, options) for name in posteriors]}
+    for text, number in events.items():
+        cells = zip(("probability", "closed_form"), _cells(number, options).values(), strict=False)
+        document.setdefault("events", []).append({"event": text, **dict(cells)})
     return json.dumps(document, indent=2)
 
 
 def _answer(
-    name: Name, posteriors: Mapping[Name, Posterior], options: argparse.Namespace
+    name: Name, posteriors: Mapping[Name, Posterior], options: Namespace
 ) -> dict[str, object]:
-    posterior, quantities = posteriors[name], list(_quantities(name, posteriors, options))
+    posterior, lines = posteriors[name], list(_lines(name, posteriors, options))
     answer: dict[str, object] = {"target": name, "exact": posterior.exact}
     if posterior.approximation:
         answer["method"] = posterior.approximation
-    answer |= _by_kind([(each, decimal(each.number, options.digits)) for each in quantities])
-    errors = [(q, f"{q.standard_error:.2g}") for q in quantities if q.standard_error is not None]
-    if errors:
-        answer["standard_errors"] = _by_kind(errors)
-    if options.exact:
-        forms = _by_kind([(each, _closed_form(each.number)) for each in quantities])
-        answer["closed_forms"] = forms | ({"density": d} if (d := _density(posterior)) else {})
+    answer |= _by_kind(lines, "value")
+    for key, column in ("standard_errors", "standard error"), ("closed_forms", "closed form"):
+        if found := _by_kind(lines, column):
+            answer[key] = found
     return answer
 
 
-def _by_kind(texts: list[tuple[_Quantity, str]]) -> dict[str, object]:
+def _by_kind(lines: list[_Line], column: str) -> dict[str, object]:
     nested: dict[str, dict[str | None, str]] = {}
-    for (kind, argument, *_), text in texts:
-        nested.setdefault(kind, {})[None if argument is None else str(argument)] = text
+    for kind, argument, cells in lines:
+        if column in cells:
+            nested.setdefault(kind, {})[None if argument is None else str(argument)] = cells[column]
     return {kind: group.get(None, group) for kind, group in nested.items()}

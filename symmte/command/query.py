@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Mapping
 
 from _exact_core.budget import time_limit
-from _exact_core.commands import Subparsers, add_subcommand, note
+from _exact_core.commands import note, refuse_options
 from _exact_core.csv_subcommands import AnswerColumns, add_rows_option, answer_rows
 from _exact_core.display.plotting import save_plots
 from _exact_core.errors import QueryError
@@ -17,15 +17,15 @@ from _exact_core.query_options import (
     add_query_options,
     digits_to_print,
     merged,
-    refuse_options,
     typed_finding,
     with_saved,
 )
 from _exact_core.records import Records
-from _exact_core.subcommands import Reader
+from _exact_core.subcommands import Command
 from symmte.algebra.expressions import AllOf, Condition
 from symmte.algebra.variables import Discrete
-from symmte.command.approximate import APPROXIMATE_METHODS, add_options, approximate, given_options
+from symmte.command import approximate
+from symmte.command.approximate import APPROXIMATE_METHODS
 from symmte.command.condition_parser import parse_condition
 from symmte.command.output import as_json, as_table
 from symmte.engine.lazy import DEFAULT_BUDGET
@@ -38,10 +38,9 @@ from symmte.numbers.constants import Exact
 from symmte.posteriors import Posterior
 
 
-def add_query(subparsers: Subparsers, reader: Reader[Network]) -> None:
+def add_query(command: Command[Network]) -> None:
     """Add the subcommand that prints posteriors."""
-    parser = add_subcommand(subparsers, "query", "print the posteriors of variables")
-    reader.add_arguments(parser)
+    parser = command.add_on_network("query", "print the posteriors of variables", _query)
     syntax = f"{STATE_SYNTAX}; X=0.3, '0<X<=1', 'X=[0,1)' or 'Abs(X-Y)<1 | Z=a'"
     add_query_options(parser, syntax, "15; 6 if approximate; 12 with --rows")
     add = parser.add_argument
@@ -55,12 +54,11 @@ def add_query(subparsers: Subparsers, reader: Reader[Network]) -> None:
     add("--method", choices=methods, default="lazy", help="the engine (default: lazy)")
     add("--budget", type=int, default=DEFAULT_BUDGET, metavar="N", help="the most table entries")
     add_rows_option(parser)
-    add_options(parser)
-    parser.set_defaults(action=lambda options: _query(reader.load(options), options))
+    approximate.add_options(parser)
 
 
 def _query(network: Network, options: argparse.Namespace) -> None:
-    given_options(options)
+    approximate.refuse_stray_options(options)
     if network.dip:
         note(f"{network.dip}.")
     network._refuse_faults()
@@ -108,7 +106,7 @@ def _posteriors(
 ) -> Mapping[Name, Posterior]:
     targets = options.targets or None
     if options.method in APPROXIMATE_METHODS:
-        return approximate(network, evidence, targets, options)
+        return approximate.marginals(network, evidence, targets, options)
     return network.marginals(
         evidence, targets=targets, method=options.method, budget=options.budget
     )
