@@ -24,11 +24,12 @@ from _exact_core.errors import (
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.engine.explanations import Explanation
 from symmte.equality import equal
 from symmte.examples import EXAMPLES, example
 from symmte.formats.reading import read, read_evidence
 from symmte.model.mixed_tree import MixedTree
-from symmte.network import Explanation, Network
+from symmte.network import Network
 from symmte.numbers import computer_algebra as _algebra
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 

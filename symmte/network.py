@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from _exact_core.aliases import Name
 from _exact_core.budget import time_limit
@@ -16,11 +16,11 @@ from symmte.algebra.expressions import Linear
 from symmte.algebra.variables import Discrete, Variable, is_sympy
 from symmte.building import NetworkParts, VariablesLike
 from symmte.engine import queries
-from symmte.engine.explanations import most_probable_states
-from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
+from symmte.engine.explanations import Explanation, most_probable_states
+from symmte.engine.lazy import DEFAULT_BUDGET
+from symmte.engine.messages import Propagation, explain
 from symmte.engine.reports import PlanReport
-from symmte.engine.sloped.propagation import planned
-from symmte.engine.symbolic_points import by_cases, cases, symbolic_points
+from symmte.engine.symbolic_points import by_cases, symbolic_points
 from symmte.model.deterministic import Deterministic
 from symmte.model.evidence import Evidence, jointly, read_findings
 from symmte.model.mixed_tree import MixedTree
@@ -38,20 +38,7 @@ if TYPE_CHECKING:
     from sympy import Basic, Expr
 
     from _exact_core.files import File
-    from symmte.engine.messages import Propagation
     from symmte.engine.sampling import Seed
-
-
-class Explanation(NamedTuple):
-    """The most probable `states` of some variables, and their `probability` given the evidence.
-
-    >>> from symmte import example
-    >>> example("garden").most_probable_explanation(targets="Rain")
-    Explanation(states={'Rain': 'no'}, probability=7/10)
-    """
-
-    states: dict[Name, Name]
-    probability: Expr
 
 
 class Network(NetworkParts, Drawn):
@@ -353,11 +340,8 @@ class Network(NetworkParts, Drawn):
         >>> example("pump").plan("Load").cost < example("pump").plan().cost
         True
         """
-        [(_, findings), *_] = cases(self._findings(evidence), self._model)
-        asked = [t for t in self._targets(targets, findings) if t[0] not in findings.observed]
-        if self._model.sloped_part(findings, [variable for (variable,) in asked]):
-            return PlanReport.of(planned(self._model, findings, asked, DEFAULT_BUDGET))
-        return PlanReport.of(Lazy(self._model, findings, asked))
+        findings = self._findings(evidence)
+        return PlanReport.of(self._model, findings, self._targets(targets, findings))
 
     def explain(
         self,
@@ -372,11 +356,8 @@ class Network(NetworkParts, Drawn):
         >>> example("garden").explain("Rain", {"Slugs": "many"}).messages[0]
         <Message from C1 to C3 over Soil: size 4>
         """
-        from symmte.engine.messages import explain  # loaded late, for a quick start
-
         with time_limit(timeout):
             findings = self._findings(evidence)
-            self._model.refuse_sloped(findings, "Shenoy-Shafer propagation")
             return explain(self._model, findings, self._targets(targets, findings))
 
     def join_tree(self, evidence: Evidence = None) -> JoinTree[Variable]:

@@ -133,7 +133,7 @@ class BatchTables:
             return self._at_rows(step, axes, known)
         if step not in self._whole:
             exact = Table(family, potential.numerators, potential.denominator)
-            self._whole[step] = self.floats.probabilities(exact)
+            self._whole[step] = self.floats.whole_numbers(exact)
         whole = self._whole[step]
         others = [axis for axis in family if axis not in axes]
         values = whole.values.transpose([family.index(axis) for axis in (*axes, *others)])

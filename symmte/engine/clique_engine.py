@@ -24,6 +24,7 @@ class ShenoyShafer(Fingerprinted):
     """The paper's exact engine. It multiplies everything out, so it suits small cliques."""
 
     def __init__(self, model: Model, findings: Findings, targets: Sequence[Target]) -> None:
+        model.refuse_sloped(findings, "Shenoy-Shafer propagation")
         self.model, self.findings, self.targets = model, findings, targets
         self.potentials = (*model.potentials, *findings.likelihoods)
         self.join_tree = lookahead_join_tree(self.potentials, findings.observed, targets)

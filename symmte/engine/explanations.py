@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from _exact_core.aliases import Name
 from _exact_core.errors import QueryError
 from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.variables import Discrete
@@ -17,11 +19,25 @@ from symmte.engine.plans import NOTHING, Planner, Scope, Step
 from symmte.engine.symbolic_points import symbolic_points
 from symmte.engine.tables import Table
 from symmte.model.problem import Findings, Model
-from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import first_largest
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
 _larger = np.frompyfunc(lambda *pair: pair[first_largest(pair)], 2, 1, identity=None)
+
+
+class Explanation(NamedTuple):
+    """The most probable `states` of some variables, and their `probability` given the evidence.
+
+    >>> from symmte import example
+    >>> example("garden").most_probable_explanation(targets="Rain")
+    Explanation(states={'Rain': 'no'}, probability=7/10)
+    """
+
+    states: dict[Name, Name]
+    probability: Expr
 
 
 class _Maximizing(ExactTables):
@@ -61,13 +77,9 @@ def most_probable_states(
     engine.check_closed_form(engine.plan.steps)
     tables = execute(engine.plan.steps, _Maximizing(engine, free), {})
     for axis in reversed(buckets):
-        choices = engine.cells.contract(
-            [_given(tables[s], states) for s in buckets[axis]], NOTHING, EXACT
-        )
-        rational = not any(step.complexity for step in buckets[axis])
-        states[axis] = (
-            int(choices.values.argmax()) if rational else first_largest(choices.values.tolist())
-        )
+        bucket = [_given(tables[step], states) for step in buckets[axis]]
+        choices = engine.cells.contract(bucket, NOTHING, EXACT).values
+        states[axis] = first_largest(list(map(EXACT.convert, choices)))
     return [states[axis] for axis in axes]
 
 
@@ -82,7 +94,5 @@ def _from_joint(
     """Compare all joint states, which is the only way that sloped regions leave."""
     [joint] = queries.distributions(model, findings, [targets], "lazy", budget)
     states = list(itertools.product(*[range(len(target.states)) for target in targets]))
-    chances: list[Exact] = [
-        joint.unchecked_density(dict(zip(targets, s, strict=True))) for s in states
-    ]
+    chances = [joint.unchecked_density(dict(zip(targets, s, strict=True))) for s in states]
     return list(states[first_largest(chances)])

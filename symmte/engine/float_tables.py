@@ -12,14 +12,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import arb
 
 from symmte.algebra.potentials import Array
-from symmte.engine.tables import Table
+from symmte.engine.tables import Table, einsum
 from symmte.numbers.constants import Value
 
 FloatType: TypeAlias = type[np.float64] | type[np.longdouble]
@@ -51,17 +50,13 @@ class FloatTables:
         self.unit = float(np.finfo(kind).eps) / 2
         self._deepest = np.finfo(kind).maxexp // 2 - 12
 
-    def probabilities(self, table: Table) -> FloatTable:
+    def whole_numbers(self, table: Table) -> FloatTable:
         """Do as `rounded`, but quickly, for whole numbers that are at most their denominator."""
-        values, denominator = table.values, table.denominator
-        if self.kind is np.float64:
-            shares = [each / denominator for each in values.flat]  # Python rounds these correctly
-            if (least := min(compress(shares, values.flat), default=1)) > 1e-50:
-                depth = 2 - math.frexp(least)[1]
-                return FloatTable(
-                    table.axes, np.array(shares).reshape(values.shape), self.unit, depth
-                )
-        return self.rounded(table)
+        bits = table.denominator.bit_length()
+        depth = 1 + bits - min(filter(None, table.values.flat), default=1).bit_length()
+        if bits > 900 or depth > 160:
+            return self.rounded(table)
+        return FloatTable(table.axes, table.values.astype(self.kind) * 0.5**bits, self.unit, depth)
 
     def rounded(self, table: Table) -> FloatTable:
         """Round a table of whole numbers, rationals or balls. Its denominator is left out."""
@@ -81,9 +76,9 @@ class FloatTables:
         error: float | Array = (count + len(tables)) * self.unit
         exponent: int | Array = 0
         depth = count.bit_length()
-        axes: list[int] = []
+        scope: set[int] = set()
         for table in tables:
-            axes += table.axes
+            scope.update(table.axes)
             error, depth = error + table.error, depth + table.depth
             exponent = exponent + table.exponent
         if depth > self._deepest or len(tables) > _MAX_OPERANDS:
@@ -91,13 +86,8 @@ class FloatTables:
                 halves = tables[: len(tables) // 2], tables[len(tables) // 2 :]
                 return self.contract([self.contract(h, frozenset()) for h in halves], eliminated)
             return self.contract([self.rescaled(table) for table in tables], eliminated)
-        scope = set(axes)
-        label, kept = list(scope).index, sorted(scope - eliminated)
-        operands: list[object] = []
-        for table in tables:  # the ellipsis stands for the axis of a batch, if there is one
-            operands += table.values, [*map(label, table.axes), ...]
-        values = np.einsum(*operands, [*map(label, kept), ...])  # type: ignore[call-overload]
-        result = FloatTable(tuple(kept), values, error, depth, exponent)
+        kept = tuple(sorted(scope - eliminated))
+        result = FloatTable(kept, einsum(tables, list(scope), kept), error, depth, exponent)
         return result if 2 * depth < self._deepest else self.rescaled(result)
 
     def rescaled(self, table: FloatTable) -> FloatTable:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import numbers
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 from _exact_core.budget import check_size
 from _exact_core.errors import QueryError
 from symmte.algebra.potentials import deferred
-from symmte.algebra.trees import Tree
+from symmte.algebra.trees import Point, Tree
 from symmte.engine.executor import execute
 from symmte.engine.plans import NOTHING, Plan, Planner, Scope, Source, Step, needed
 from symmte.engine.tables import Cells, Table
@@ -41,40 +41,33 @@ class Lazy(Fingerprinted):
     ) -> None:
         self.model, self.findings, self.targets, self.budget = model, findings, targets, budget
         self.potentials = (*model.potentials, *findings.likelihoods)
-        self.families = model.families + [
-            model.positions(p.variables) for p in findings.likelihoods
-        ]
+        likelihoods = findings.likelihoods
+        self.families = model.families + [model.positions(each.variables) for each in likelihoods]
         self.observed = {model.position[v.name]: value for v, value in findings.observed.items()}
         self._known = model.certain | self.observed
-        in_likelihoods = [
-            model.position[z] for each in findings.likelihoods for z in each.mentioned
-        ]
+        in_likelihoods = [model.position[z] for each in likelihoods for z in each.mentioned]
         live = model.in_leaves.union(in_likelihoods).difference(self.observed)
         self.cells = Cells(model.variables, refined(model.grids, findings.likelihoods), live)
         self.integrated = model.continuous.difference(live, self.observed)
         self._tables: dict[Domain, dict[Step, Table]] = defaultdict(dict)
 
-    def fixed(self, number: int) -> dict[int, Any]:
-        """Return the values that a potential takes as known. A table knows its certain parents."""
-        is_child_table = (
-            isinstance(self.potentials[number], ConditionalTable)
-            and number not in self.model.certain
-        )
-        return self._known if is_child_table else self.observed
+    def fixed(self, number: int) -> Mapping[int, int | Point]:
+        """Return the values that a potential takes as known: the observed ones, at least.
+
+        A parent with only one possible state is fixed at that state, so a table drops its axis.
+        """
+        is_table = isinstance(self.potentials[number], ConditionalTable)
+        return self._known if is_table and number not in self.model.certain else self.observed
 
     @cached_property
     def problem(self) -> tuple[tuple[Source, ...], tuple[int, ...], Scope, Scope]:
         """The arguments of a `Planner` for this evidence."""
         sources, observed = [], self.observed
         for number, potential in enumerate(self.potentials):
-            heads = NOTHING if potential.head is None or number in observed else frozenset([number])
             known = self.fixed(number) if self.model.certain else observed
-            complexity = (
-                self.findings.complexity(potential) if potential.mentioned else potential.complexity
-            )
-            sources.append(
-                Source(frozenset(self.families[number]).difference(known), heads, complexity)
-            )
+            scope = frozenset(self.families[number]).difference(known)
+            heads = NOTHING if potential.head is None or number in observed else frozenset([number])
+            sources.append(Source(scope, heads, self.findings.complexity(potential)))
         return tuple(sources), tuple(self.cells.sizes), self.integrated, self.cells.live
 
     @cached_property
@@ -85,7 +78,6 @@ class Lazy(Fingerprinted):
             if len(self.model.plans) >= _MAX_PLANS:
                 self.model.plans.clear()
             plan = self.model.plans[key] = Planner(*self.problem).plan(scopes)
-        assert isinstance(plan, Plan)
         return plan
 
     def _scope(self, target: Target) -> Scope:
@@ -102,29 +94,25 @@ class Lazy(Fingerprinted):
         advice = "Ask for fewer variables at once, raise budget=, or see symmte.approx."
         check_size(self.plan.cost, self.budget, "table entries", advice)
         if len(self.model.variables) > _MAX_AXES:
-            widest = max(
-                [len(step.scope) + len(step.eliminated) for step in self.plan.steps], default=0
-            )
-            check_size(widest, _MAX_AXES, "variables in one table", advice)
+            widths = [len(step.scope) + len(step.eliminated) for step in self.plan.steps]
+            check_size(max(widths, default=0), _MAX_AXES, "variables in one table", advice)
         bits = [
             p.denominator.bit_length() if isinstance(p, ConditionalTable) else 64
             for p in self.potentials
         ]
         limit = max(self.budget, DEFAULT_BUDGET) * _BYTES_PER_ENTRY
-        if self.plan.cost * (_BALL_BYTES + sum(bits) // 8) <= limit:
-            return
-        # A rational entry is as long as the product of the denominators behind it.
+        if self.plan.cost * (_BALL_BYTES + sum(bits) // 8) > limit:
+            check_size(self._bytes(bits), limit, "bytes for its tables", advice)
+
+    def _bytes(self, bits: list[int]) -> int:
+        """Estimate the memory of all tables. An entry is as long as the denominators behind it."""
         lengths: dict[Step, int] = {}
-        memory = 0
+        total = 0
         for step in self.plan.steps:
-            lengths[step] = (
-                sum(map(lengths.__getitem__, step.inputs)) if step.inputs else bits[step.source]
-            )
-            entries = math.prod(self.cells.sizes[axis] for axis in step.scope)
-            memory += entries * (
-                _BALL_BYTES if step.complexity else _INTEGER_BYTES + lengths[step] // 8
-            )
-        check_size(memory, limit, "bytes for its tables", advice)
+            lengths[step] = sum(map(lengths.__getitem__, step.inputs)) or bits[step.source]
+            entry = _BALL_BYTES if step.complexity else _INTEGER_BYTES + lengths[step] // 8
+            total += entry * math.prod(self.cells.sizes[axis] for axis in step.scope)
+        return total
 
     def table(self, wanted: Step, domain: Domain) -> Table:
         """Run the steps behind `wanted` in `domain`, unless they have been run."""
@@ -153,9 +141,7 @@ class Lazy(Fingerprinted):
 
     def evidence_factors(self) -> list[Exact]:
         steps = enumerate(self.plan.constants)
-        return [
-            deferred(partial(self._constant, number), step.complexity) for number, step in steps
-        ]
+        return [deferred(partial(self._constant, i), step.complexity) for i, step in steps]
 
     def __reduce__(self) -> tuple[object, ...]:
         return Lazy, (self.model, self.findings, self.targets, self.budget)
@@ -176,7 +162,7 @@ class ExactTables:
         if isinstance(potential, ConditionalTable):
             family, values = engine.families[number], potential.numerators
             if len(family) > len(axes):
-                fixed = engine.fixed(number)
+                fixed: Mapping[int, Any] = engine.fixed(number)
                 values = values[*[fixed.get(axis, slice(None)) for axis in family], ...]
                 family = tuple([axis for axis in family if axis not in fixed])
             if family != axes:

@@ -24,8 +24,8 @@ from symmte.paper.join_tree import JoinTree
 Scope = frozenset[int]
 
 NOTHING: Scope = frozenset()
-_SMALL = 200  # table entries, which take less time to compute than to plan
-_ORDER_COST = 300  # the time to order one variable, in table entries
+_SMALL = 400  # table entries, which take less time to compute than to plan
+_ORDER_COST = 300  # the time to order one variable, in entries of a hybrid table
 _MAX_ORDERS, _HOPELESS = 12, 10**11
 
 _complexity = attrgetter("complexity")
@@ -107,11 +107,10 @@ class Planner:
         return math.prod(map(self.sizes.__getitem__, scope))
 
     def _is_small(self, scope: Scope, entries: int) -> bool:
-        return len(scope) < 16 and math.prod(map(self.sizes.__getitem__, scope)) <= entries
+        return len(scope) < 16 and self._entries(scope) <= entries
 
     def _source(self, number: int, source: Source | Step, density: bool = False) -> Step:
-        scope = source.scope
-        entries = math.prod(map(self.sizes.__getitem__, scope))
+        scope, entries = source.scope, self._entries(source.scope)
         return Step(scope, source.heads, source.complexity, entries, (), NOTHING, number, density)
 
     def plan(self, targets: Sequence[Scope]) -> Plan:
@@ -195,6 +194,7 @@ class Planner:
     def _order(self, scopes: list[Scope], candidates: list[int]) -> list[tuple[int, set[int]]]:
         """Try more orders, which break ties differently, while that is cheaper than the work."""
         best, least = [], math.inf
+        speed = 1 if self.live or self.integrated else 4  # discrete entries are computed faster
         # An axis of one cell adds no entries, but a table can have only so many axes.
         sizes = self.sizes | dict.fromkeys([v for v in candidates if self.sizes[v] == 1], 2)
         for attempt in range(_MAX_ORDERS):
@@ -205,9 +205,8 @@ class Planner:
             total = sum([self.sizes[v] * self._entries(others) for v, others in steps])
             if total < least:
                 best, least = steps, total
-            if least <= _ORDER_COST * len(candidates) * (attempt + 1) ** 2 or (
-                attempt and least > _HOPELESS
-            ):
+            effort = _ORDER_COST * len(candidates) * (attempt + 1) * max(attempt + 1, speed)
+            if least <= effort or (attempt and least > _HOPELESS):
                 break
         return best
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 from _exact_core.budget import time_left
 from _exact_core.errors import ImpossibleEvidenceError, QueryError
-from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Discrete, Variable
 from symmte.engine import sloped
 from symmte.engine.clique_engine import ShenoyShafer
@@ -21,7 +20,6 @@ from symmte.engine.symbolic_points import cases
 from symmte.model.evidence import out_of_range
 from symmte.model.problem import Engine, Findings, Model, Target
 from symmte.numbers.constants import ONE, ZERO, Exact
-from symmte.numbers.domains import Domain
 from symmte.numbers.reach import ReachError, Tails
 from symmte.numbers.signs import is_zero
 from symmte.paper.operations import product
@@ -43,16 +41,22 @@ def make_engine(
         engine.check_budget()
         return engine
     if method == "shenoy-shafer":
-        model.refuse_sloped(findings, "Shenoy-Shafer propagation")
         return ShenoyShafer(model, findings, targets)
     raise QueryError(f"The method is {' or '.join(map(repr, METHODS))}, not {method!r}.")
 
 
+def evidence_factors(engine: Engine, tails: Tails) -> list[Exact]:
+    """Return the factors of the evidence's mass, unless that depends on what a fit has left out."""
+    factors = engine.evidence_factors()
+    if tails.left_out:
+        tails.checked(math.prod(factors, start=ONE))
+    return factors
+
+
 def check_possible(factors: Sequence[Exact]) -> None:
     """Raise ImpossibleEvidenceError unless every factor of the evidence's mass is positive."""
-    for factor in factors:
-        if is_zero(factor):
-            raise ImpossibleEvidenceError("The evidence has probability zero.")
+    if any(map(is_zero, factors)):
+        raise ImpossibleEvidenceError("The evidence has probability zero.")
 
 
 def check_in_range(findings: Findings) -> None:
@@ -72,12 +76,12 @@ def distributions(
     engine = make_engine(model, findings, [t for t in targets if t], method, budget)
     floats = PlanInFloats.of(engine) if isinstance(engine, Lazy) else None
     if not (floats and floats.is_surely_possible()):
-        check_possible(_checked(model.tails, engine.evidence_factors()))
+        check_possible(evidence_factors(engine, model.tails))
     results: list[Distribution] = []
     has_deadline = time_left() < math.inf  # then the work is done now, so that it is covered
     for group, target in zip(asked, targets, strict=True):
         if not target:
-            results.append(Distribution(group, findings.observed, _certainty, 0))
+            results.append(Distribution(group, findings.observed, partial(product, []), 0))
         elif (
             isinstance(engine, Lazy)
             and len(group) == 1
@@ -93,10 +97,6 @@ def distributions(
             result.in_domain(result.domain)
             results.append(result)
     return results
-
-
-def _certainty(domain: Domain) -> Tree:
-    return product([], domain)
 
 
 def _possible_cases(
@@ -132,31 +132,20 @@ def probability_cases(
     """Return the cases of P(both) / P(given)."""
     model = model.with_tails_of(both)
 
+    def factors(findings: Findings) -> list[Exact]:
+        return evidence_factors(make_engine(model, findings, [], method, budget), model.tails)
+
     def ratio(case: Findings) -> Exact:
         condition = Findings({v: case.observed[v] for v in given.observed}, given.likelihoods)
         check_in_range(condition)
         if method == "lazy" and model.sloped_part(case, []):
-            return sloped.probability(
-                model, None if out_of_range(case) else case, condition, budget
-            )
+            possible = None if out_of_range(case) else case
+            return sloped.probability(model, possible, condition, budget)
         # Even without findings this is not 1, if some conditional is kept unnormalised.
-        check_possible(below := _factors(model, condition, method, budget))
-        above = [ZERO] if out_of_range(case) else _factors(model, case, method, budget)
+        check_possible(below := factors(condition))
+        above = [ZERO] if out_of_range(case) else factors(case)
         if any(map(is_zero, above)):
             return ZERO
         return math.prod(above, start=ONE) / math.prod(below, start=ONE)
 
     return _possible_cases(model, both, ratio)
-
-
-def _factors(model: Model, findings: Findings, method: str, budget: int) -> list[Exact]:
-    return _checked(
-        model.tails, make_engine(model, findings, [], method, budget).evidence_factors()
-    )
-
-
-def _checked(tails: Tails, factors: list[Exact]) -> list[Exact]:
-    """Refuse evidence whose mass depends on what a fit has left out, and so may only seem 0."""
-    if tails.left_out:
-        tails.checked(math.prod(factors, start=ONE))
-    return factors

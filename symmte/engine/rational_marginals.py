@@ -43,7 +43,7 @@ class PlanInFloats:
 
     def source(self, step: Step) -> FloatTable:
         is_table = isinstance(self.engine.potentials[step.source], ConditionalTable)
-        convert = self._floats.probabilities if is_table else self._floats.rounded
+        convert = self._floats.whole_numbers if is_table else self._floats.rounded
         return convert(self._exact.source(step))
 
     def contract(self, step: Step, inputs: list[FloatTable]) -> FloatTable:

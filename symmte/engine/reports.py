@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from _exact_core.commands import format_table
 from _exact_core.display import Drawn
 from _exact_core.names import Name
-from symmte.engine.lazy import Lazy
+from symmte.algebra.variables import Variable
+from symmte.engine.lazy import DEFAULT_BUDGET, Lazy
 from symmte.engine.plans import Step
-from symmte.engine.sloped.propagation import Sloped
+from symmte.engine.sloped.propagation import Sloped, planned
+from symmte.engine.symbolic_points import cases
+from symmte.model.problem import Findings, Model
 
 _SHOWN = 40
 
@@ -35,9 +38,17 @@ class PlanReport(Drawn):
     unused: tuple[Name, ...]
 
     @classmethod
-    def of(cls, engine: Lazy | Sloped) -> PlanReport:
+    def of(cls, model: Model, findings: Findings, targets: Sequence[tuple[Variable]]) -> PlanReport:
+        """Plan the marginals of those targets that are not observed."""
+        [(_, findings), *_] = cases(findings, model)
+        targets = [(variable,) for (variable,) in targets if variable not in findings.observed]
+        engine: Lazy | Sloped
+        if model.sloped_part(findings, [variable for (variable,) in targets]):
+            engine = planned(model, findings, targets, DEFAULT_BUDGET)
+        else:
+            engine = Lazy(model, findings, targets)
         sources = engine.potentials if isinstance(engine, Lazy) else engine.factors
-        variables = engine.model.variables if isinstance(engine, Lazy) else engine.variables
+        variables = model.variables if isinstance(engine, Lazy) else engine.variables
 
         def names(scope: Iterable[int]) -> tuple[Name, ...]:
             return tuple(variables[position].name for position in sorted(scope))

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpz
@@ -26,6 +26,9 @@ from symmte.algebra.variables import Discrete, Variable
 from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.sums import check_terms
+
+if TYPE_CHECKING:
+    from symmte.engine.float_tables import FloatTable
 
 _CHUNK = 2**16  # the most entries that one array operation makes
 _SMALL, _FEW = 800, 16  # operations, and the axes or tables that numpy's einsum surely takes
@@ -66,6 +69,10 @@ class Cells:
             len(variable.states) if isinstance(variable, Discrete) else len(cuts) - 1
             for variable, cuts in zip(variables, self.cuts, strict=True)
         ]
+
+    def span(self, axis: int, cell: int) -> Span:
+        """Return the interval of one cell of a continuous variable."""
+        return Span(*self.cuts[axis][cell : cell + 2])
 
     def tabulate(
         self,
@@ -129,10 +136,10 @@ class Cells:
 
     def by_cell(self, index: Index, axes: Sequence[int], axis: int) -> Iterator[tuple[Index, Span]]:
         """Part a block by the cells of one variable, and yield each part with its cell."""
-        place, cuts = axes.index(axis), self.cuts[axis]
+        place = axes.index(axis)
         for cell in range(index[place].start, index[place].stop):
             own = (*index[:place], slice(cell, cell + 1), *index[place + 1 :])
-            yield own, Span(cuts[cell], cuts[cell + 1])
+            yield own, self.span(axis, cell)
 
     def contract(
         self,
@@ -154,18 +161,10 @@ class Cells:
         kept = tuple(sorted(scope - eliminated))
         has_leaves = has_leaves or not self.live.isdisjoint(eliminated)
         work = math.prod(map(self.sizes.__getitem__, axes), start=len(tables))
-        if (
-            work <= _SMALL
-            and len(tables) < _FEW > len(axes)
-            and reduce is np.add
-            and not has_leaves
-        ):
+        is_small = work <= _SMALL and max(len(tables), len(axes)) < _FEW
+        if is_small and reduce is np.add and not has_leaves:
             # For small tables the calls cost more than the arithmetic, so it takes only one.
-            operands: list[object] = []
-            for table in tables:
-                operands += table.values, [*map(axes.index, table.axes)]
-            values = np.einsum(*operands, [*map(axes.index, kept)])  # type: ignore[call-overload]
-            return Table(kept, values if kept else np.array(values, object), denominator)
+            return Table(kept, np.asarray(einsum(tables, axes, kept), object), denominator)
         arrays = [
             table.values.reshape([self.sizes[a] if a in table.axes else 1 for a in axes] or 1)
             for table in sorted(tables, key=lambda table: (table.has_leaves, table.values.size))
@@ -189,15 +188,13 @@ class Cells:
                     integrals[index] = self.integrate(as_leaf(entry), axis, index[position], domain)
                 product = integrals
         kept = [position for position in range(product.ndim) if position not in summed]
-        groups = product.transpose([*kept, *summed]).reshape(-1, _volume(product, summed))
-        result = np.empty(len(groups), dtype=object)
-        result[:] = [simplest(Leaf.sum(group)) for group in groups]
-        return result
+        count = math.prod(product.shape[position] for position in summed)
+        groups = product.transpose([*kept, *summed]).reshape(-1, count)
+        return np.fromiter((simplest(Leaf.sum(group)) for group in groups), object)
 
     def integrate(self, leaf: Leaf, axis: int, cell: int, domain: Domain) -> Leaf:
         """Integrate a leaf over one cell of a variable."""
-        span = Span(*self.cuts[axis][cell : cell + 2])
-        return _integral(leaf, self.variables[axis].name, span, domain)
+        return _integral(leaf, self.variables[axis].name, self.span(axis, cell), domain)
 
     def to_tree(self, table: Table, domain: Domain) -> Tree:
         """Return `table.values` as a mixed tree."""
@@ -212,12 +209,16 @@ class Cells:
         return build(table.values.tolist(), 0)
 
 
+def einsum(tables: Iterable[Table | FloatTable], axes: list[int], kept: Iterable[int]) -> Array:
+    """Multiply tables over `axes`, and sum all but the `kept`. Any further axis stays last."""
+    operands: list[Any] = []
+    for table in tables:
+        operands += table.values, [*map(axes.index, table.axes), ...]
+    return np.einsum(*operands, [*map(axes.index, kept), ...])  # type: ignore[no-any-return]
+
+
 def _prepared(
-    leaf: Leaf,
-    name: str,
-    span: Span | None,
-    cache: dict[Hashable, Leaf],
-    domain: Domain,
+    leaf: Leaf, name: str, span: Span | None, cache: dict[Hashable, Leaf], domain: Domain
 ) -> Leaf:
     """Return a leaf in `domain`, integrated over `span` if there is one."""
     key = (leaf, span, domain)
@@ -263,10 +264,6 @@ def _product_of_leaves(arrays: list[Array]) -> Array:
     return product
 
 
-def _volume(array: Array, positions: Sequence[int]) -> int:
-    return math.prod(array.shape[position] for position in positions)
-
-
 def _sum_of_products(arrays: list[Array], summed: tuple[int, ...], reduce: np.ufunc) -> Array:
     """Work through a large product in halves, to spare memory and to notice a timeout."""
     shape = [max(lengths) for lengths in zip(*[array.shape for array in arrays], strict=True)]
@@ -291,7 +288,7 @@ def _sum_of_products(arrays: list[Array], summed: tuple[int, ...], reduce: np.uf
 
 
 def _matrix_product(first: Array, second: Array, summed: tuple[int, ...]) -> Array:
-    """Multiply and sum without storing the products, which halves the time."""
+    """Multiply and sum without storing the products, which is faster."""
     shared = [p for p in summed if first.shape[p] == second.shape[p]]
     alone = tuple([p for p in summed if p not in shared])
     if alone:

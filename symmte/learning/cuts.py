@@ -39,9 +39,8 @@ def discrete_child(codes: Rows, states: int) -> Child:
     """Score a discrete child by its counts."""
 
     def tally(rows: Rows, bins: Rows, count: int) -> Floats:
-        table = np.bincount(bins * states + codes[rows], minlength=count * states).reshape(
-            count, -1
-        )
+        cells = bins * states + codes[rows]
+        table = np.bincount(cells, minlength=count * states).reshape(count, -1)
         return np.column_stack([table.sum(axis=1), table]).astype(float)
 
     def log_likelihood(sums: Floats) -> Floats:

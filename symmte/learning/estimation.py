@@ -103,14 +103,11 @@ class _Table:
         kept = _complete(records, gaps, drop)
         self.size, self.pseudocount = int(kept.sum()), pseudocount
         self.coded = {name: Coded(states, codes[kept]) for name, (states, codes) in coded.items()}
-        self.continuous = {
-            n: ContinuousColumn(str(n), values[kept]) for n, values in floats.items()
-        }
+        self.continuous = {n: ContinuousColumn(str(n), x[kept]) for n, x in floats.items()}
         self.discrete = {name: Discrete(name, column.states) for name, column in coded.items()}
         dropped = len(records) - self.size
-        self.notes = [f"{dropped:,} of {len(records):,} records were dropped as incomplete."] * (
-            dropped > 0
-        )
+        note = f"{dropped:,} of {len(records):,} records were dropped as incomplete."
+        self.notes = [note] if dropped else []
         self.without_data: list[str] = []
 
     def conditional(self, name: Name, parents: Sequence[Name]) -> Conditional:
@@ -122,17 +119,12 @@ class _Table:
             counts = counts.reshape(-1, counts.shape[-1])
             self._report(name, given, counts.sum(axis=1), "uniform")
             row = functools.cache(self._row)  # with few data, most rows have the same counts
-            return ConditionalTable(
-                self.discrete[name], given, [row(tuple(c)) for c in counts.tolist()]
-            )
+            table = [row(tuple(each)) for each in counts.tolist()]
+            return ConditionalTable(self.discrete[name], given, table)
         groups = self._groups(name, given)
-        if name in self.discrete:
-            learned, otherwise = self._rows_by_cuts(name, cut)
-        else:
-            learned, otherwise = self._densities(self.continuous[name], cut)
         what = "uniform" if name in self.discrete else "the density of the whole column"
         self._report(name, given, np.array([len(rows) for rows in groups]), what)
-        tree = _by_states(given, (learned(rows) if len(rows) else otherwise() for rows in groups))
+        tree = _by_states(given, map(self._learner(name, cut), groups))
         return Conditional(self._variable(name), [self._variable(p) for p in parents], tree)
 
     def _variable(self, name: Name) -> Variable:
@@ -143,28 +135,23 @@ class _Table:
         total = sum(counts) + extra * len(counts)
         return [(count + extra) / total for count in counts]
 
-    def _rows_by_cuts(
-        self, name: Name, parents: Sequence[ContinuousColumn]
-    ) -> tuple[Callable[[Rows], Tree], Callable[[], Tree]]:
-        """Return how to learn a discrete child from some records, and what to do with none."""
-        variable, (states, codes) = self.discrete[name], self.coded[name]
+    def _learner(self, name: Name, parents: Sequence[ContinuousColumn]) -> Callable[[Rows], Tree]:
+        """Return how to learn a child's tree over its continuous parents from some records."""
+        if name in self.discrete:
+            variable, (states, codes) = self.discrete[name], self.coded[name]
 
-        def row(rows: Rows) -> Tree:
-            counts = np.bincount(codes[rows], minlength=len(states)).tolist()
-            return trees.from_table([variable], iter(self._row(counts)))
+            def row(rows: Rows) -> Tree:
+                counts = np.bincount(codes[rows], minlength=len(states)).tolist()
+                return trees.from_table([variable], iter(self._row(counts)))
 
-        child = discrete_child(codes, len(states))
-        return lambda rows: cut_tree(rows, parents, child, row), lambda: row(np.arange(0))
-
-    def _densities(
-        self, column: ContinuousColumn, parents: Sequence[ContinuousColumn]
-    ) -> tuple[Callable[[Rows], Tree], Callable[[], Tree]]:
-        """Return how to learn a continuous child from some records, and what to do with none."""
+            child = discrete_child(codes, len(states))
+            return lambda rows: cut_tree(rows, parents, child, row) if len(rows) else row(rows)
+        column = self.continuous[name]
         whole = functools.cache(lambda: column.density(np.arange(self.size)))
         if column.is_constant:  # it says nothing about its parents, whatever value it takes later
-            return lambda rows: whole(), whole
+            return lambda rows: whole()
         child = continuous_child(column)
-        return lambda rows: cut_tree(rows, parents, child, column.density), whole
+        return lambda rows: cut_tree(rows, parents, child, column.density) if len(rows) else whole()
 
     def _groups(self, name: Name, given: Sequence[Discrete]) -> list[Rows]:
         """Part the records by the states of some variables, with the last of them fastest."""
@@ -180,9 +167,8 @@ class _Table:
     def _report(self, name: Name, given: Sequence[Discrete], sizes: Rows, what: str) -> None:
         if len(empty := np.flatnonzero(sizes == 0)):
             first = np.unravel_index(empty[0], [len(parent.states) for parent in given])
-            row = describe_row(
-                name, [(p.name, p.states[i]) for p, i in zip(given, first, strict=True)]
-            )
+            states = [(p.name, p.states[i]) for p, i in zip(given, first, strict=True)]
+            row = describe_row(name, states)
             more = f" So it is with {len(empty) - 1:,} more of its rows." * (len(empty) > 1)
             self.without_data.append(f"There are no data for {row}, so it is {what}.{more}")
 
