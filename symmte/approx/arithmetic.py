@@ -17,7 +17,7 @@ from flint import arb
 from _exact_core.errors import BudgetExceededError
 from symmte.algebra import trees
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
-from symmte.algebra.trees import Split, Tree
+from symmte.algebra.trees import Tree
 from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import Floats, balls
 from symmte.numbers.signs import to_float
@@ -52,7 +52,7 @@ _GUARDED = _GuardedFloats()
 def in_floating_point(sources: Sequence[Tree], run: Callable[[list[Tree], Geometry], T]) -> T:
     """Convert exact trees, and call `run` on them, again in wider numbers if these fall short."""
     with suppress(FloatingPointError), np.errstate(all="raise"):
-        return run([_in_floats(tree) for tree in sources], Geometry(_GUARDED))
+        return run([trees.map_leaves(tree, _in_floats) for tree in sources], Geometry(_GUARDED))
     for precision in _PRECISIONS:
         domain = balls(precision)
         with suppress(FloatingPointError), domain:
@@ -62,12 +62,10 @@ def in_floating_point(sources: Sequence[Tree], run: Callable[[list[Tree], Geomet
     )
 
 
-def _in_floats(tree: Tree) -> Tree:
-    """Convert a tree in which nothing can cancel."""
-    if isinstance(tree, Split):
-        return tree.with_children([_in_floats(child) for child in tree.children])
+def _in_floats(leaf: Leaf) -> Leaf:
+    """Convert a leaf in which nothing can cancel."""
     terms = []
-    for monomial, coefficient in tree.terms.items():
+    for monomial, coefficient in leaf.terms.items():
         value = _GUARDED.convert(coefficient)
         if value < 0 or any(power for _, power, _ in monomial.factors):
             raise FloatingPointError

@@ -128,7 +128,7 @@ class Bucket:
             weights = np.log(np.diff([cut.rank for cut in layout.cuts[axis]]))
         elif isinstance(variable, Continuous):
             # On an unbounded range, some of the factors alone may have no integral.
-            whole = not all(end.is_finite for end in variable.span)
+            whole = not variable.span.is_bounded
             curves = [f for f in factors if whole or variable.name in f.mentioned]
             factors = [factor for factor in factors if factor not in curves]
             self._family = sorted({axis}.union(*[factor.variables for factor in curves]))

@@ -55,8 +55,8 @@ def _discretized(conditional: Conditional, bins: int) -> Conditional:
     tree = conditional.tree
     for variable in conditional.variables:
         if isinstance(variable, Continuous):
-            bounded = all(end.is_finite for end in variable.span)
-            tree = flatten(tree, variable, evenly(variable.span, bins) if bounded else (), EXACT)
+            grid = evenly(variable.span, bins) if variable.span.is_bounded else ()
+            tree = flatten(tree, variable, grid, EXACT)
     tree = trees.map_leaves(tree, _rounded)
     return Conditional(conditional.variable, conditional.parents, tree)
 

@@ -12,7 +12,7 @@ from _exact_core.names import ByName
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut
-from symmte.algebra.leaves import Leaf
+from symmte.algebra.leaves import ONE_LEAF, Leaf
 from symmte.algebra.pieces import PieceSum
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Tree
@@ -39,11 +39,7 @@ class Sampled(Approximation):
     effective_sample_size: ByName[float]
 
     def __init__(
-        self,
-        question: Question,
-        columns: Columns,
-        weights: Array,
-        pieces: int | None,
+        self, question: Question, columns: Columns, weights: Array, pieces: int | None
     ) -> None:
         self.weights = weights
         self.samples, self.standard_errors = ByName(), ByName()
@@ -97,17 +93,17 @@ def _with_atoms(
     distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     if (alone := counts[places] == 1).all():
         return fit(values, weights)
-    parts = []
-    for value, mass in zip(
-        distinct[counts > 1], np.bincount(places, weights)[counts > 1], strict=True
-    ):
-        atom = equation(Leaf.constant(atom_at(value)), [variable], variable)
-        parts.append(atom * PieceSum.of(Leaf.constant(to_rational(float(mass))), [variable]))
+
+    def weighted(tree: Tree, mass: float) -> PieceSum:
+        return PieceSum.of(trees.scale(tree, to_rational(float(mass))), [variable])
+
+    parts = [
+        equation(Leaf.constant(atom_at(value)), [variable], variable) * weighted(ONE_LEAF, mass)
+        for value, mass, count in zip(distinct, np.bincount(places, weights), counts, strict=True)
+        if count > 1
+    ]
     if alone.any():
-        share = to_rational(float(weights[alone].sum()))
-        parts.append(
-            PieceSum.of(trees.scale(fit(values[alone], weights[alone]), share), [variable])
-        )
+        parts.append(weighted(fit(values[alone], weights[alone]), weights[alone].sum()))
     return PieceSum(parts[0].names, [piece for part in parts for piece in part.pieces])
 
 

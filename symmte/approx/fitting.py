@@ -80,7 +80,7 @@ def evenly(span: Span, pieces: int) -> tuple[Cut, ...]:
 def equal_cuts(variable: Continuous, pieces: int, values: Array, weights: Array) -> tuple[Cut, ...]:
     """Cut a range into equal widths or, if it is unbounded, into equal shares of a sample."""
     low, high = variable.span
-    if low.is_finite and high.is_finite:
+    if variable.span.is_bounded:
         return evenly(variable.span, int(pieces))
     if not (low.is_finite or high.is_finite or pieces > 1):
         raise QueryError(f"{variable.name} is unbounded on both sides, so it needs two pieces.")
@@ -128,8 +128,7 @@ def fit_pieces(variable: Continuous, cuts: Sequence[Cut], values: Array, weights
             leaves.append(ZERO_LEAF)
             continue
         rate = parse_rational(f"{_best_rate(span, values[rows], weights[rows]):.12g}")
-        low, high = (end.value if end.is_finite else None for end in span)
-        shape = FittedPiece(low, high, rate=rate)
+        shape = FittedPiece(*span.ends, rate=rate)
         leaves.append(shape.leaf(variable.name, share / total / shape.mass()))
     return trees.split(variable, leaves, cuts)
 

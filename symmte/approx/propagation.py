@@ -16,7 +16,7 @@ from symmte.approx.exact_pruning import choose_setting
 from symmte.approx.pruned_plans import PrunedTrees
 from symmte.approx.questions import Approximation, Question, Targets
 from symmte.engine.executor import execute
-from symmte.engine.plans import Plan
+from symmte.engine.plans import Plan, Step
 from symmte.model.evidence import Evidence
 from symmte.network import Network
 from symmte.numbers.constants import Value
@@ -38,7 +38,15 @@ class Propagated(Approximation):
     pruning, from which its marginal was taken.
     """
 
-    sizes: ByName[int]
+    def __init__(self, question: Question, run: Callable[[list[Tree], Geometry], Marginals]):
+        try:
+            found = in_floating_point(question.sources, run)
+        except ImpossibleEvidenceError:
+            if question.model.tails.left_out:  # the evidence may only lie beyond the reach of a fit
+                question.check_possible()
+            raise
+        super().__init__(question, {v: trees.map_leaves(found[v][0], as_exact) for v in found})
+        self.sizes: ByName[int] = ByName({v.name: found[v][1] for v in question.targets})
 
     @property
     def mean_size(self) -> float:
@@ -102,26 +110,13 @@ def lazy_penniless(
         question = Question(net, evidence, targets, "lazy penniless")
         scopes = [frozenset([number]) for number in question.model.positions(question.targets)]
         plan = question.planner().plan(scopes)
-        return _answer(question, partial(_run_plan, question, plan, chosen))
+        return Propagated(question, partial(_run_plan, question, plan, chosen))
 
 
 def propagate(question: Question, setting: Setting) -> Propagated:
     """Answer a question by the paper's Penniless algorithm."""
     join_tree = lookahead_join_tree(question.potentials, question.observed)
-    return _answer(question, partial(_pass_messages, question, join_tree, setting))
-
-
-def _answer(question: Question, run: Callable[[list[Tree], Geometry], Marginals]) -> Propagated:
-    try:
-        marginals = in_floating_point(question.sources, run)
-    except ImpossibleEvidenceError:
-        if question.model.tails.left_out:  # the evidence may only lie beyond the reach of a fit
-            question.check_possible()
-        raise
-    exact = {v: trees.map_leaves(tree, as_exact) for v, (tree, _) in marginals.items()}
-    answer = Propagated(question, exact)
-    answer.sizes = ByName({v.name: marginals[v][1] for v in question.targets})
-    return answer
+    return Propagated(question, partial(_pass_messages, question, join_tree, setting))
 
 
 def _positive(mass: Value) -> Value:
@@ -170,12 +165,11 @@ def _run_plan(
     """Run a lazy plan on trees, pruning each result that a later step takes."""
     held = PrunedTrees(question, sources, setting, geometry)
     passed_on = {each for step in plan.steps for each in step.inputs}
-    results = execute(
-        plan.steps,
-        held,
-        {},
-        lambda step, tree: held.prune(step, tree) if step in passed_on else tree,
-    )
+
+    def prune_if_passed_on(step: Step, tree: Tree) -> Tree:
+        return held.prune(step, tree) if step in passed_on else tree
+
+    results = execute(plan.steps, held, {}, prune_if_passed_on)
     for step in plan.constants:
         _positive(trees.scalar(results[step], geometry.domain))
     marginals = {}

@@ -77,7 +77,7 @@ class Proposal:
         That of an unbounded variable stays whole, since a part of it might have no integral.
         """
         variable, entries = self.layout.variables[axis], self.layout.entries
-        if isinstance(variable, Continuous) and not all(end.is_finite for end in variable.span):
+        if isinstance(variable, Continuous) and not variable.span.is_bounded:
             return [bucket]
         groups: list[tuple[list[Step], set[int]]] = []
         for step in sorted(bucket, key=lambda step: -entries(step.scope)):

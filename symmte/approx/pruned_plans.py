@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.trees import Tree
+from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Variable
 from symmte.approx.questions import Question
 from symmte.engine.plans import Scope, Step
@@ -64,20 +64,16 @@ def flatten(tree: Tree, variable: Continuous, grid: Sequence[Cut], domain: Domai
     def mean(leaf: Leaf, cell: Span) -> Tree:
         if cell.is_point:
             return leaf.substitute(variable.name, cell.low.limit(domain), domain)
-        if not (cell.low.is_finite and cell.high.is_finite):
+        if not cell.is_bounded:
             return leaf
         width = domain.rational(cell.high.value - cell.low.value)
         return trees.scale(integrate_out(leaf, variable, cell, domain), 1 / width)
 
-    def visit(node: Tree, span: Span) -> Tree:
-        if not isinstance(node, Leaf):
-            own = node.variable.name == variable.name
-            inner = spans(node.cuts) if own else [span] * len(node.children)
-            return node.with_children(map(visit, node.children, inner))
-        if variable.name not in node.names:
-            return node
-        low, high = span
+    def by_cells(region: Region, leaf: Leaf) -> Tree:
+        if variable.name not in leaf.names:
+            return leaf
+        low, high = region.span(variable)
         cuts = (low, *grid[bisect.bisect_right(grid, low) : bisect.bisect_left(grid, high)], high)
-        return trees.split(variable, [mean(node, cell) for cell in spans(cuts)], cuts)
+        return trees.split(variable, [mean(leaf, cell) for cell in spans(cuts)], cuts)
 
-    return visit(tree, variable.span)
+    return trees.map_branches(tree, by_cells)

@@ -52,9 +52,8 @@ class Question:
         self.potentials = self._exact.potentials
         symbolic = [p.variables[-1] for p in self.potentials if p.complexity == SYMBOLIC]
         for variable in [*symbolic_points(self.observed), *symbolic]:
-            raise QueryError(
-                f"An approximate engine needs numbers, but {variable.name} has a symbol."
-            )
+            name = variable.name
+            raise QueryError(f"An approximate engine needs numbers, but {name} has a symbol.")
         if not sloped:
             self.model.refuse_sloped(self.findings, method)
         self.is_sloped = self.model.is_sloped or any(p.is_sloped for p in self.findings.likelihoods)
@@ -85,7 +84,7 @@ class Question:
             number: variable
             for number in sorted(self._exact.integrated)
             if isinstance(variable := self.model.variables[number], Continuous)
-            and all(end.is_finite for end in variable.span)
+            and variable.span.is_bounded
         }
 
     def planner(self) -> Planner:

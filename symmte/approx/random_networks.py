@@ -130,7 +130,7 @@ def _random_value(variable: Variable, generator: np.random.Generator) -> Name | 
         return variable.states[generator.integers(len(variable.states))]
     assert isinstance(variable, Continuous)
     low, high = variable.span
-    if not (low.is_finite and high.is_finite):
+    if not variable.span.is_bounded:
         raise QueryError(
             f"{variable.name} has an unbounded range, so no uniform value. Use forward_sample."
         )

@@ -15,6 +15,7 @@ from _exact_core.names import Name
 from _exact_core.rationals import parse_rational
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point
+from symmte.engine import univariate
 from symmte.numbers.constants import Exact
 from symmte.numbers.signs import decimal
 from symmte.posteriors import DiscretePosterior, Posterior
@@ -53,9 +54,9 @@ def _quantities(
         point = Point(parse_rational(text), parse_rational(text))
         if not case.point_mass:
             yield "pdf", text, case.density({case.variable: point})
-        yield "cdf", text, case.cdf(point)
+        yield "cdf", text, univariate.cdf(case, point)
     for text in options.quantile:
-        if (quantile := case.quantile(parse_rational(text))) is None:
+        if (quantile := univariate.quantile(case, parse_rational(text))) is None:
             raise QueryError(f"The quantile {text} of {case.variable.name} is infinite.")
         yield "quantile", text, quantile
 

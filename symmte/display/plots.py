@@ -37,6 +37,7 @@ from symmte.display.curves import (
 from symmte.display.diagrams import diagram, structure
 from symmte.display.formulas import number_text
 from symmte.display.surfaces import draw_surface
+from symmte.engine import univariate
 from symmte.engine.distribution import Distribution
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.values import find
@@ -159,13 +160,13 @@ def _draw_atoms(ax: Axes, case: Distribution, colour: ColorType) -> None:
 def _cumulative(case: Distribution) -> Tree:
     """Return the cdf as a tree. It jumps at each atom."""
     variable, leaves = case.variable, []
-    ends = sorted({*variable.span, *case.cuts()})
+    ends = sorted({*variable.span, *univariate.cuts_of_cdf(case)})
     for span in spans(ends):
         inside = span.inner_point()
         [density] = trees.leaves(trees.restrict(case.tree, variable, span))
         primitive = antiderivative(density, variable.name, EXACT)
         at_inside = primitive.evaluate({variable.name: inside}, EXACT)
-        leaves.append(primitive + (case.cdf(Point(inside, inside)) - at_inside))
+        leaves.append(primitive + (univariate.cdf(case, Point(inside, inside)) - at_inside))
     return trees.split(variable, leaves, ends)
 
 

@@ -67,7 +67,7 @@ class CentredCells(Cells):
         vars(self).update(vars(cells))
 
     def middle(self, axis: int, cell: int) -> fmpq:
-        return middle(Span(*self.cuts[axis][cell : cell + 2]))
+        return middle(self.span(axis, cell))
 
     def centred(self, leaf: Leaf, cells: Iterable[tuple[int, int]], domain: Balls) -> Leaf:
         """Rewrite an ordinary leaf for the given cell of each of some axes."""
@@ -78,7 +78,7 @@ class CentredCells(Cells):
 
     def integrate(self, leaf: Leaf, axis: int, cell: int, domain: Domain) -> Leaf:
         """Integrate each term in balls, and only then multiply by its coefficient."""
-        name, span = self.variables[axis].name, Span(*self.cuts[axis][cell : cell + 2])
+        name, span = self.variables[axis].name, self.span(axis, cell)
         low, high = (end.limit(domain) for end in span.mapped(ONE, -self.middle(axis, cell)))
         terms = () if span.is_point else leaf.terms.items()
         areas = ((integrate(Leaf({m: ONE}), name, low, high, domain), c) for m, c in terms)
@@ -94,18 +94,13 @@ class BatchTables:
     """
 
     def __init__(self, engine: Lazy, kind: FloatType, domain: Balls) -> None:
-        self.engine, self.cells, self.kind, self.domain = (
-            engine,
-            CentredCells(engine.cells),
-            kind,
-            domain,
-        )
+        self.engine, self.kind, self.domain = engine, kind, domain
+        self.cells = CentredCells(engine.cells)
         self.exact, self.floats = ExactTables(engine, domain), FloatTables(engine.cells.sizes, kind)
         self.rows = Rows(0, {}, {})
         # These are the same for every block of rows.
         self._same: dict[Step, Held] = {}
         self._rounded: dict[int, tuple[Table, FloatTable]] = {}
-        self._whole: dict[Step, FloatTable] = {}
         likelihoods = engine.families[len(engine.model.variables) :]
         self._sometimes = {axis for (axis,) in likelihoods if axis in engine.integrated}
         self._leaves: dict[tuple[int, int, bool], dict[Monomial, LeafAtPoints]] = {}
@@ -131,10 +126,8 @@ class BatchTables:
             return self.exact.source(step)
         if not isinstance(potential, ConditionalTable):
             return self._at_rows(step, axes, known)
-        if step not in self._whole:
-            exact = Table(family, potential.numerators, potential.denominator)
-            self._whole[step] = self.floats.whole_numbers(exact)
-        whole = self._whole[step]
+        exact = Table(family, potential.numerators, potential.denominator)
+        whole = self.floats.whole_numbers(exact)
         others = [axis for axis in family if axis not in axes]
         values = whole.values.transpose([family.index(axis) for axis in (*axes, *others)])
         states = [cells[axis] if axis in known else engine.model.certain[axis] for axis in others]
@@ -163,9 +156,8 @@ class BatchTables:
                 if key not in self._leaves:
                     fixed = [*known, *[number] * (not integrated)]
                     region = dict(zip((*axes, *known), index, strict=True))
-                    self._leaves[key] = self._prepare(
-                        leaf, region, fixed, number if key[2] else None
-                    )
+                    summed = number if key[2] else None
+                    self._leaves[key] = self._prepare(leaf, region, fixed, summed)
                 for monomial, part in self._leaves[key].items():
                     found = part.at({z: rows.points[position[z]][chosen] for z in part.factors})
                     terms[monomial][0][(*index[: len(axes)], chosen)] = found.middle
@@ -187,9 +179,7 @@ class BatchTables:
             parts = [index] if leaf.terms else []
             for axis in free:
                 if self.cells.cuts[axis] and (axis == number or variables[axis].name in leaf.names):
-                    parts = [
-                        own for part in parts for own, _ in self.cells.by_cell(part, axes, axis)
-                    ]
+                    parts = [own for p in parts for own, _ in self.cells.by_cell(p, axes, axis)]
             yield from ((part, leaf) for part in parts)
 
     def _prepare(
@@ -202,15 +192,12 @@ class BatchTables:
         centred = Centred(leaf, region)
         leaf = centred(self.domain)
         if integrated is not None:
-            leaf = self.engine.cells.integrate(
-                leaf, integrated, block[integrated].start, self.domain
-            )
+            cell = block[integrated].start
+            leaf = self.engine.cells.integrate(leaf, integrated, cell, self.domain)
         free = [(axis, block[axis].start) for axis in sides if axis not in fixed]
         leaf = self.cells.centred(leaf, free, self.domain)
-        names, groups = (
-            {variable.name for variable in region},
-            defaultdict[Monomial, Leaf](lambda: Leaf({})),
-        )
+        names = {variable.name for variable in region}
+        groups: dict[Monomial, Leaf] = defaultdict(lambda: Leaf({}))
         for monomial, value in leaf.terms.items():
             rest = Monomial(tuple([each for each in monomial.factors if each[0] not in names]))
             if not value.is_zero():
@@ -252,10 +239,8 @@ class BatchTables:
         if isinstance(held, Table):
             entries = held.values.copy()
             for place, entry in np.ndenumerate(entries) if held.has_leaves else ():
-                cells = zip(held.axes, place, strict=True)
-                entries[place] = simplest(
-                    self.cells.centred(as_leaf(entry).map(arb), cells, self.domain)
-                )
+                leaf, cells = as_leaf(entry).map(arb), zip(held.axes, place, strict=True)
+                entries[place] = simplest(self.cells.centred(leaf, cells, self.domain))
             return WithLeaves(Table(held.axes, entries, 1, held.has_leaves))
         if isinstance(held, WithLeaves):
             return held

@@ -80,9 +80,8 @@ def _read(model: Model, target: Target, records: Records) -> tuple[Rows, Array]:
             cells[number] = np.where(np.isnan(values), MISSING, own)
         else:
             found, codes = column.distinct
-            cells[number] = np.array([*(_state(variable, v) for v in found), MISSING], np.int32)[
-                codes
-            ]
+            states = [_state(variable, value) for value in found]
+            cells[number] = np.array([*states, MISSING], np.int32)[codes]
         regular &= cells[number] != _IRREGULAR
     return Rows(len(records), cells, points), regular
 
@@ -135,9 +134,7 @@ def _groups(
 
 def _by_pattern(rows: Rows, members: Array, numbers: frozenset[int]) -> list[Array]:
     """Part some rows by which of the variables with these `numbers` they miss."""
-    missing = [
-        rows.cells[number][members] == MISSING for number in numbers.intersection(rows.cells)
-    ]
+    missing = [rows.cells[v][members] == MISSING for v in numbers.intersection(rows.cells)]
     if not (varying := [each for each in missing if each.any() and not each.all()]):
         return [members] if len(members) else []
     patterns = np.packbits(varying, axis=0)
@@ -202,9 +199,7 @@ class _Batch:
             else:
                 table = tables.as_floats(found[result])
                 answers, error = tables.floats.normalized(table)
-                order = [
-                    table.axes.index(axis) for axis in self.engine.model.positions(self.target)
-                ]
+                order = list(map(table.axes.index, self.engine.model.positions(self.target)))
                 answers = np.moveaxis(answers, order, range(len(order)))
                 answers = answers.reshape(math.prod(answers.shape[: len(order)]), -1)
         with np.errstate(all="ignore"):

@@ -83,7 +83,7 @@ class LeafAtPoints:
     """A leaf with balls for coefficients, in the distances of its variables from `origins`."""
 
     def __init__(self, leaf: Leaf, origins: Mapping[str, fmpq], kind: FloatType) -> None:
-        self.kind, self.origins = kind, origins
+        self.kind, self.origins = kind, origins  # each origin is exactly a float
         coefficients = [FloatBalls.of(value, kind) for value in leaf.terms.values()]
         self.middles = np.array([each.middle for each in coefficients], kind)[:, None]
         self.radii = np.array([each.radius for each in coefficients], kind)[:, None]
@@ -102,9 +102,7 @@ class LeafAtPoints:
         size = signed
         relative: Value = (len(self.middles) + 2) * unit
         for name, (powers, rates) in self.factors.items():
-            t: Array = points[name] - float(
-                self.origins.get(name, 0)
-            )  # an origin is a float exactly
+            t: Array = points[name] - float(self.origins.get(name, 0))
             doubt = unit * (np.abs(points[name]) + np.abs(t))
             if powers.any():
                 bound = abs(t) + doubt

@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -24,9 +23,9 @@ from symmte.algebra.variables import Continuous, Variable
 from symmte.engine.float_trees import (
     Centred,
     Columns,
+    FloatBranches,
     FloatLeaves,
     Lines,
-    Origins,
     Parts,
     solved,
 )
@@ -41,38 +40,27 @@ _MAX_STEPS = 200
 _LOW, _HIGH = "\0low", "\0high"  # names for the ends of a piece, which no variable has
 
 
-class Branch(NamedTuple):
-    """A `leaf` that holds from the greatest of `lows` to the least of `highs`.
+class Branch:
+    """A `leaf` that holds while a variable is between the greatest of `lows` and least of `highs`.
 
     The leaf is written in distances from its origins, and the ends are such distances too. They
     are linear functions of the other variables.
     """
 
-    leaf: Centred
-    lows: list[Linear]
-    highs: list[Linear]
-
-    @classmethod
-    def of(cls, leaf: Leaf, region: Region, name: str) -> Branch:
-        """Return the piece of the variable called `name` that a branch of a tree describes."""
-        centred = Centred(leaf, region, name)
-        sides = {
-            v: arc
-            for v, arc in region.items()
-            if isinstance(v, Continuous) and isinstance(arc, Span)
-        }
+    def __init__(self, leaf: Centred, region: Region, name: str) -> None:
         ends: tuple[list[Linear], list[Linear]] = [], []
-        for form, span in sides.items():
+        for form, span in region.sides.items():
             for variable, slope in form.terms:
                 for end, found in zip(span, ends[:: 1 if slope > 0 else -1], strict=True):
                     if variable.name == name and end.is_finite:
-                        found.append(solved(form, name, end.value) - centred.origins.get(name, 0))
-        ranges = {variable.name: span for variable, span in sides.items()}
-        return cls(centred, _binding(ends[0], 1, ranges), _binding(ends[1], -1, ranges))
+                        found.append(solved(form, name, end.value) - leaf.origins.get(name, 0))
+        ranges = {variable.name: span for variable, span in region.sides.items()}
+        self.leaf, self.name = leaf, name
+        self.lows, self.highs = _binding(ends[0], 1, ranges), _binding(ends[1], -1, ranges)
 
-    def mass(self, name: str, domain: Balls, up_to_high: bool = False) -> Leaf:
+    def mass(self, domain: Balls, up_to_high: bool = False) -> Leaf:
         """Integrate between the ends. One that varies becomes the variable `_LOW` or `_HIGH`."""
-        leaf, ends = self.leaf(domain), (self.lows, self.highs)
+        leaf, name, ends = self.leaf(domain), self.name, (self.lows, self.highs)
         varies = [any(line.terms for line in lines) for lines in ends]
         varies[1] |= up_to_high
         fixed = [domain.rational(lines[0].constant) if lines else None for lines in ends]
@@ -125,35 +113,37 @@ class FloatDensity:
     ) -> None:
         self.name, self._span = variable.name, variable.span
         self._others = [v.name for v in variables if v != variable and isinstance(v, Continuous)]
-        self._parts = Parts(tree, variables, variable.name)
-        self._pieces = [Branch(Centred(ZERO_LEAF, Region()), [Linear()], [Linear()])]
-        rows = []
-        for region, row in self._parts.parts:
-            cells = [(cell, trees.restrict(row, variable, cell)) for cell in spans(grid)]
-            branches = [(region.with_arc(variable, cell), leaf) for cell, leaf in cells]
-            rows.append([self._add(*each) for each in branches or trees.branches(row, region)])
+        self._parts = Parts(tree, variables, variable)
+        # Piece number 0 stands for all that are zero.
+        branches, rows = [(Region({variable: Span.closed(ZERO, ZERO)}), ZERO_LEAF)], []
+        for region, part in self._parts.parts:
+            cells = [
+                (region.with_arc(variable, s), trees.restrict(part, variable, s))
+                for s in spans(grid)
+            ]
+            rows.append(row := list[int]())
+            for inner, leaf in cells or trees.branches(part, region):
+                assert isinstance(leaf, Leaf)
+                row.append(len(branches) if leaf.terms else 0)
+                branches += [(inner, leaf)] if leaf.terms else []
         self.count = max(map(len, rows))
         self._numbers = np.array([row + [0] * (self.count - len(row)) for row in rows]).T
-        self._leaves = FloatLeaves([piece.leaf for piece in self._pieces])
-        self._origins = Origins([piece.leaf.origins for piece in self._pieces])
+        self._branches = FloatBranches(branches, self.name)
+        self._leaves, centred = self._branches.leaves, self._branches.centred
+        self._pieces = [
+            Branch(f, at, self.name) for f, (at, _) in zip(centred, branches, strict=True)
+        ]
         self._lows = _stacked([piece.lows for piece in self._pieces], -math.inf)
         self._highs = _stacked([piece.highs for piece in self._pieces], math.inf)
         self.size = self.count * len(self._leaves.logs)
 
-    def _add(self, region: Region, leaf: Tree) -> int:
-        assert isinstance(leaf, Leaf)
-        if not leaf.terms:
-            return 0
-        self._pieces.append(Branch.of(leaf, region, self.name))
-        return len(self._pieces) - 1
-
     @cached_property
     def _masses(self) -> FloatLeaves:
-        return FloatLeaves([partial(piece.mass, self.name) for piece in self._pieces])
+        return FloatLeaves([piece.mass for piece in self._pieces])
 
     @cached_property
     def _cdfs(self) -> FloatLeaves:
-        return FloatLeaves([partial(p.mass, self.name, up_to_high=True) for p in self._pieces])
+        return FloatLeaves([partial(piece.mass, up_to_high=True) for piece in self._pieces])
 
     def given(self, columns: Columns, size: int) -> Univariate:
         """Return the density for each of `size` samples, in which the others have these values."""
@@ -167,7 +157,7 @@ class FloatDensity:
     def _points(self, numbers: Array, columns: Columns) -> dict[Name, Array]:
         """Return the other variables, and both ends, in the coordinates of some pieces."""
         others = {name: np.broadcast_to(columns[name], numbers.shape) for name in self._others}
-        return self._origins.distances(numbers, others) | {
+        return self._branches.distances(numbers, others) | {
             _LOW: np.max([lines.at(numbers, others) for lines in self._lows], axis=0),
             _HIGH: np.min([lines.at(numbers, others) for lines in self._highs], axis=0),
         }
@@ -192,8 +182,8 @@ class FloatDensity:
         if len(hard := piece.hard):
             x[hard] = self._invert(piece.numbers[hard], _rows(piece.points, hard), generator)
         x = np.clip(np.nan_to_num(x), piece.alpha, piece.beta)  # one without mass gets no weight
-        if self.name in self._origins:
-            x = x + self._origins[self.name].at(piece.numbers, columns)
+        if self.name in self._branches.origins:
+            x = x + self._branches.origins[self.name].at(piece.numbers, columns)
         return piece.rows, np.clip(x, self._span.low.rank, self._span.high.rank)
 
     def _chosen(self, numbers: Array, columns: Columns, rows: Array) -> _Chosen:

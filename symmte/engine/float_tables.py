@@ -56,7 +56,8 @@ class FloatTables:
         depth = 1 + bits - min(filter(None, table.values.flat), default=1).bit_length()
         if bits > 900 or depth > 160:
             return self.rounded(table)
-        return FloatTable(table.axes, table.values.astype(self.kind) * 0.5**bits, self.unit, depth)
+        values: Array = table.values.astype(self.kind)
+        return FloatTable(table.axes, values * 0.5**bits, self.unit, depth)
 
     def rounded(self, table: Table) -> FloatTable:
         """Round a table of whole numbers, rationals or balls. Its denominator is left out."""

@@ -8,8 +8,8 @@ Where they still cancel, the value is computed in balls.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -42,22 +42,24 @@ _NEGLIGIBLE = fmpq(1, 2**1500)
 
 def in_balls(recipe: Recipe, bits: int) -> Leaf:
     """Make a leaf in ever finer balls, until each coefficient has `bits` bits or is negligible."""
-    for domain in _ever_finer():
+    for domain in map(balls, _PRECISIONS):
         with domain:
             terms = recipe(domain).terms
-            rough = [c for c in terms.values() if c.rel_accuracy_bits() < bits]
-            if all(map(_is_negligible, rough)):
+            if all(c.rel_accuracy_bits() >= bits or _is_negligible(c) for c in terms.values()):
                 return Leaf(terms)
-    raise AssertionError("the precisions end in an error")
+    raise BudgetExceededError(f"Terms cancel beyond {_PRECISIONS[-1]:,} bits of precision.")
 
 
 def _is_negligible(value: arb) -> bool:
     return bool(value.contains(0) and value.rad() < _NEGLIGIBLE)
 
 
-def _ever_finer() -> Iterator[Balls]:
-    yield from map(balls, _PRECISIONS)
-    raise BudgetExceededError(f"Terms cancel beyond {_PRECISIONS[-1]:,} bits of precision.")
+def _value_in_balls(recipe: Recipe, points: Columns, row: int) -> arb:
+    """Evaluate a leaf at one row of `points`, however far its terms cancel there."""
+    check_time()
+    point = {str(name): arb(float(column[row])) for name, column in points.items()}
+    value = in_balls(lambda domain: Leaf.constant(recipe(domain).evaluate(point, domain)), 50)
+    return trees.scalar(value, BALLS)
 
 
 def log_size(value: arb | float) -> float:
@@ -75,7 +77,7 @@ class Centred:
 
     def __init__(self, leaf: Leaf, region: Region, own: str | None = None) -> None:
         self.leaf, self.origins, self._made = leaf, dict[str, Linear](), dict[Domain, Leaf]()
-        sides = {v: arc for v, arc in region.items() if isinstance(arc, Span)}
+        sides = region.sides
         forms = [v for v in sides if isinstance(v, Form) and (own is None or own in v.names)]
         self._is_sloped = bool(forms)
         for form in forms[:1]:
@@ -121,8 +123,7 @@ class FloatLeaves:
     """
 
     def __init__(self, recipes: Sequence[Recipe]) -> None:
-        self._recipes = recipes
-        self._made: dict[tuple[Recipe, Domain], Leaf] = {}
+        self._recipes = list(map(cache, recipes))
         leaves = [in_balls(recipe, 50).terms.items() for recipe in recipes]
         kept = [[term for term in terms if term[1] != 0] for terms in leaves]
         shape = (max(1, *map(len, kept)), len(kept))
@@ -160,21 +161,10 @@ class FloatLeaves:
         if len(logs) == 1:
             return np.where(signs[0] > 0, logs[0], -np.inf)
         values = log_sum(logs, signs)
-        for row in np.flatnonzero(logs.max(axis=0) - values > _MOST_CANCELLATION):
-            point = {str(name): arb(float(column[row])) for name, column in points.items()}
-            values[row] = self._precisely(self._recipes[numbers[row]], point)
+        for row in np.flatnonzero(logs.max(axis=0) - values > _MOST_CANCELLATION).tolist():
+            value = _value_in_balls(self._recipes[numbers[row]], points, row)
+            values[row] = log_size(value) if value > 0 else -math.inf
         return values
-
-    def _precisely(self, recipe: Recipe, point: dict[str, arb]) -> float:
-        check_time()
-
-        def at_point(domain: Balls) -> Leaf:
-            if (recipe, domain) not in self._made:
-                self._made[recipe, domain] = recipe(domain)
-            return Leaf.constant(self._made[recipe, domain].evaluate(point, domain))
-
-        values = [value for value in in_balls(at_point, 40).terms.values() if value > 0]
-        return log_size(values[0]) if values else -math.inf
 
     def values(self, numbers: Array, points: Columns, scale: float) -> Array:
         """Return each value with its sign, or NaN where floats could get it wrong."""
@@ -207,49 +197,43 @@ class Lines:
         return np.asarray(values)
 
 
-class Origins(dict[Name, Lines]):
-    """For each variable, its origin in each of some leaves that are `Centred`."""
-
-    def __init__(self, origins: Sequence[Mapping[str, Linear]]) -> None:
-        names = dict.fromkeys(name for each in origins for name in each)
-        super().__init__({name: Lines([each.get(name) for each in origins]) for name in names})
-
-    def distances(self, numbers: Array, columns: Columns) -> dict[Name, Array]:
-        """Return the points of `columns` in the coordinates of the leaves with these `numbers`."""
-        return {
-            name: column - self[name].at(numbers, columns) if name in self else column
-            for name, column in columns.items()
-        }
-
-
 class FloatBranches:
     """Leaves with exact coefficients, each ready to evaluate within its own region.
 
     This is the one way from an exact leaf to floats, for samplers, plots and the oracle kit alike.
+    The `leaves` are `centred`, and `origins` has each variable's origin in each of them.
     """
 
-    def __init__(self, branches: Iterable[tuple[Region, Leaf]]) -> None:
-        self._local = [Centred(leaf, region) for region, leaf in branches]
-        self._leaves = FloatLeaves(self._local)
-        self._origins = Origins([each.origins for each in self._local])
+    def __init__(self, branches: Iterable[tuple[Region, Leaf]], own: str | None = None) -> None:
+        self.centred = [Centred(leaf, region, own) for region, leaf in branches]
+        self.leaves = FloatLeaves(self.centred)
+        names = {name for each in self.centred for name in each.origins}
+        self.origins: dict[Name, Lines] = {
+            name: Lines([each.origins.get(name) for each in self.centred]) for name in names
+        }
+
+    def distances(self, numbers: Array, columns: Columns) -> dict[Name, Array]:
+        """Return the points of `columns` in the coordinates of the leaves with these `numbers`."""
+        return {
+            z: column - self.origins[z].at(numbers, columns) if z in self.origins else column
+            for z, column in columns.items()
+        }
 
     def log_values(self, numbers: Array, columns: Columns) -> Array:
         """Return the logarithm of the leaf with each number, at the point in the same row."""
-        return self._leaves.log_values(numbers, self._origins.distances(numbers, columns))
+        return self.leaves.log_values(numbers, self.distances(numbers, columns))
 
     def values(self, numbers: Array, columns: Columns, scale: float = 0) -> Array:
         """Return each value with its sign, right to 13 digits of itself or else of `scale`."""
-        values = self._leaves.values(numbers, self._origins.distances(numbers, columns), scale)
-        for row in np.flatnonzero(np.isnan(values)):
-            point = {str(name): arb(float(column[row])) for name, column in columns.items()}
-            recipe = partial(_value_at, self._local[numbers[row]].leaf, point)
-            values[row] = float(trees.scalar(in_balls(recipe, 50), BALLS))
+        values = self.leaves.values(numbers, self.distances(numbers, columns), scale)
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            leaf = self.centred[numbers[row]].leaf  # as it was, since a distance is rounded
+            values[row] = float(_value_in_balls(partial(_converted, leaf), columns, row))
         return values
 
 
-def _value_at(leaf: Leaf, point: Mapping[str, arb], domain: Balls) -> Leaf:
-    check_time()
-    return Leaf.constant(leaf.map(domain.convert).evaluate(point, domain))
+def _converted(leaf: Leaf, domain: Balls) -> Leaf:
+    return leaf.map(domain.convert)
 
 
 def piece_numbers(cuts: tuple[Cut, ...], points: Array) -> Array:
@@ -274,19 +258,20 @@ class Parts:
     `parts` lists the region and the subtree of each. Without `own`, these are leaves.
     """
 
-    def __init__(self, tree: Tree, variables: Iterable[Variable], own: str | None = None) -> None:
+    def __init__(
+        self, tree: Tree, variables: Iterable[Variable], own: Continuous | None = None
+    ) -> None:
         self.parts: list[tuple[Region, Tree]] = []
         self._top = self._part(tree, Region.of(variables), own)
 
-    def _part(self, tree: Tree, region: Region, own: str | None) -> _Node:
+    def _part(self, tree: Tree, region: Region, own: Continuous | None) -> _Node:
         for node in trees.nodes(tree):
-            if isinstance(node, Split) and own not in names_of(node.variable):
-                below = [
-                    self._part(trees.restrict(tree, node.variable, arc), inner, own)
+            if isinstance(node, Split) and not (own and node.variable.involves(own)):
+                by = node.variable
+                return node, [
+                    self._part(trees.restrict(tree, by, arc), region.with_arc(by, arc), own)
                     for arc, _ in node.arcs()
-                    for inner in [region.with_arc(node.variable, arc)]
                 ]
-                return node, below
         self.parts.append((region, tree))
         return len(self.parts) - 1
 
@@ -309,11 +294,6 @@ class Parts:
 
 
 _Node: TypeAlias = "int | tuple[Split, list[_Node]]"
-
-
-def names_of(variable: Variable) -> frozenset[Name]:
-    """Return the names of the variables that a split on `variable` looks at."""
-    return variable.names if isinstance(variable, Form) else frozenset([variable.name])
 
 
 class FloatTree:

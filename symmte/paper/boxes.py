@@ -64,7 +64,7 @@ class Side(dict[Factor, tuple[Value, Value, Value]]):
         self.name, self.span, self.domain = name, span, domain
         self.low: Value = span.low.limit(domain)
         self.high: Value = span.high.limit(domain)
-        self.regular = span.low.is_finite and span.high.is_finite and not span.is_point
+        self.regular = span.is_bounded and not span.is_point
         self.width = domain.rational(span.high.value - span.low.value if self.regular else ONE)
 
     def __missing__(self, factor: Factor) -> tuple[Value, Value, Value]:

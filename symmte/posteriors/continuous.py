@@ -16,6 +16,7 @@ from symmte.algebra.intervals import HIGHEST, LOWEST
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous, to_exact
+from symmte.engine import univariate
 from symmte.engine.distribution import Distribution
 from symmte.engine.symbolic_points import by_cases, point_cases
 from symmte.model.values import to_value
@@ -75,7 +76,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
 
     def cdf(self, x: ArrayLike | NumberLike) -> Expr:
         """Return P(X ≤ x) for a number or a symbol. An array of numbers gives floats."""
-        return self._along(x, Distribution.cdf, ONE)
+        return self._along(x, univariate.cdf, ONE)
 
     def _along(
         self, x: object, question: Callable[[Distribution, Point], Exact], last: Exact
@@ -97,7 +98,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
         symbol = Point(to_exact(x), ZERO)
 
         def as_function(case: Distribution) -> Expr:
-            cuts = tuple(sorted({LOWEST, HIGHEST, *case.cuts()}))
+            cuts = tuple(sorted({LOWEST, HIGHEST, *univariate.cuts_of_cdf(case)}))
             cells = point_cases(symbol, cuts)
             return by_cases([(when, present(question(case, at))) for when, at in cells])
 
@@ -112,7 +113,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
         return self._quantile(to_exact(probability))
 
     def _quantile(self, level: Exact) -> Expr:
-        if (value := self.distribution.quantile(level)) is not None:
+        if (value := univariate.quantile(self.distribution, level)) is not None:
             return self._present(value)
         infinity = -math.inf if is_zero(level) else math.inf
         return infinity * self._present(ONE)
@@ -123,7 +124,7 @@ class ContinuousPosterior(Posterior, of=Continuous):
 
     def mode(self) -> Expr:
         """Return the heaviest atom, or else the leftmost point where the density is highest."""
-        return self._present(self.distribution.mode())
+        return self._present(univariate.mode(self.distribution))
 
     @asking()
     def credible_interval(self, probability: NumberLike = 0.95) -> tuple[Expr, Expr]:

@@ -327,11 +327,7 @@ class Posterior(Plotted):
         """
         import pandas
 
-        column = self.to_numpy().ravel()
-        states = {v.name: v.states for v in self.variables if isinstance(v, Discrete)}
-        index = pandas.MultiIndex.from_product(list(states.values()), names=list(states))
-        flat = index if len(states) > 1 else index.get_level_values(0)
-        return pandas.DataFrame({"probability": column}, index=flat)
+        return pandas.DataFrame({"probability": self.to_numpy().ravel()}, labels_of(self.variables))
 
     def to_numpy(self) -> Array:
         """Return the probabilities as an array of floats, with an axis for each variable.
@@ -374,6 +370,15 @@ def posterior(cases: Cases, network_names: Container[Name] = ()) -> Any:
     first, *others = cases[0][1].variables
     kind = Posterior._of_one[Discrete if isinstance(first, Discrete) else Continuous]
     return (Posterior if others else kind)(cases, network_names)
+
+
+def labels_of(variables: Sequence[Variable]) -> pandas.Index:
+    """Label the floats of a posterior: by joint states, or else as the mean and the variance."""
+    import pandas
+
+    levels = [v.states if isinstance(v, Discrete) else ("mean", "variance") for v in variables]
+    index = pandas.MultiIndex.from_product(levels, names=[v.name for v in variables])
+    return index if len(levels) > 1 else index.get_level_values(0)
 
 
 def _indicator_of_box(findings: Findings, case: Distribution) -> Tree:

@@ -18,7 +18,7 @@ from symmte.algebra.variables import Discrete
 from symmte.engine import queries
 from symmte.model.evidence import read_findings
 from symmte.model.problem import Model, Target
-from symmte.posteriors.joint import Posterior, posterior
+from symmte.posteriors.joint import Posterior, labels_of, posterior
 
 if TYPE_CHECKING:
     import pandas
@@ -48,7 +48,6 @@ class RowPosteriors(RowAnswers[Any]):
         super().__init__(rows, self._posterior)
         self._model, self._target = model, target
         self._timeout, self._budget, self._progress = timeout, budget, progress
-        self._states = [v.states for v in target if isinstance(v, Discrete)]
 
     def _posterior(self, row: dict[Name, object]) -> Posterior:
         model = self._model
@@ -72,11 +71,8 @@ class RowPosteriors(RowAnswers[Any]):
         require("pandas", "pandas", "A DataFrame")
         import pandas
 
-        labels = self._states or [("mean", "variance")]
-        values, names = self.to_numpy(), [variable.name for variable in self._target]
-        columns = pandas.MultiIndex.from_product(labels, names=names)
-        flat = columns if len(labels) > 1 else columns.get_level_values(0)
-        return pandas.DataFrame(values, cast("pandas.Index", self._rows.index), flat)
+        index = cast("pandas.Index", self._rows.index)
+        return pandas.DataFrame(self.to_numpy(), index, labels_of(self._target))
 
     def to_numpy(self) -> Array:
         """Return an array with a row for each row of the table, and a column for each state.
@@ -93,9 +89,9 @@ class RowPosteriors(RowAnswers[Any]):
 
     @cached_property
     def _floats(self) -> Array:
-        from symmte.engine.batches import in_floats  # loaded late, for a quick start
+        from symmte.engine.batches import in_floats  # which loads numpy.random
 
-        if len(self._states) < len(self._target) > 1:
+        if len(self._target) > 1 and not all(isinstance(v, Discrete) for v in self._target):
             raise QueryError("Only a joint posterior of discrete variables is a table.")
         with time_limit(self._timeout), Progress(len(self), "rows", self._progress) as progress:
             values, is_open = in_floats(

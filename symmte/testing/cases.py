@@ -30,6 +30,7 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.engine import univariate
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
 from symmte.formats.native_reader import network_from_json
@@ -317,7 +318,8 @@ def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> 
     for x in map(to_rational, np.unique((curve.edges[:-1] + curve.edges[1:]) / 2).tolist()):
         with contextlib.suppress(ReachError):  # the point lies in a tail that a fit left out
             pdf = distribution.density({distribution.variable: Point(x, x)})
-            rows.append((x, decimal(pdf, digits), decimal(distribution.cdf(Point(x, x)), digits)))
+            below = univariate.cdf(distribution, Point(x, x))
+            rows.append((x, decimal(pdf, digits), decimal(below, digits)))
     return dict(zip(("points", "pdf", "cdf"), zip(*rows, strict=True), strict=True))
 
 
