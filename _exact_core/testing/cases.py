@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
     from hypothesis.vendor.pretty import RepresentationPrinter
 
+    from _exact_core.testing.criteria import Criteria
+    from _exact_core.testing.verdicts import Report
+
 Node = TypeVar("Node", covariant=True)
 T = TypeVar("T")
 
@@ -35,8 +38,9 @@ _MEMORY: dict[int, tuple[list[object], dict[object, object]]] = {}
 class AnyNetwork(Protocol):
     """A network of either package, as far as the shared code looks into it."""
 
+    @property
+    def parents(self) -> Mapping[Name, Sequence[Name]]: ...
     def __iter__(self) -> Iterator[Name]: ...
-
     def __len__(self) -> int: ...
 
 
@@ -55,10 +59,17 @@ class BaseCase(ABC, Generic[Node]):
     target: VariableLike
     evidence: EvidenceLike = None
 
+    # What each package supplies, besides the abstract methods.
     package: ClassVar[str]
     kinds: ClassVar[tuple[str, ...]]  # of generated networks, with the default first
     network_from_json: ClassVar[Callable[..., AnyNetwork]]  # reads the network of a suite
+    earliest_version: ClassVar[Callable[..., int]]  # of a suite that holds a network
     assemble: ClassVar[Callable[..., AnyNetwork]]  # makes a network of some nodes
+    build: ClassVar[Callable[..., tuple[AnyNetwork, Name, EvidenceLike]]]  # follows a recipe
+    # The edits of a node by which a failing case shrinks. Each package's `edits` describes them.
+    fix_parent: ClassVar[Callable[..., object]]
+    drop_state: ClassVar[Callable[..., object]]
+    plainer: ClassVar[Callable[..., Iterator[Callable[[], object]]]]
 
     def __post_init__(self) -> None:
         if self.evidence is None or hasattr(self.evidence, "items"):
@@ -119,7 +130,7 @@ class BaseCase(ABC, Generic[Node]):
 
     def corners(self) -> set[str]:
         """Name the corners that the case reaches, except "impossible", which takes solving."""
-        parents, sizes = self.parents, set(self.entries())
+        parents, sizes = self.network.parents, set(self.entries())
         families = [(name, *given) for name, given in parents.items()]
         rest, components = set(range(len(families))), 0
         while rest:
@@ -148,11 +159,6 @@ class BaseCase(ABC, Generic[Node]):
     def nodes(self) -> Mapping[Name, Node]:
         """What the network holds for each variable."""
 
-    @property
-    @abstractmethod
-    def parents(self) -> Mapping[Name, Sequence[Name]]:
-        """The parents of each variable."""
-
     @abstractmethod
     def states(self, name: Name) -> Sequence[Name]:
         """Return the states of a variable. A continuous one has none."""
@@ -171,12 +177,8 @@ class BaseCase(ABC, Generic[Node]):
     def solve(self, digits: int, timeout: float | None) -> Truth:
         """Return the exact answer."""
 
-    def adapt(self, answer: object) -> object:
-        """Put an answer of the package's own type for a continuous target into a shared form."""
-        return answer
-
-    def weight_ratio(self) -> float:
-        """Bound the ratio of the greatest weight to the mean one, under likelihood weighting."""
+    def judge(self, answer: object, exact: Truth, criteria: Criteria) -> Report:
+        """Judge an answer against precise probabilities or a density, which only symmte has."""
         raise NotImplementedError
 
     def rarity(self) -> float:
@@ -197,11 +199,6 @@ class BaseCase(ABC, Generic[Node]):
     def query_json(self) -> Json:
         """Check the target and the evidence, and return them as JSON in a standard order."""
 
-    @property
-    def suite_version(self) -> int:
-        """The earliest version of the format of suites that holds the network."""
-        return 1
-
     @abstractmethod
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         """Return the network, the query and the exact answer, as a suite holds them."""
@@ -214,9 +211,9 @@ class BaseCase(ABC, Generic[Node]):
     # Generating.
 
     @classmethod
-    @abstractmethod
     def from_recipe(cls, recipe: Recipe, kind: str, limits: Limits) -> Self:
         """Build the case that a recipe describes."""
+        return cls(*cls.build(recipe, kind, limits))
 
     @classmethod
     def strategy(cls, kind: str, shape: LimitKeywords) -> SearchStrategy[Self]:
@@ -236,23 +233,6 @@ class BaseCase(ABC, Generic[Node]):
         for _ in range(count):
             target, *observed = generator.sample(names, generator.randint(1, min(5, len(names))))
             yield cls(network, target, {name: generator.choice(values(name)) for name in observed})
-
-    # The edits by which a failing case shrinks.
-
-    @abstractmethod
-    def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Node:
-        """Return a node without one parent, keeping the rows for one value of that parent."""
-
-    @abstractmethod
-    def drop_state(self, child: Name, name: Name, position: int, heir: int) -> Node:
-        """Return a node without one state of `name`, which is the node itself or a parent.
-
-        The probability of a state of its own goes to the state at `heir` among those that remain.
-        """
-
-    @abstractmethod
-    def plainer(self, name: Name) -> Iterator[Callable[[], Node]]:
-        """Yield ways to make a node strictly simpler, with the same parents and states."""
 
 
 AnyCase: TypeAlias = BaseCase[object]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, cast
@@ -16,7 +16,7 @@ from _exact_core.errors import UnknownNameError
 from _exact_core.labels import is_pandas
 from _exact_core.names import is_missing, resolve
 from _exact_core.rationals import to_fraction, to_rational
-from _exact_core.testing.forms import Function, Intervals
+from _exact_core.testing.forms import Function, Intervals, Samples
 from _exact_core.testing.truths import Floats
 
 
@@ -113,6 +113,38 @@ def finite_floats(values: object, what: str, count: int | None = None) -> Floats
     if (bad := np.flatnonzero(~np.isfinite(array))).size:
         raise Defect("not finite", f"The {what} have {_spelt(array[bad[0]])} at position {bad[0]}.")
     return array
+
+
+def read_weights(answer: Samples) -> Floats:
+    """Return the weight of each draw, with the greatest at 1."""
+    if not isinstance(answer.values, Sized) or isinstance(answer.values, str | Mapping | Set):
+        raise Defect("malformed", "The draws must be a list or an array.")
+    if is_pandas(answer.values) and answer.values.ndim == 2:
+        raise Defect("malformed", "The draws must be the target's column, not a whole DataFrame.")
+    if answer.weights is not None and answer.log_weights is not None:
+        raise Defect("malformed", "Give either weights or log_weights.")
+    count = len(answer.values)
+    if answer.log_weights is not None:
+        logs = np.asarray(_aligned(answer.log_weights, answer.values), dtype=object)
+        never = logs == -math.inf
+        logs = finite_floats(np.where(never, 0, logs), "log weights", count)
+        logs = np.where(never, -math.inf, logs)
+        return np.zeros(count) if never.all() else np.asarray(np.exp(logs - logs.max()))
+    if answer.weights is None:
+        return np.ones(count)
+    weights = finite_floats(_aligned(answer.weights, answer.values), "weights", count)
+    if (weights < 0).any():
+        raise Defect("negative", f"A draw has the weight {weights.min():.6g}.")
+    return weights / weights.max() if weights.any() else weights
+
+
+def _aligned(weights: object, values: object) -> object:
+    """If the draws and their weights are both Series, pair them by their labels."""
+    if not (is_pandas(weights) and is_pandas(values)) or weights.index.equals(values.index):
+        return weights
+    if not (weights.index.is_unique and values.index.isin(weights.index).all()):
+        raise Defect("malformed", "The weights do not have the labels of the draws.")
+    return weights.loc[values.index]
 
 
 def evaluate(function: Function, points: Floats, what: str) -> Floats:

@@ -211,7 +211,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         criteria, limits = _parted(settings, cases)
         listed = list(self._cases(cases, examples, seed, limits))
         trial = Trial(engine, self._solve, criteria.shared_among(len(listed)), engine_timeout)
-        return Summary(list(trial.on_each(listed, executor)))
+        return Summary(trial.on_each(listed, executor))
 
     def check_engine(
         self,

@@ -26,23 +26,24 @@ def distances(exact: Sequence[Fraction], given: Sequence[Fraction]) -> dict[str,
     >>> metrics["total_variation"], metrics["divergence"], round(metrics["kl"], 4)
     (Fraction(1, 4), Fraction(1, 16), 0.1438)
     """
-    pairs = list(zip(exact, given, strict=True))
-    errors = [q - p for p, q in pairs]
+    errors = [q - p for p, q in zip(exact, given, strict=True)]
+    gaps = list(map(abs, errors))
+    pairs = list(zip(exact, gaps, strict=True))
     return {
-        "max_error": max(map(abs, errors)),
-        "relative_error": max(abs(q - p) / p if p else math.inf if q else 0 for p, q in pairs),
-        "total_variation": sum(map(abs, errors), Fraction(0)) / 2,
-        "kl": max(0.0, math.fsum(_kl_term(p, q) for p, q in pairs if p > 0)),
+        "max_error": max(gaps),
+        "relative_error": max(gap / p if p else math.inf if gap else 0 for p, gap in pairs),
+        "total_variation": sum(gaps, Fraction(0)) / 2,
+        "kl": max(0.0, math.fsum(map(_kl_term, exact, given))),
         "ks": max(map(abs, accumulate(errors))),
-        "divergence": sum(p * (q - p) ** 2 for p, q in pairs),
+        "divergence": sum(p * gap**2 for p, gap in pairs),
     }
 
 
 def _kl_term(p: Fraction, q: Fraction) -> float:
-    if q <= 0:
-        return math.inf
+    if p <= 0 or q <= 0:
+        return math.inf if p > 0 else 0
     ratio = p / q
-    if Fraction(1, 2) < ratio < 2:
+    if ratio.denominator < 2 * ratio.numerator < 4 * ratio.denominator:  # it is near 1
         return float(p) * math.log1p(ratio - 1)
     return float(p) * (math.log(ratio.numerator) - math.log(ratio.denominator))
 
@@ -88,11 +89,8 @@ def compare_discrete(
     if not any(map(_is_interval, values)):
         points = [low for low, _ in pairs]
         check_distribution(dict(zip(states, points, strict=True)), criteria)
-        if (
-            isinstance(exact, ExactProbabilities)
-            and not criteria.claim
-            and criteria.factor in (None, 1)
-        ):
+        is_plain = not criteria.claim and criteria.factor in (None, 1)
+        if is_plain and isinstance(exact, ExactProbabilities):
             return compare_masses(exact, points, "state", criteria, exact.error * len(states))
     truths = [p if isinstance(p, tuple) else (p, p) for p in exact.values()]
     return compare_intervals(states, truths, pairs, criteria, exact.error)

@@ -10,14 +10,16 @@ import itertools
 import random
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NamedTuple, TypedDict
+
+from flint import fmpq
 
 from _exact_core.errors import QueryError
 from _exact_core.names import resolve
 from _exact_core.testing.vocabulary import CORNERS, EXTRAS
 
-MAX_VARIABLES, MAX_STATES, MAX_TABLE = 26, 20, 100_000
+MAX_TABLE = 100_000
+_RANGES = {"max_variables": (1, 26), "max_states": (2, 20), "max_parents": (1, 8)}
 # Neither sorted nor numbered, so that an engine that loses their order is caught.
 _STATES = ("low", "high", "mid", "top", "base")
 _CORNER_THEMES = ("zeros", "zeros", "near-deterministic", "underflow", "impossible")
@@ -51,12 +53,7 @@ class Limits:
             given = getattr(self, name)
             listed = [given] if isinstance(given, str) else given
             object.__setattr__(self, name, frozenset(resolve(c, known, what) for c in listed))
-        ranges = {
-            "max_variables": (1, MAX_VARIABLES),
-            "max_states": (2, MAX_STATES),
-            "max_parents": (1, 8),
-        }
-        for name, (least, most) in ranges.items():
+        for name, (least, most) in _RANGES.items():
             if not isinstance(value := getattr(self, name), int) or not least <= value <= most:
                 raise QueryError(f"{name} must be from {least} to {most}, not {value!r}.")
         if self.max_states ** min(self.max_parents + 1, self.max_variables) > MAX_TABLE:
@@ -130,7 +127,7 @@ class Sketch:
 
     def rows(
         self, size: int, own: int, shape: Sequence[int], at: Sequence[int], possible: bool = True
-    ) -> list[tuple[Fraction, ...]]:
+    ) -> list[tuple[fmpq, ...]]:
         """Draw a table with `size` columns, and a row for each configuration in `shape`.
 
         If `possible`, the entry in column `own` and row `at` is positive, unless the theme is
@@ -146,29 +143,24 @@ class Sketch:
             rows.append(tuple(row))
         return rows
 
-    def table(self, possible: bool) -> list[tuple[Fraction, ...]]:
-        """Draw the rows of a discrete variable with discrete parents."""
-        shape, at = [p.size for p in self.parents], [p.state for p in self.parents]
-        return self.rows(self.size, self.state, shape, at, possible)
-
-    def _row(self, size: int, own: int, ruled_out: bool) -> list[Fraction]:
+    def _row(self, size: int, own: int, ruled_out: bool) -> list[fmpq]:
         draw = self.random
         some = draw.sample(range(size), draw.randrange(size))
-        small: dict[int, Fraction] = {}
+        small: dict[int, fmpq] = {}
         if self.theme == "impossible" and self.observed and not ruled_out:
-            small = {own: Fraction(0)}
+            small = {own: fmpq(0)}
         elif self.theme in ("zeros", "impossible"):
-            small = dict.fromkeys(some, Fraction(0))
+            small = dict.fromkeys(some, fmpq(0))
         elif self.theme == "near-deterministic":
-            unit = Fraction(1, 10 ** draw.choice([5, 7, 9, 12]))
+            unit = fmpq(1, 10 ** draw.choice([5, 7, 9, 12]))
             small = {i: draw.randint(1, 9) * unit for i in draw.sample(range(size), size - 1)}
         elif self.theme == "underflow" and self.observed:
-            small = {own: Fraction(draw.randint(1, 9), 10**200)}
+            small = {own: fmpq(draw.randint(1, 9), 10**200)}
         if size == 1:
-            return [Fraction(1)]
+            return [fmpq(1)]
         grain = 20 if size <= 5 else 100
         marks = [0, *sorted(draw.sample(range(1, grain), size - len(small) - 1)), grain]
-        large = [Fraction(high - low, grain) for low, high in itertools.pairwise(marks)]
+        large = [fmpq(high - low, grain) for low, high in itertools.pairwise(marks)]
         large[0] -= sum(small.values())
         return [small[i] if i in small else large.pop() for i in range(size)]
 

@@ -18,7 +18,8 @@ from _exact_core.graphs import ancestral_set
 from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.verdicts import Report
 
-_Step = Callable[[], AnyCase]
+# A case, and for some of its nodes a way to make another. None removes a node and its evidence.
+_Step = tuple[AnyCase, Mapping[Name, Callable[[], object] | None]]
 
 MAX_SECONDS = 30
 
@@ -34,13 +35,8 @@ def shrink(report: Report, attempt: Callable[[AnyCase], Report | None]) -> Repor
         for steps in (_fewer_variables, _less_evidence, _fewer_arcs, _fewer_states, _plainer_rows):
             tried, pending = 0, steps(case)
             while (step := next(pending, None)) and time.monotonic() < deadline:
-                try:
-                    smaller = step()
-                except ExactError:  # such as a row that is left with no mass
-                    found = None
-                else:
-                    found = attempt(smaller)
-                if found is not None and found.symptom == report.symptom:
+                found = attempt(smaller) if (smaller := _edited(*step)) else None
+                if smaller and found is not None and found.symptom == report.symptom:
                     report, case, improved = found, smaller, True
                     pending = itertools.islice(steps(case), tried, None)
                 else:
@@ -60,27 +56,27 @@ def in_tenths(row: Sequence[Fraction]) -> tuple[Fraction, ...]:
     return tuple(row) if is_plain else tuple(Fraction(count, 10) for count in counts)
 
 
-def _changed(case: AnyCase, nodes: Mapping[Name, object]) -> AnyCase:
-    """Return the case with some nodes replaced. None removes a node, and any evidence on it."""
-    kept = {name: node for name, node in {**case.nodes, **nodes}.items() if node is not None}
+def _edited(case: AnyCase, edits: Mapping[Name, Callable[[], object] | None]) -> AnyCase | None:
+    """Take a step, unless it leaves no valid network, as when a row loses all its mass."""
+    try:
+        nodes = {**case.nodes, **{name: make and make() for name, make in edits.items()}}
+        kept = {name: node for name, node in nodes.items() if node is not None}
+        network = type(case).assemble(kept.values()) if edits else case.network
+    except ExactError:
+        return None
     evidence = {name: value for name, value in case.findings.items() if name in kept}
-    return replace(case, network=type(case).assemble(kept.values()), evidence=evidence)
+    return replace(case, network=network, evidence=evidence)
 
 
 def _children(case: AnyCase, name: Name) -> list[Name]:
-    return [child for child, given in case.parents.items() if name in given]
-
-
-def _without(case: AnyCase, name: Name, value: Name | float | Fraction) -> AnyCase:
-    fixed = {child: case.fix_parent(child, name, value) for child in _children(case, name)}
-    return _changed(case, {**fixed, name: None})
+    return [child for child, given in case.network.parents.items() if name in given]
 
 
 def _fewer_variables(case: AnyCase) -> Iterator[_Step]:
-    parents, target, evidence = case.parents, case.target_name, case.findings
+    parents, target, evidence = case.network.parents, case.target_name, case.findings
     for wanted in ([target], [target, *evidence]):
         if barren := parents.keys() - ancestral_set(parents, wanted):
-            yield partial(_changed, case, dict.fromkeys(barren))
+            yield case, dict.fromkeys(barren)
     for name in reversed(list(parents)):
         children = _children(case, name)
         variants = [] if name == target else [case]
@@ -90,41 +86,37 @@ def _fewer_variables(case: AnyCase) -> Iterator[_Step]:
                 variants.append(replace(case, target=other))
             elif name in evidence:
                 variants += [
-                    replace(case, evidence={**evidence, other: seen}) for seen in case.values(other)
+                    replace(case, evidence=evidence | {other: x}) for x in case.values(other)
                 ]
         for value in case.values(name)[: None if children else 1]:
-            yield from (partial(_without, variant, name, value) for variant in variants)
+            fixed = {c: partial(case.fix_parent, case.nodes[c], name, value) for c in children}
+            yield from ((variant, {**fixed, name: None}) for variant in variants)
 
 
 def _less_evidence(case: AnyCase) -> Iterator[_Step]:
     for name in (evidence := case.findings):
-        yield partial(replace, case, evidence={v: x for v, x in evidence.items() if v != name})
-
-
-def _swapped(case: AnyCase, names: Sequence[Name], edit: Callable[[Name], object]) -> AnyCase:
-    return _changed(case, {name: edit(name) for name in names})
+        yield replace(case, evidence={v: x for v, x in evidence.items() if v != name}), {}
 
 
 def _fewer_arcs(case: AnyCase) -> Iterator[_Step]:
-    for child, parents in case.parents.items():
+    for child, parents in case.network.parents.items():
         for parent in parents:
             for value in case.values(parent):
-                edit = partial(case.fix_parent, parent=parent, value=value)
-                yield partial(_swapped, case, [child], edit)
+                yield (
+                    case,
+                    {child: partial(case.fix_parent, case.nodes[child], parent, value)},
+                )
 
 
 def _fewer_states(case: AnyCase) -> Iterator[_Step]:
     for name in case.nodes:
-        count = len(case.states(name))
+        count, family = len(case.states(name)), [name, *_children(case, name)]
         for position, heir in itertools.product(reversed(range(count * (count > 2))), (0, -1)):
             # If the observed state goes, the case is no valid query and the attempt is void.
-            edit = partial(case.drop_state, name=name, position=position, heir=heir)
-            yield partial(_swapped, case, [name, *_children(case, name)], edit)
+            drop = partial(case.drop_state, name=name, position=position, heir=heir)
+            yield case, {member: partial(drop, case.nodes[member]) for member in family}
 
 
 def _plainer_rows(case: AnyCase) -> Iterator[_Step]:
-    def swap(name: Name, make: Callable[[], object]) -> AnyCase:
-        return _changed(case, {name: make()})
-
-    for name in case.nodes:
-        yield from (partial(swap, name, make) for make in case.plainer(name))
+    for name, node in case.nodes.items():
+        yield from ((case, {name: make}) for make in case.plainer(node))

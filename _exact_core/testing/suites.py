@@ -47,7 +47,7 @@ def write_suite(
             errors.append(f" The first without an answer is case {number}, {case.query}: {parts}")
             continue
         network, query, answer = parts
-        version = max(version, case.suite_version)
+        version = max(version, type(case).earliest_version(case.network))
         position, _ = networks.setdefault(case.network_key, (len(networks), network))
         # The hash keeps answers to another suite from being taken for answers to this one.
         name = f"{number}-{case.key[:8]}"

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from _exact_core.errors import FormatError
 from _exact_core.formats.native import Field
@@ -71,41 +71,7 @@ class ExactIntervals(ByName[tuple[Fraction, Fraction]]):
 
 
 class ExactCurve(ABC):
-    """The posterior of a continuous variable, evaluated to the accuracy of floats."""
-
-    atoms: Mapping[float, float]  # the values that have a probability of their own, in order
-
-    @property
-    def blur(self) -> float:
-        """How far from an atom an engine's rounding may put it."""
-        return float(1e-13 * abs(self.edges).max())
-
-    def snapped(self, x: Floats) -> Floats:
-        """Move each point that only rounding parts from an atom onto that atom."""
-        for atom in self.atoms:
-            x = np.where(abs(x - atom) <= self.blur, atom, x)
-        return x
-
-    @property
-    @abstractmethod
-    def edges(self) -> Floats:
-        """Rising points that enclose the mass. Between two lie little density and no jump."""
-
-    @abstractmethod
-    def pdf(self, x: ArrayLike) -> Floats:
-        """Return the density at each point. The atoms are no part of it."""
-
-    @abstractmethod
-    def cdf(self, x: ArrayLike) -> Floats:
-        """Return P(X ≤ x) for each point."""
-
-    @abstractmethod
-    def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
-        """Tell for each point whether it is an atom, or touches a piece with some density."""
-
-    @abstractmethod
-    def moments(self) -> tuple[Fraction, Fraction]:
-        """Return the mean and the variance, to the digits of the exact answer."""
+    """The posterior of a continuous variable. Only symmte has these, as its `ExactDensity`."""
 
     @abstractmethod
     def to_json(self, digits: int) -> Json:

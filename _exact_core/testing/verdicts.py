@@ -6,7 +6,7 @@ import contextlib
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
@@ -21,6 +21,7 @@ from _exact_core.testing.truths import Impossible, Truth
 from _exact_core.testing.vocabulary import CORNERS
 
 MAX_ROWS = 12
+_HUGE = 10**308
 _MAX_VARIABLES_SHOWN, _MAX_CODE_SHOWN = 12, 20_000
 
 
@@ -134,8 +135,7 @@ class InconclusiveWarning(UserWarning):
     """An assertion checked nothing, and `allow_inconclusive=True` let it pass."""
 
 
-@dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(tuple[Report, ...]):
     """The reports on many cases, in order. It is true if the engine `passed`.
 
     >>> import symmte.testing
@@ -144,29 +144,27 @@ class Summary:
     (True, 5, [])
     """
 
-    reports: Sequence[Report]
-
     @property
     def failures(self) -> list[Report]:
         """The reports of the cases that failed."""
-        return [report for report in self.reports if not report.passed]
+        return [report for report in self if not report.passed]
 
     @property
     def tested(self) -> int:
         """The number of cases that were not skipped."""
-        return sum(not report.skipped for report in self.reports)
+        return sum(not report.skipped for report in self)
 
     @property
     def passed(self) -> bool:
         """Whether no case failed and some were tested. Refusals count only if nothing else can."""
-        possible = [report for report in self.reports if report.exact != Impossible()]
-        return not self.failures and not all(r.skipped for r in possible or self.reports)
+        possible = [report for report in self if report.exact != Impossible()]
+        return not self.failures and not all(r.skipped for r in possible or self)
 
     @property
     def worst(self) -> dict[str, float]:
         """The largest value of each metric over the cases that were tested."""
         found: dict[str, float] = {}
-        for report in self.reports:
+        for report in self:
             for name, value in () if report.skipped else report.metrics.items():
                 found[name] = max(value, found.get(name, 0.0))
         return found
@@ -174,18 +172,9 @@ class Summary:
     def __bool__(self) -> bool:
         return self.passed
 
-    def __getitem__(self, position: int) -> Report:
-        return self.reports[position]
-
-    def __iter__(self) -> Iterator[Report]:
-        return iter(self.reports)
-
-    def __len__(self) -> int:
-        return len(self.reports)
-
     def __repr__(self) -> str:
         kinds = Counter(report.failure for report in self.failures)
-        skipped = sum(report.skipped and report.passed for report in self.reports)
+        skipped = sum(report.skipped and report.passed for report in self)
         parts = [f"{len(self) - skipped - kinds.total()} passed"]
         if kinds:
             named = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
@@ -237,5 +226,5 @@ def judged(
     relation = "within" if passed else "over"
     limit = shown(criteria.limit)
     message = f"{name} is {shown(metrics[name], 3)}, {relation} the tolerance {limit}."
-    floats = {key: float(x) if x < 1e308 else math.inf for key, x in metrics.items()}
+    floats = {key: float(x) if x < _HUGE else math.inf for key, x in metrics.items()}
     return Report(None if passed else "wrong", message, floats, worst, table=table)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from _exact_core.aliases import Name
 from _exact_core.errors import FormatError, ImpossibleEvidenceError, QueryError
 from _exact_core.graphs import topological_order
 from _exact_core.testing.cases import BaseCase
 from _exact_core.testing.pasting import row_code, table_code, with_imports
-from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
+from _exact_core.testing.recipes import LimitKeywords
 from _exact_core.testing.truths import ExactIntervals, Impossible, Json, Truth
 from credal_exact.formats.native_reader import network_from_json
 from credal_exact.formats.native_writer import earliest_version, network_to_json
@@ -36,9 +36,13 @@ class Case(BaseCase[Node]):
     network: CredalNetwork
     package = "credal_exact"
     kinds = ("credal",)
-
     network_from_json = staticmethod(network_from_json)
+    earliest_version = staticmethod(earliest_version)
     assemble = staticmethod(CredalNetwork.from_nodes)
+    build = staticmethod(build)
+    fix_parent = staticmethod(edits.fix_parent)
+    drop_state = staticmethod(edits.drop_state)
+    plainer = staticmethod(edits.plainer)
 
     @property
     def target_name(self) -> Name:
@@ -61,7 +65,7 @@ class Case(BaseCase[Node]):
         return ExactIntervals({state: (p.lower, p.upper) for state, p in answer.items()})
 
     def code(self) -> str:
-        calls = [_call(self.nodes[name]) for name in topological_order(self.parents)]
+        calls = [_call(self.nodes[name]) for name in topological_order(self.network.parents)]
         used = [name for name in ("tables", "vertices") if any(f"{name}(" in c for c in calls)]
         imports = [f"from credal_exact import {', '.join(['CredalNetwork', *used])}"]
         query = f"target, evidence = {self.target_name!r}, {self._stated!r}"
@@ -71,14 +75,8 @@ class Case(BaseCase[Node]):
         return {"variables": network_to_json(self.network)["variables"]}
 
     def query_json(self) -> Json:
-        return {
-            "target": self.target_name,
-            "evidence": [{"variable": v, "state": state} for v, state in self._stated.items()],
-        }
-
-    @property
-    def suite_version(self) -> int:
-        return earliest_version(self.network)
+        target, stated = self.target_name, self._stated.items()
+        return {"target": target, "evidence": [{"variable": v, "state": x} for v, x in stated]}
 
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         if any(isinstance(value, list | dict) for value in self._stated.values()):
@@ -86,17 +84,9 @@ class Case(BaseCase[Node]):
         query, answer = self.query_json(), self.solve(digits, timeout).to_json(digits)
         return self.remembered("json", self.network_json), query, answer
 
-    @classmethod
-    def from_recipe(cls, recipe: Recipe, kind: str, limits: Limits) -> Self:
-        return cls(*build(recipe, limits))
-
     @property
     def nodes(self) -> Mapping[Name, Node]:
         return self.network.nodes
-
-    @property
-    def parents(self) -> dict[Name, Sequence[Name]]:
-        return {name: node.parents for name, node in self.nodes.items()}
 
     def states(self, name: Name) -> Sequence[Name]:
         return self.nodes[name].states
@@ -108,15 +98,6 @@ class Case(BaseCase[Node]):
     def corners(self) -> set[str]:
         extensive = any(node.kind == "extensive" for node in self.nodes.values())
         return super().corners() | ({"extensive"} if extensive else set())
-
-    def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Node:
-        return edits.fix_parent(self.nodes[child], parent, value)
-
-    def drop_state(self, child: Name, name: Name, position: int, heir: int) -> Node:
-        return edits.drop_state(self.nodes[child], name, position, heir)
-
-    def plainer(self, name: Name) -> Iterator[Callable[[], Node]]:
-        return edits.plainer(self.nodes[name])
 
 
 def credal_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
@@ -131,11 +112,8 @@ def credal_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
 
 def _call(node: Node) -> str:
     if node.extensive:
-        members = (
-            table_code(list(map(row_code, t)), node.parent_states)
-            for t in zip(*node.rows, strict=True)
-        )
-        table = f"tables({', '.join(members)})"
+        members = zip(*(map(row_code, row) for row in node.rows), strict=True)
+        table = f"tables({', '.join(table_code(each, node.parent_states) for each in members)})"
     else:
         listed = (list(map(row_code, dict.fromkeys(row))) for row in edits.listed_rows(node))
         rows = [f"vertices({', '.join(row)})" if len(row) > 1 else row[0] for row in listed]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from _exact_core.names import Name
+from _exact_core.rationals import to_fraction
 from _exact_core.testing.recipes import Limits, Recipe, Sketch, sketches
+from credal_exact.model.arrays import Row
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 
@@ -11,7 +13,9 @@ from credal_exact.network import CredalNetwork
 _MEMBERS, _LEAST_TABLES = 4096, 4
 
 
-def build(recipe: Recipe, limits: Limits) -> tuple[CredalNetwork, Name, dict[Name, Name]]:
+def build(
+    recipe: Recipe, kind: str, limits: Limits
+) -> tuple[CredalNetwork, Name, dict[Name, Name]]:
     """Return the network, the target and the evidence."""
     found, target = sketches(recipe, limits)
     most = max(_LEAST_TABLES, round(_MEMBERS ** (1 / len(found))))
@@ -23,15 +27,21 @@ def _node(sketch: Sketch, most: int, limits: Limits) -> Node:
     """Draw a set of at most `most` tables."""
     draw = sketch.random
     # One member allows the evidence, and others may rule it out.
-    rows = list(zip(*(sketch.table(possible=k == 0) for k in range(3)), strict=True))
+    shape, at = [p.size for p in sketch.parents], [p.state for p in sketch.parents]
+    tables = [sketch.rows(sketch.size, sketch.state, shape, at, k == 0) for k in range(3)]
+
+    def vertices(number: int, count: int) -> tuple[Row, ...]:
+        return tuple(tuple(map(to_fraction, table[number])) for table in tables[:count])
+
+    rows = list[tuple[Row, ...]]([()] * len(tables[0]))
     # The gene that makes a variable of a hybrid network continuous is free here.
     extensive = bool(sketch.gene.continuous and sketch.parents) and draw.random() < 0.4
     if extensive := extensive and limits.allows("extensive"):
         count = draw.choice([2, 3])
-        rows = [row[:count] for row in rows]
+        rows = [vertices(number, count) for number in range(len(rows))]
     else:
         for number in draw.sample(range(len(rows)), len(rows)):
             count = min(draw.choice([1, 2, 2, 2, min(3, sketch.size)]), most)
-            rows[number], most = tuple(dict.fromkeys(rows[number][:count])), most // count
+            rows[number], most = tuple(dict.fromkeys(vertices(number, count))), most // count
     parents, states = (tuple(getattr(p, key) for p in sketch.parents) for key in ("name", "states"))
     return Node(sketch.name, sketch.states, parents, states, tuple(rows), extensive)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Self, Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 import numpy as np
 from flint import arb
@@ -19,13 +18,14 @@ from _exact_core.errors import FormatError, ImpossibleEvidenceError, QueryError
 from _exact_core.formats.native import Field
 from _exact_core.rationals import to_fraction, to_rational
 from _exact_core.testing.cases import BaseCase
-from _exact_core.testing.forms import Density, Function
+from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.pasting import short_decimal
-from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
+from _exact_core.testing.recipes import LimitKeywords
 from _exact_core.testing.truths import ExactProbabilities, Impossible, Json, Truth
+from _exact_core.testing.verdicts import Report
 from symmte.algebra import trees
 from symmte.algebra.enclosures import Bounds, halves
-from symmte.algebra.intervals import Span, spans
+from symmte.algebra.intervals import spans
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential
 from symmte.algebra.trees import Point, Tree
@@ -49,15 +49,14 @@ from symmte.numbers.constants import ONE, Constant
 from symmte.numbers.domains import BALLS, EXACT
 from symmte.numbers.reach import ReachError
 from symmte.numbers.signs import accurate_ball, decimal, to_float
-from symmte.posteriors import ContinuousPosterior
 from symmte.testing import edits
+from symmte.testing.comparison import judge
 from symmte.testing.exact_density import ExactDensity, to_digits
 from symmte.testing.generation import build
 from symmte.testing.pasting import case_code
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
-    from sympy import Expr
 
 
 class Case(BaseCase[Conditional]):
@@ -71,9 +70,13 @@ class Case(BaseCase[Conditional]):
     network: Network
     package = "symmte"
     kinds = ("hybrid", "discrete")
-
     network_from_json = staticmethod(network_from_json)
+    earliest_version = staticmethod(earliest_version)
     assemble = staticmethod(Network._from_conditionals)
+    build = staticmethod(build)
+    fix_parent = staticmethod(edits.fix_parent)
+    drop_state = staticmethod(edits.drop_state)
+    plainer = staticmethod(edits.plainer)
 
     @property
     def target_name(self) -> Name:
@@ -94,17 +97,9 @@ class Case(BaseCase[Conditional]):
         with time_limit(timeout):
             return _truth(self._distribution(), digits)
 
-    def adapt(self, answer: object) -> object:
-        if hasattr(answer, "free_symbols") and len(answer.free_symbols) <= 1:
-            return Density(_as_function(answer))
-        if isinstance(answer, ContinuousPosterior):
-            answer = ExactDensity.of(answer.distribution, 17)
-        if isinstance(answer, ExactDensity):
-            return Density(answer.pdf, answer.cuts, answer.atoms)
-        return answer
-
-    def weight_ratio(self) -> float:
-        return self._peak_over_mass(Variable)
+    def judge(self, answer: object, exact: Truth, criteria: Criteria) -> Report:
+        assert isinstance(exact, ExactProbabilities | ExactDensity)
+        return judge(answer, exact, criteria, partial(self._peak_over_mass, Variable))
 
     def rarity(self) -> float:
         return self._peak_over_mass(Continuous)
@@ -112,9 +107,9 @@ class Case(BaseCase[Conditional]):
     def _peak_over_mass(self, kind: type[Variable]) -> float:
         """Divide the greatest likelihood of the observations of one `kind` by P(evidence)."""
         net, findings = self.network, self.network._findings(self.evidence)
-        factors: list[Potential] = [
+        factors = list[Potential](
             self.nodes[v.name] for v in findings.observed if isinstance(v, kind)
-        ]
+        )
         if net.unnormalized or any(isinstance(factor, Deterministic) for factor in factors):
             return math.inf
         [(_, mass)] = net._exact_probability(self.evidence, None, "lazy", DEFAULT_BUDGET)
@@ -143,15 +138,8 @@ class Case(BaseCase[Conditional]):
             ]
             for p in findings.likelihoods
         ]
-        return {
-            "target": target,
-            "observed": sorted(observed, key=repr),
-            "likelihoods": sorted(soft, key=repr),
-        }
-
-    @property
-    def suite_version(self) -> int:
-        return earliest_version(self.network)
+        observed.sort(key=repr)
+        return {"target": target, "observed": observed, "likelihoods": sorted(soft, key=repr)}
 
     def for_suite(self, digits: int, timeout: float | None) -> tuple[Json, Json, Json]:
         with time_limit(timeout):
@@ -187,17 +175,9 @@ class Case(BaseCase[Conditional]):
             return ExactDensity.from_json(field)
         return BaseCase.truth_from_json(field, digits)
 
-    @classmethod
-    def from_recipe(cls, recipe: Recipe, kind: str, limits: Limits) -> Self:
-        return cls(*build(recipe, kind == "hybrid", limits))
-
     @property
     def nodes(self) -> Mapping[Name, Conditional]:
         return self.network._conditionals
-
-    @property
-    def parents(self) -> dict[Name, Sequence[Name]]:
-        return {name: [p.name for p in node.parents] for name, node in self.nodes.items()}
 
     def states(self, name: Name) -> Sequence[Name]:
         variable = self.nodes[name].variable
@@ -221,11 +201,8 @@ class Case(BaseCase[Conditional]):
                     yield max((abs(to_float(c)) for c in leaf.terms.values()), default=0)
 
     def corners(self) -> set[str]:
-        general = [
-            node
-            for node in self.nodes.values()
-            if not isinstance(node, ConditionalTable | Deterministic)
-        ]
+        nodes = self.nodes.values()
+        general = [n for n in nodes if not isinstance(n, ConditionalTable | Deterministic)]
         terms = [
             (node.variable.name, monomial.factors, coefficient)
             for node in general
@@ -239,19 +216,10 @@ class Case(BaseCase[Conditional]):
             "powers": any(power for _, factors, _ in terms for _, power, _ in factors),
             "parent-terms": any(z != own for own, factors, _ in terms for z, _, _ in factors),
             "sloped": any(trees.is_sloped(node.written) for node in general),
-            "deterministic": any(isinstance(node, Deterministic) for node in self.nodes.values()),
+            "deterministic": any(isinstance(node, Deterministic) for node in nodes),
             "on-cut": any(c.is_finite and c.value == x for z, x in points for c in grids[z]),
         }
         return super().corners() | {corner for corner, reached in found.items() if reached}
-
-    def fix_parent(self, child: Name, parent: Name, value: Name | float | Fraction) -> Conditional:
-        return edits.fix_parent(self.nodes[child], parent, value)
-
-    def drop_state(self, child: Name, name: Name, position: int, heir: int) -> Conditional:
-        return edits.drop_state(self.nodes[child], name, position, heir)
-
-    def plainer(self, name: Name) -> Iterator[Callable[[], Conditional]]:
-        return edits.plainer(self.nodes[name])
 
 
 def discrete_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
@@ -270,14 +238,6 @@ def hybrid_cases(**shape: Unpack[LimitKeywords]) -> SearchStrategy[Case]:
     >>> cases = hybrid_cases(include="powers")
     """
     return Case.strategy("hybrid", shape)
-
-
-def _as_function(expr: Expr) -> Function:
-    import sympy
-
-    x = sympy.Dummy(real=True)
-    in_x = expr.xreplace(dict.fromkeys(expr.free_symbols, x)).evalf(20)
-    return cast(Function, sympy.lambdify(x, in_x, "math"))
 
 
 def _truth(distribution: Distribution | None, digits: int) -> Truth:
@@ -302,9 +262,8 @@ def _rescaled(conditional: Conditional, digits: int) -> Conditional:
     def scaled(row: Tree, region: object) -> Tree:
         # One factor for the whole row keeps its mass the same for all values of the parents.
         masses.append(mass := mass_of(row, [variable]))
-        return (
-            row if isinstance(mass, Leaf) else trees.scale(row, to_digits(ONE / mass, digits + 5))
-        )
+        factor = ONE if isinstance(mass, Leaf) else to_digits(ONE / mass, digits + 5)
+        return trees.scale(row, factor)
 
     tree = map_rows(conditional.written, variable, scaled)
     if conditional.dip or any(isinstance(mass, Leaf) for mass in masses):
@@ -324,18 +283,12 @@ def _tabulated(distribution: Distribution, curve: ExactDensity, digits: int) -> 
 
 
 def _peak(tree: Tree, variables: Sequence[Variable]) -> arb:
-    """Bound a tree from above."""
-
+    """Bound a tree from above. Each region is cut into eight, since small boxes are tight."""
     peak = arb(0)
     with BALLS:
         for region, leaf in trees.branches(tree, trees.Region.of(variables)):
-            names, bounds = leaf.names, Bounds(leaf.map(BALLS.convert), BALLS)
-            boxes = [
-                {v.name: a for v, a in region.items() if v.name in names and isinstance(a, Span)}
-            ]
-            for name in itertools.islice(
-                itertools.cycle(sorted(names)), 3
-            ):  # small boxes are tight
+            bounds, boxes = Bounds(leaf.map(BALLS.convert), BALLS), [region.box(leaf.names)]
+            for name in (sorted(leaf.names) * 3)[:3]:
                 boxes = [{**box, name: half} for box in boxes for half in halves(box[name])]
             for box in boxes:
                 peak = peak.max(bounds.over(box, level=peak).upper())

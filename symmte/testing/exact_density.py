@@ -76,7 +76,7 @@ class ExactDensity(ExactCurve):
         pieces: list[tuple[Span, Leaf]] = []
         for piece in field["density"].elements():
             low, high = (
-                None if (f := piece[k]).kind == "null" else f.rational() for k in ("low", "high")
+                None if f.kind == "null" else f.rational() for f in (piece["low"], piece["high"])
             )
             start, end = Span.closed(low, high)
             if high is not None and "open" in piece and piece["open"].boolean():
@@ -94,7 +94,7 @@ class ExactDensity(ExactCurve):
 
     def to_json(self, digits: int) -> Json:
         def piece(span: Span, leaf: Leaf) -> Json:
-            low, high = (end.value if end.is_finite else None for end in span)
+            low, high = span.ends
             parts = ((c, *monomial.separate(X)) for monomial, c in leaf.terms.items())
             terms = [{"coefficient": c, "power": k, "rate": b} for c, k, b, _ in parts]
             is_open = {"open": True} if high is not None and span.high.side == BEFORE else {}
@@ -135,7 +135,7 @@ class ExactDensity(ExactCurve):
         for span, leaf in self.pieces:
             primitive = antiderivative(leaf, X, EXACT)  # it vanishes at an infinite end
             low, high = (
-                primitive.evaluate({X: end.value}, EXACT) if end.is_finite else ZERO for end in span
+                ZERO if x is None else primitive.evaluate({X: x}, EXACT) for x in span.ends
             )
             branches.append((Region({_AXIS: span}), primitive + (below - low)))
             below += high - low
@@ -150,9 +150,11 @@ class ExactDensity(ExactCurve):
         return values[()]
 
     def pdf(self, x: ArrayLike) -> Floats:
+        """Return the density at each point. The atoms are no part of it."""
         return self._evaluate(self._densities, len(self.pieces), x, 0)
 
     def cdf(self, x: ArrayLike) -> Floats:
+        """Return P(X ≤ x) for each point."""
         steps = (mass * (np.asarray(x, dtype=float) >= at) for at, mass in self.atoms.items())
         return self._area_below(x) + sum(steps)
 
@@ -160,6 +162,8 @@ class ExactDensity(ExactCurve):
         return self._evaluate(self._areas, len(self.pieces) + 1, np.minimum(x, 1e308), 1)
 
     def moments(self) -> tuple[Fraction, Fraction]:
+        """Return the mean and the variance, to the digits of the exact answer."""
+
         def integral(power: int) -> Exact:
             weight = Leaf({Monomial.of(X, power): ONE})
             areas = [_area(leaf * weight, span) for span, leaf in self.pieces]
@@ -169,14 +173,26 @@ class ExactDensity(ExactCurve):
         mean, variance = first / mass, (second - first * first / mass) / mass
         return _nearby(mean), _nearby(variance)
 
-    def supports(self, x: ArrayLike) -> NDArray[np.bool_]:
-        x = np.asarray(x, dtype=float)
+    @property
+    def blur(self) -> float:
+        """How far from an atom an engine's rounding may put it."""
+        return float(1e-13 * abs(self.edges).max())
+
+    def snapped(self, x: Floats) -> Floats:
+        """Move each point that only rounding parts from an atom onto that atom."""
+        for atom in self.atoms:
+            x = np.where(abs(x - atom) <= self.blur, atom, x)
+        return x
+
+    def supports(self, x: Floats) -> NDArray[np.bool_]:
+        """Tell for each point whether it is an atom, or touches a piece with some density."""
         spans = [span for span, leaf in self.pieces if leaf.terms]
         inside = [(span.low.rank <= x) & (x <= span.high.rank) for span in spans]
         return np.asarray(np.any([np.isin(x, list(self.atoms)), *inside], axis=0))
 
     @cached_property
     def edges(self) -> Floats:
+        """Rising points that enclose the mass. Between two lie little density and no jump."""
         edges = np.union1d(self.cuts[np.isfinite(self.cuts)], list(self.atoms))
         edges = edges if len(edges) else np.zeros(1)
         for end, outwards in ((0, -1), (-1, 1)):
@@ -196,8 +212,7 @@ class ExactDensity(ExactCurve):
 
 
 def _area(leaf: Leaf, span: Span) -> Exact:
-    low, high = (end.limit(EXACT) for end in span)
-    return trees.scalar(integrate(leaf, X, low, high, EXACT), EXACT)
+    return trees.scalar(integrate(leaf, X, *span.ends, EXACT), EXACT)
 
 
 def _nearby(number: Exact) -> Fraction:

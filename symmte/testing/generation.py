@@ -8,18 +8,16 @@ from typing import NamedTuple, cast
 
 from flint import fmpq
 
-from _exact_core.names import Name
-from _exact_core.rationals import to_rational
+from _exact_core.aliases import EvidenceLike, Name
 from _exact_core.testing.recipes import Limits, Recipe, Sketch, sketches
 from symmte.algebra import trees
-from symmte.algebra.conditions import truth_tree
+from symmte.algebra.conditions import truth_tree, where
 from symmte.algebra.expressions import (
     AllOf,
     Choice,
     Comparison,
     InState,
     Linear,
-    Not,
     absolute,
     maximum,
     minimum,
@@ -49,39 +47,29 @@ class _Axis(NamedTuple):
     at: int
 
 
-def build(
-    recipe: Recipe, hybrid: bool, limits: Limits
-) -> tuple[Network, Name, dict[Name, Name | float]]:
+def build(recipe: Recipe, kind: str, limits: Limits) -> tuple[Network, Name, EvidenceLike]:
     """Return the network, the target and the evidence."""
     found, target = sketches(recipe, limits)
-    variables, conditionals, evidence = (
-        dict[str, Variable](),
-        dict[str, Conditional](),
-        dict[Name, Name | float](),
-    )
+    conditionals, evidence = dict[str, Conditional](), dict[Name, Name | float]()
     for sketch in found:
-        variable, parents = _variable(sketch, hybrid), [variables[p.name] for p in sketch.parents]
+        variable: Variable = Discrete(sketch.name, sketch.states)
+        if kind == "hybrid" and sketch.gene.continuous:
+            variable = Continuous(sketch.name, *_RANGES[sketch.gene.seed % len(_RANGES)])
+        parents = [conditionals[p.name].variable for p in sketch.parents]
         node: Conditional | None = _deterministic(sketch, variable, parents, limits)
         if node is None:
-            if any(isinstance(conditionals[p.name], Deterministic) for p in parents):
-                # Nothing says that such a parent takes the value at which zeros are kept away.
-                sketch.theme = (
-                    sketch.theme if limits.allows("impossible") or sketch.theme != "zeros" else None
-                )
+            # A deterministic parent need not take the value at which zeros are kept away.
+            is_unsafe = any(isinstance(conditionals[p.name], Deterministic) for p in parents)
+            if is_unsafe and sketch.theme == "zeros" and not limits.allows("impossible"):
+                sketch.theme = None
             family = zip((*sketch.parents, sketch), (*parents, variable), strict=True)
             node = _conditional(sketch, [_axis(s, v, sketch, limits) for s, v in family], limits)
             if sketch.observed and isinstance(variable, Discrete):
                 evidence[sketch.name] = sketch.states[sketch.state]
             elif sketch.observed and isinstance(variable, Continuous) and sketch is not target:
                 evidence[sketch.name] = float(_point(sketch, variable, limits))
-        variables[sketch.name], conditionals[sketch.name] = node.variable, node
+        conditionals[sketch.name] = node
     return Network._from_conditionals(conditionals.values()), target.name, evidence
-
-
-def _variable(sketch: Sketch, hybrid: bool) -> Variable:
-    if hybrid and sketch.gene.continuous:
-        return Continuous(sketch.name, *_RANGES[sketch.gene.seed % len(_RANGES)])
-    return Discrete(sketch.name, sketch.states)
 
 
 def _deterministic(
@@ -95,11 +83,7 @@ def _deterministic(
 
     def function() -> Linear:
         first, second = draw.choice(movers), draw.choice(movers)
-        a, b, knee = (
-            Linear.of(first.name),
-            Linear.of(second.name),
-            Linear.of(first.span.inner_point()),
-        )
+        a, b, knee = map(Linear.of, (first.name, second.name, first.span.inner_point()))
         clipped = [maximum(a - knee, Linear.of(0)), minimum(a, knee)]
         return draw.choice([*clipped, a + b, 2 * a - b, absolute(a - knee), maximum(a, b)])
 
@@ -134,8 +118,7 @@ def _conditional(sketch: Sketch, axes: Sequence[_Axis], limits: Limits) -> Condi
     movers = continuous * limits.allows("parent-terms")
 
     def rows() -> list[tuple[fmpq, ...]]:
-        drawn = sketch.rows(own.size, own.at, [a.size for a in given], [a.at for a in given])
-        return [tuple(map(to_rational, row)) for row in drawn]
+        return sketch.rows(own.size, own.at, [a.size for a in given], [a.at for a in given])
 
     def draw_tree() -> Tree:
         return _nested(given, (_row(sketch, own, row, movers, limits) for row in rows()))
@@ -165,9 +148,7 @@ def _where(
     """Return the tree that is `inside` where a linear form is above `low` and at most `high`."""
     form = Linear({variable.name: slope for variable, slope in slopes.items()})
     tests = [Comparison(form - high, "<="), *([] if low is None else [Comparison(form - low, ">")])]
-    condition, scope = AllOf(tuple(tests)), {variable.name: variable for variable in slopes}
-    parts = [(truth_tree(condition, scope), inside), (truth_tree(Not(condition), scope), outside)]
-    return operations.add(*(operations.combine(*part) for part in parts))
+    return where(truth_tree(AllOf(tuple(tests)), {v.name: v for v in slopes}), inside, outside)
 
 
 def _nested(axes: Sequence[_Axis], rows: Iterator[Tree]) -> Tree:

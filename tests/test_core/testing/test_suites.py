@@ -241,7 +241,7 @@ def test_any_answer_gives_a_report_or_a_format_error(entries, parts, number):
     name = list(entries)[number]
     file = io.StringIO(json.dumps(document([{"id": name, **parts}])))
     try:
-        assert check_answers(entries, file, Criteria()).reports[number].message
+        assert check_answers(entries, file, Criteria())[number].message
     except symmte.FormatError as error:
         assert error.place
 

@@ -8,9 +8,9 @@ import sympy
 from scipy import stats
 
 import symmte
-from _exact_core.testing.draws import p_value
 from symmte import densities, testing
 from symmte.testing import Case, Histogram, Samples, compare
+from symmte.testing.draws import p_value
 from tests.test_symmte.testing.engines import likelihood_weighting
 
 X = sympy.Symbol("X")

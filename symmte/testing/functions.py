@@ -18,8 +18,9 @@ from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.defects import Defect, evaluate, finite_floats
 from _exact_core.testing.forms import Cdf, Density, Histogram, Tabulated
 from _exact_core.testing.probabilities import check_distribution, compare_masses
-from _exact_core.testing.truths import ExactCurve, Floats
+from _exact_core.testing.truths import Floats
 from _exact_core.testing.verdicts import Report, inconclusive, judged, shown, side_by_side
+from symmte.testing.exact_density import ExactDensity
 
 FLOAT_ERROR = Fraction(1, 10**12)  # of an exact cdf in floats
 _QUADRATURE_ERROR = 1e-6  # the mass of a function is not judged more finely
@@ -47,7 +48,7 @@ def _rule(low: Floats, high: Floats) -> tuple[Floats, Floats]:
 
 
 def quadrature(
-    function: Callable[[Floats], Floats], exact: ExactCurve, edges: Floats
+    function: Callable[[Floats], Floats], exact: ExactDensity, edges: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Return the rising nodes of a quadrature, their weights, and the values of `function`.
 
@@ -78,7 +79,7 @@ def quadrature(
     return nodes.ravel(), weights.ravel(), values.ravel()
 
 
-def _with_edges(exact: ExactCurve, more: ArrayLike) -> Floats:
+def _with_edges(exact: ExactDensity, more: ArrayLike) -> Floats:
     return np.union1d(exact.edges, np.clip(more, exact.edges[0], exact.edges[-1]))
 
 
@@ -113,7 +114,7 @@ def density_distances(widths: Floats, truth: Floats, given: Floats) -> dict[str,
         }
 
 
-def compare_density(answer: Density, exact: ExactCurve, criteria: Criteria) -> Report:
+def compare_density(answer: Density, exact: ExactDensity, criteria: Criteria) -> Report:
     """Judge a density over the range of the variable."""
     edges = _with_edges(exact, answer.jumps)
     x, weights, given = quadrature(lambda x: evaluate(answer.function, x, "density"), exact, edges)
@@ -139,7 +140,7 @@ def compare_density(answer: Density, exact: ExactCurve, criteria: Criteria) -> R
     return judged(metrics, "total_variation", criteria, worst, table, FLOAT_ERROR)
 
 
-def compare_cdf(answer: Cdf, exact: ExactCurve, criteria: Criteria) -> Report:
+def compare_cdf(answer: Cdf, exact: ExactDensity, criteria: Criteria) -> Report:
     """Judge a cdf on a fine grid. All metrics but `ks` are between the masses of its cells."""
     x = np.unique([low + (high - low) * _GRID for low, high in pairwise(exact.edges)])
     for atom in exact.atoms:  # look on both sides, and at the atom itself if no rounding moves it
@@ -159,7 +160,7 @@ def compare_cdf(answer: Cdf, exact: ExactCurve, criteria: Criteria) -> Report:
     return judged(metrics, "ks", criteria, *_table("cdf at", x, truth, given), FLOAT_ERROR)
 
 
-def compare_tabulated(answer: Tabulated, exact: ExactCurve, criteria: Criteria) -> Report:
+def compare_tabulated(answer: Tabulated, exact: ExactDensity, criteria: Criteria) -> Report:
     """Judge the values of a density, of a cdf or of both, at the engine's own points."""
     x = finite_floats(answer.points, "points")
     if not len(x) or (answer.pdf is None and answer.cdf is None):
@@ -203,7 +204,7 @@ def read_bins(answer: Histogram) -> tuple[Floats, Floats]:
 
 
 def bin_masses(
-    edges: Floats, exact: ExactCurve, given: Floats | None = None
+    edges: Floats, exact: ExactDensity, given: Floats | None = None
 ) -> dict[Name, Fraction]:
     """Return the true mass of each bin by its label, and of what lies outside them.
 
@@ -222,7 +223,7 @@ def bin_masses(
     return dict(zip(names, map(Fraction, masses.tolist()), strict=True))
 
 
-def compare_histogram(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> Report:
+def compare_histogram(answer: Histogram, exact: ExactDensity, criteria: Criteria) -> Report:
     """Judge the mass of each bin. Only `divergence` sees the histogram as a step density."""
     edges, masses = read_bins(answer)
     truths = bin_masses(edges, exact, masses)
@@ -237,7 +238,9 @@ def compare_histogram(answer: Histogram, exact: ExactCurve, criteria: Criteria) 
     return unless_one_bin(report, edges, exact, criteria)
 
 
-def unless_one_bin(report: Report, edges: Floats, exact: ExactCurve, criteria: Criteria) -> Report:
+def unless_one_bin(
+    report: Report, edges: Floats, exact: ExactDensity, criteria: Criteria
+) -> Report:
     """Refuse to pass a histogram with the whole range in one bin, which any posterior would fit."""
     along = (edges - exact.edges[0]) / np.ptp(exact.edges)
     if (abs(along - 0.5) < 0.49).any() or (abs(exact.cdf(edges) - 0.5) < 0.5 - _THIN).any():

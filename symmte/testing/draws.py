@@ -14,24 +14,25 @@ from __future__ import annotations
 import math
 import numbers
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Set, Sized
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from _exact_core.aliases import Name
-from _exact_core.labels import is_pandas
 from _exact_core.names import is_missing
 from _exact_core.testing.criteria import Criteria
-from _exact_core.testing.defects import Defect, find_state, finite_floats
+from _exact_core.testing.defects import Defect, find_state, finite_floats, read_weights
 from _exact_core.testing.forms import Histogram, Samples
-from _exact_core.testing.functions import FLOAT_ERROR, bin_masses, read_bins, unless_one_bin
 from _exact_core.testing.probabilities import compare_masses
-from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats
+from _exact_core.testing.truths import ExactProbabilities, Floats
 from _exact_core.testing.verdicts import Report, inconclusive, shown
+from symmte.testing.exact_density import ExactDensity
+from symmte.testing.functions import FLOAT_ERROR, bin_masses, read_bins, unless_one_bin
 
 MIN_SIZE = 30  # a test of fewer draws can hardly show that a fair coin always falls one way
 _FINE_CELLS = (16, 64, 256, 1024, 4096)  # of equal probability, which show gaps and spikes
@@ -83,38 +84,6 @@ def weighted_size(count: int, ratio: float, false_alarm: float) -> float:
     return max(0.0, size - math.sqrt(2 * size * math.log(1 / false_alarm)))
 
 
-def read_weights(answer: Samples) -> Floats:
-    """Return the weight of each draw, with the greatest at 1."""
-    if not isinstance(answer.values, Sized) or isinstance(answer.values, str | Mapping | Set):
-        raise Defect("malformed", "The draws must be a list or an array.")
-    if is_pandas(answer.values) and answer.values.ndim == 2:
-        raise Defect("malformed", "The draws must be the target's column, not a whole DataFrame.")
-    if answer.weights is not None and answer.log_weights is not None:
-        raise Defect("malformed", "Give either weights or log_weights.")
-    count = len(answer.values)
-    if answer.log_weights is not None:
-        logs = np.asarray(_aligned(answer.log_weights, answer.values), dtype=object)
-        never = logs == -math.inf
-        logs = finite_floats(np.where(never, 0, logs), "log weights", count)
-        logs = np.where(never, -math.inf, logs)
-        return np.zeros(count) if never.all() else np.asarray(np.exp(logs - logs.max()))
-    if answer.weights is None:
-        return np.ones(count)
-    weights = finite_floats(_aligned(answer.weights, answer.values), "weights", count)
-    if (weights < 0).any():
-        raise Defect("negative", f"A draw has the weight {weights.min():.6g}.")
-    return weights / weights.max() if weights.any() else weights
-
-
-def _aligned(weights: object, values: object) -> object:
-    """If the draws and their weights are both Series, pair them by their labels."""
-    if not (is_pandas(weights) and is_pandas(values)) or weights.index.equals(values.index):
-        return weights
-    if not (weights.index.is_unique and values.index.isin(weights.index).all()):
-        raise Defect("malformed", "The weights do not have the labels of the draws.")
-    return weights.loc[values.index]
-
-
 def _positions(values: Any, states: Sequence[Name]) -> NDArray[np.intp]:
     """Return the position of each drawn state. An integer is one, unless states are numbers."""
     drawn = values.tolist() if hasattr(values, "tolist") else list(values)
@@ -125,7 +94,8 @@ def _positions(values: Any, states: Sequence[Name]) -> NDArray[np.intp]:
     if any(map(is_missing, distinct)):
         raise Defect("not finite", "A draw is NaN or missing.")
     numbered = any(str(state).lstrip("-").isdecimal() for state in states)
-    if not numbered and all(_is_integer(v) and 0 <= v < len(states) for v in distinct):
+    integers = all(isinstance(v, numbers.Integral) and not isinstance(v, bool) for v in distinct)
+    if integers and not numbered and all(0 <= v < len(states) for v in distinct):
         return np.array(drawn, dtype=int)
     position = {value: states.index(find_state(value, states)) for value in distinct}
     return np.array([position[value] for value in drawn], dtype=int)
@@ -135,13 +105,9 @@ def _totals(cells: NDArray[np.intp], shares: Floats, count: int) -> Floats:
     return np.bincount(cells, shares, count).astype(float)
 
 
-def _is_integer(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
-
-
 def compare_samples(
     answer: Samples,
-    exact: ExactProbabilities | ExactCurve,
+    exact: ExactProbabilities | ExactDensity,
     criteria: Criteria,
     weight_ratio: Callable[[], float],
 ) -> Report:
@@ -164,9 +130,7 @@ def compare_samples(
     stray: list[Name | float]
     if isinstance(exact, ExactProbabilities):
         totals = _totals(_positions(answer.values, list(exact)), shares, len(exact))
-        stray = [
-            state for state, total in zip(exact, totals, strict=True) if total and not exact[state]
-        ]
+        stray = [state for state in compress(exact, totals) if not exact[state]]
         report = _tested(exact, totals, "state", size, criteria)
     else:
         x = exact.snapped(finite_floats(answer.values, "draws"))
@@ -203,7 +167,7 @@ def _kolmogorov_smirnov(levels: Floats, shares: Floats) -> float:
     return float(max(gaps.max(), (shares[order] - gaps).max()))
 
 
-def compare_counts(answer: Histogram, exact: ExactCurve, criteria: Criteria) -> Report:
+def compare_counts(answer: Histogram, exact: ExactDensity, criteria: Criteria) -> Report:
     """Test a histogram that counts independent draws."""
     edges, counts = read_bins(answer)
     if (counts < 0).any() or (counts % 1).any():
