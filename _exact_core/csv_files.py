@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from _exact_core.errors import FormatError
 from _exact_core.extras import require
-from _exact_core.files import check_decoded, decode, file_name, read_content
+from _exact_core.formats.sources import Source
 from _exact_core.names import resolve
 from _exact_core.records import MISSING, Codes
 from _exact_core.subcommands import input_file
@@ -75,9 +75,8 @@ def read_table(path: str, options: argparse.Namespace) -> tuple[Columns, list[st
     require("pandas", "pandas", "Reading a CSV file")
     import pandas
 
-    name = file_name(file := input_file(path))
-    text = decode(read_content(file), name, options.encoding).replace("\xa0", " ")
-    check_decoded(() if text.isascii() else text.split("\n"), name)
+    source = Source(input_file(path), "csv", options.encoding)
+    name, text = source.name, source.checked_text().replace("\xa0", " ")
     if "\0" in text:
         raise FormatError("The file has a NUL byte, so it is no CSV. Save the table as CSV.", name)
     header = text.lstrip("\n").partition("\n")[0]

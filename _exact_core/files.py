@@ -6,10 +6,8 @@ import contextlib
 import gzip
 import io
 import os
-import re
 import shutil
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, cast
 
@@ -18,15 +16,6 @@ from _exact_core.errors import FormatError
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 MAX_BYTES = 256 * 2**20
-
-# `decode` keeps a byte as a lone surrogate. XML allows none, so there this mark stands for it.
-UNDECODED_MARK = "\ufdd0"
-UNDECODED = re.compile(f"[\udc80-\udcff{UNDECODED_MARK}]")
-
-_ADVICE = (
-    "Name the file's encoding with encoding= (--encoding on the command line), such as latin-1 or "
-    "utf-16."
-)
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -61,32 +50,6 @@ def read_content(file: File) -> bytes | str:
     if len(content) > MAX_BYTES:
         raise FormatError(f"The file is over the limit of {MAX_BYTES >> 20} MiB.", name)
     return content
-
-
-def decode(content: bytes | str, name: str, encoding: str | None = None) -> str:
-    """Return the text of a file, with plain newlines. It is UTF-8 unless `encoding` is given.
-
-    A byte that the encoding does not allow is kept, since it does no harm in a comment. Readers
-    call `check_decoded` on what they use.
-    """
-    try:
-        if isinstance(content, bytes):
-            content = content.decode(encoding or "utf-8", "surrogateescape")
-    except UnicodeDecodeError:
-        raise FormatError(f"The file is not {encoding} text. {_ADVICE}", name) from None
-    except (LookupError, ValueError):
-        raise FormatError(f"encoding={encoding!r} is not a known encoding.", name) from None
-    if "\0" in content[:4]:
-        raise FormatError(f"The file is not {encoding or 'UTF-8'} text. {_ADVICE}", f"{name}:1")
-    return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def check_decoded(names: Iterable[object], place: str) -> None:
-    """Raise FormatError if one of `names` holds a byte that `decode` could not read."""
-    for name in names:
-        if isinstance(name, str) and not name.isascii() and UNDECODED.search(name):
-            shown = UNDECODED.sub("?", name)
-            raise FormatError(f"{shown!r:.60} has a byte of another encoding. {_ADVICE}", place)
 
 
 def write_text(file: File, text: str) -> None:

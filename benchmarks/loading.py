@@ -18,15 +18,13 @@ from flint import fmpq
 from timing import SHARED, cpu_time
 
 from _exact_core.commands import format_table
-from _exact_core.files import read_content
-from _exact_core.formats.detection import detect_format
 from _exact_core.formats.discrete import parse_discrete, render_discrete
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
+from _exact_core.formats.sources import Source
 
 
 def load(path):
-    content = read_content(path)
-    return parse_discrete(content, path.name, detect_format(content, path.name))
+    return parse_discrete(Source(path))
 
 
 def load_with_pgmpy(path):

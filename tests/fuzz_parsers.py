@@ -20,35 +20,34 @@ with atheris.instrument_imports(include=["_exact_core", "symmte", "credal_exact"
     import symmte
     from _exact_core.errors import ExactError
     from _exact_core.formats import discrete, native
-    from _exact_core.formats.detection import detect_format
 
 from tests.test_core.formats import test_hugin, test_netica, test_xdsl
-from tests.test_core.formats.networks import TEXTS
+from tests.test_core.formats.networks import TEXTS, parse, source
 from tests.test_credal_exact.formats.test_agrum import HIGH, LOW
 from tests.test_symmte.formats.samples import GARDEN, ODD_JSON, with_relation, written
 
 
 def read_and_write(format, content):
     """Whatever is accepted must also survive a round trip."""
-    detect_format(content, "fuzz")
-    model = discrete.parse_discrete(content, "fuzz", format, gaussian=True)
+    source(content)  # finds the format
+    model = parse(content, format, gaussian=True)
     format = format if format in discrete.WRITERS else "bif"
     if not model.nodes:
         return
     text = discrete.render_discrete(model, format)
     try:
-        again = discrete.parse_discrete(text, "again", format)
+        again = parse(text, format)
     except ExactError as error:
         raise AssertionError(text) from error
     assert {n.name: n for n in again.nodes} == {n.name: n for n in model.nodes}, text
 
 
 def read_evidence(content):
-    discrete.parse_discrete_evidence(content, "fuzz", None, None)
+    discrete.parse_discrete_evidence(source(content), None)
 
 
 def read_envelope(content):
-    for field in native.parse_document(content, "fuzz", "demo", 1)["rows"].elements():
+    for field in native.parse_document(source(content), "demo", 1)["rows"].elements():
         assert field.place
         field.rationals()
 

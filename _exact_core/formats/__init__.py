@@ -2,18 +2,19 @@
 
 # Each format's code is loaded when a file needs it, so that the commands start quickly.
 READERS = {
-    "bif": "bif.read_bif",
-    "xmlbif": "xmlbif.read_xmlbif",
-    "net": "hugin.read_net",
-    "uai": "uai.read_uai",
-    "xdsl": "xdsl.read_xdsl",
-    "netica": "netica.read_netica",
+    "bif": f"{__name__}.bif:read_bif",
+    "xmlbif": f"{__name__}.xmlbif:read_xmlbif",
+    "net": f"{__name__}.hugin:read_net",
+    "uai": f"{__name__}.uai:read_uai",
+    "xdsl": f"{__name__}.xdsl:read_xdsl",
+    "netica": f"{__name__}.netica:read_netica",
 }
 WRITERS = {
-    "bif": "bif.write_bif",
-    "xmlbif": "xmlbif.write_xmlbif",
-    "net": "hugin.write_net",
-    "uai": "uai.write_uai",
-    "numbered-uai": "uai.write_numbered_uai",
-    "xdsl": "xdsl.write_xdsl",
+    "bif": f"{__name__}.bif:write_bif",
+    "xmlbif": f"{__name__}.xmlbif:write_xmlbif",
+    "net": f"{__name__}.hugin:write_net",
+    "uai": f"{__name__}.uai:write_uai",
+    "numbered-uai": f"{__name__}.uai:write_numbered_uai",
+    "xdsl": f"{__name__}.xdsl:write_xdsl",
 }
+EVIDENCE_READER = f"{__name__}.discrete:parse_discrete_evidence"

@@ -4,176 +4,171 @@ from __future__ import annotations
 
 import itertools
 import re
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
-from _exact_core.errors import ModelError
-from _exact_core.formats.decimals import decimal_rows
-from _exact_core.formats.drafts import Draft, DraftRow, DraftTable, DraftVariable
+from _exact_core.formats.drafts import Draft, DraftRow, DraftTable
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from _exact_core.formats.properties import check_property, observation
+from _exact_core.formats.sources import Source
+from _exact_core.formats.spelling import decimal_rows
 from _exact_core.formats.tokens import (
     C_COMMENT,
-    Scanner,
+    END,
+    Tokens,
     quote,
+    split_tokens,
     split_words,
     unquote,
-    without_comments,
 )
 from _exact_core.names import Name
 
+# A whole statement is one token. To make a token of each number would take several times as long.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_BLOCK = re.compile(r"(network|variable|probability)\b", re.I)
-_TITLE = re.compile(rf'(?:{_STRING}|[^{{}};"\n])*+')
-_FAMILY = re.compile(rf'\(((?:{_STRING}|[^{{}};"|])*+)(?:\|((?:{_STRING}|[^{{}};"|])*+))?')
-_TYPE = re.compile(r"type\s+(\w+)\s*(?:\[\s*(\d{1,9})\s*\])?", re.I)
-_STATES = re.compile(rf'(?:{_STRING}|[^{{}};"])*+')
-_LABEL = re.compile(rf'\(((?:{_STRING}|[^{{}};")]|\)(?=[^{{}};()\n]*+[()"]))*+)\)')
-_PLAIN_ROW = re.compile(r'\(([^{};"()]*+)\)([^{};"()]*+);')
-_LIST = re.compile(r"(table|default)\b", re.I)
-_NUMBERS = re.compile(r'[^{};"()]*+')
+_NAMES = rf'((?:{_STRING}|[^{{}};"|]++)*+)'
+_NUMBERS = r'([^{};"()]*+);?'
+_HEADING = re.compile(rf'((?i:network|variable))\b\s*+((?:{_STRING}|[^{{}};"\n]++)*+)')
+_FAMILY = re.compile(rf"(?i:probability)\s*+\({_NAMES}(?:\|{_NAMES})?")
+_TYPE = re.compile(
+    rf'(?i:type)\s+(\w+)\s*(?:\[\s*(\d{{1,9}})\s*\]\s*)?(?:\{{((?:{_STRING}|[^{{}};"]++)*+)\}})?'
+)
+_ROW = re.compile(rf'\(((?:[^{{}};")]++|{_STRING}|\)(?=[^{{}};()\n]*+[()"]))*+)\){_NUMBERS}')
+_LIST = re.compile(rf"((?i:table|default))\b{_NUMBERS}")
 # Free text. Where its semicolon is missing, it ends before a line that starts something else.
 _PROPERTY = re.compile(
-    rf"property\b((?:{_STRING}?|[^;\n]|\n(?![^\S\n]*+(?:[(}}]|(?:property|type|table|default"
-    r"|variable|probability)\b)))*+);?",
-    re.I,
+    rf"(?i:property\b((?:{_STRING}?|[^;\n]|\n(?![^\S\n]*+(?:[(}}]|(?:property|type|table|default"
+    r"|variable|probability)\b)))*+))"
 )
+_TOKEN = "[{};]|" + "|".join(p.pattern for p in (_ROW, _LIST, _TYPE, _FAMILY, _HEADING, _PROPERTY))
+_OBSERVED = re.compile(r"\s*observed[\s=]++(.+)", re.S)
 _NAME = re.compile(rf'{_STRING}|[^\s,"]+')
 _NAME_WITH_SPACES = re.compile(rf'{_STRING}|[^\s,"][^,"]*')
 _BARE = re.compile(r"(?:(?!//|/\*)[\w.+\-<>=/])+")
 
 
-class _Probability(NamedTuple):
-    """A probability block, with its family and the labels of its rows still as text."""
-
-    table: DraftTable
-    family: str
-    rows: list[tuple[str, DraftRow]]
-
-
-def read_bif(text: str, name: str) -> Draft:
+def read_bif(source: Source) -> Draft:
     """Read the blocks of a BIF file, in any order, and inside `network` or after it."""
-    scanner = Scanner(without_comments(text, f"{_STRING}?", C_COMMENT), name)
-    draft = Draft(name)
-    spaced: set[str] = set()
-    blocks: list[_Probability] = []
-    in_network = False
-    while in_network or not scanner.at_end():
-        if in_network and scanner.accept("}"):
+    tokens = Tokens(source, split_tokens(source, _TOKEN, f"{_STRING}?", C_COMMENT))
+    draft, blocks, spaced, in_network = Draft(source), [], set(), False
+    _take_properties(tokens)
+    while in_network or tokens.next != END:
+        if in_network and tokens.accept("}"):
             in_network = False
-        elif not (scanner.accept(";") or _take_property(scanner) is not None):
-            line = scanner.line
-            block = scanner.need(_BLOCK, "'network', 'variable' or 'probability'")[1].lower()
-            if block == "probability":
-                blocks.append(_read_probability(scanner, line))
-                continue
-            title = scanner.need(_TITLE, "a name")[0].strip()
-            if block == "network" or not _TYPE.match(scanner.text, scanner.position):
-                scanner.expect("{")  # aGrUM lets a variable do without
-            if block == "network":
+        elif family := tokens.match(_FAMILY):
+            table = draft.add_table("", (), tokens.line)
+            blocks.append((table, _family(tokens, *family.groups()), list(_rows(tokens, table))))
+        else:
+            heading = tokens.need(_HEADING, "'network', 'variable' or 'probability'")
+            title = heading[2].strip()
+            if heading[1].lower() == "network":
                 draft.name, in_network = unquote(title), True
-                continue
-            if not title:
-                raise scanner.error("The variable has no name.", line)
-            if len(title.split()) > 1 and '"' not in title:
-                spaced.add(title)
-            draft.variables.append(_read_variable(scanner, draft, unquote(title), line))
-    draft.tables = [_split_names(block, spaced) for block in blocks]
+                tokens.expect("{")
+            else:
+                _read_variable(tokens, draft, title)
+                if len(title.split()) > 1 and '"' not in title:
+                    spaced.add(title)
+        _take_properties(tokens)
+    # A family can be split only once it is known which variables have bare names with spaces.
+    for table, names, rows in blocks:
+        is_spaced = spaced and spaced.intersection(_spaced_names(names))
+        child, *parents = _spaced_names(names) if is_spaced else _names(names)
+        table.child, table.parents, table.child_slowest = child, tuple(parents), True
+        table.labelled = [(_names(label, len(parents)), row) for label, row in rows]
     return draft
 
 
-def _read_variable(scanner: Scanner, draft: Draft, name: str, line: int) -> DraftVariable:
-    states: list[str] | None = None
-    properties = []
-    while not scanner.accept("}"):
-        if scanner.accept(";"):
-            continue
-        if (text := _take_property(scanner)) is not None:
-            properties.append(text)
-            continue
-        kind, count = scanner.need(_TYPE, "'type', 'property' or '}'").groups()
+def _read_variable(tokens: Tokens, draft: Draft, title: str) -> None:
+    name, line, states = unquote(title), tokens.line, None
+    if not title:
+        raise tokens.error("The variable has no name.")
+    if not _TYPE.match(tokens.next):  # aGrUM lets a variable do without the brace
+        tokens.expect("{")
+    properties = _take_properties(tokens)
+    while not tokens.accept("}"):
+        kind, count, listed = tokens.need(_TYPE, "'type', 'property' or '}'").groups()
         if kind.lower() != "discrete":
-            raise scanner.error(f"The variable {name!r} is {kind}; only discrete ones are read.")
+            raise tokens.error(f"The variable {name!r} is {kind}; only discrete ones are read.")
         if states is not None:
-            raise scanner.error(f"The variable {name!r} has two types.")
-        scanner.expect("{")
-        listed = scanner.need(_STATES, "states")[0]
-        scanner.expect("}")
-        states = _names(listed, int(count) if count else None)
+            raise tokens.error(f"The variable {name!r} has two types.")
+        if listed is None:
+            raise tokens.error(f"The states of {name!r} must stand between '{{' and '}}'.")
+        states = _names(listed, int(count or 0))
         if count and len(states) != int(count):
             message = f"The variable {name!r} declares {count} states, but lists {len(states)}."
-            draft.report(ModelError(message), line)
-    variable = DraftVariable(name, tuple(states or ()), line)
-    draft.evidence |= observation(variable, properties)
-    return variable
+            draft.report(message, line)
+        properties += _take_properties(tokens)
+    draft.declare(name, states or (), line)
+    note_observation(draft, name, properties)
 
 
-def _take_property(scanner: Scanner) -> str | None:
-    line = scanner.line
-    if not (match := scanner.take(_PROPERTY)):
-        return None
-    text = match[1].strip()
-    text = unquote(text) if re.fullmatch(_STRING, text) else text.replace('"', "")
-    check_property(text, f"{scanner.name}:{line}")
-    return text
+def _take_properties(tokens: Tokens) -> list[str]:
+    """Take any properties and stray semicolons."""
+    texts = []
+    while (match := tokens.match(_PROPERTY)) or tokens.accept(";"):
+        if match:
+            text = match[1].strip()
+            texts.append(unquote(text) if re.fullmatch(_STRING, text) else text.replace('"', ""))
+            check_property(tokens.source, texts[-1], tokens.line)
+    return texts
 
 
-def _read_probability(scanner: Scanner, line: int) -> _Probability:
-    before, after = scanner.need(_FAMILY, "'('").groups()
+def check_property(source: Source, text: str, line: int) -> None:
+    """Refuse a property of BIF or XMLBIF under which the tables do not mean what they seem to."""
+    if re.match(r"\s*credal-set\b", text):
+        raise source.error(
+            f"JavaBayes's property {text!r:.80} makes a neighbourhood of the whole joint "
+            "distribution, which is no credal network. Delete the property to read the network at "
+            "its centre. credal_exact can then contaminate each row, which is another model.",
+            line,
+        )
+    if gate := re.fullmatch(r"\s*function[\s=]+(max|min|or|and|plus)\s*", text):
+        raise source.error(
+            f"This table is a noisy-{gate[1]} gate, which is not read from this format. "
+            "Save the network with full tables.",
+            line,
+        )
+
+
+def note_observation(draft: Draft, variable: Name, properties: Iterable[str]) -> None:
+    """Keep the evidence in JavaBayes's `observed STATE`, which ignores an unknown state."""
+    for match in filter(None, map(_OBSERVED.match, properties)):
+        if match[1].strip() in draft.states[variable]:
+            draft.evidence.setdefault(variable, match[1].strip())
+
+
+def _family(tokens: Tokens, before: str, after: str | None) -> str:
+    """Return the text of a block's names, from what stands `before` and `after` any bar."""
     family = (before if after is None else f"{before},{after}").rstrip()
     if not family.endswith(")"):
-        raise scanner.unexpected("')'")
-    scanner.expect("{")
-    family = family.removesuffix(")")
-    names = _names(family)
-    if not names or (after is not None and len(_names(before, 1)) != 1):
-        raise scanner.error("A probability block needs exactly one variable before '|'.", line)
-    block = _Probability(
-        DraftTable(names[0], tuple(names[1:]), line, child_slowest=True), family, []
-    )
+        raise tokens.unexpected("')'")
+    if not _names(family[:-1]) or (after is not None and len(_names(before, 1)) != 1):
+        raise tokens.error("A probability block needs exactly one variable before '|'.")
+    return family[:-1]
+
+
+def _rows(tokens: Tokens, table: DraftTable) -> Iterator[tuple[str, DraftRow]]:
+    """Yield each labelled row of a block, and put its other lists in `table`."""
+    tokens.expect("{")
     while True:
-        line = scanner.line
-        if match := scanner.take(_PLAIN_ROW):
-            label, numbers = match.groups()
-        elif scanner.accept("}"):
-            return block
-        elif match := scanner.take(_LABEL):
-            label, numbers = match[1], _read_numbers(scanner)
-        else:
-            _read_other_statement(scanner, block.table)
+        if match := tokens.match(_ROW):
+            yield match[1], (tuple(match[2].replace(",", " ").split()), tokens.line)
+        elif match := tokens.match(_LIST):
+            words = split_words(match[2].replace(",", " "), tokens.line)
+            if match[1].lower() == "table":
+                table.flat.append(words)
+            elif table.default:
+                raise tokens.error("The table has two 'default' lists.")
+            else:
+                table.default = tuple(words.texts), tokens.line
+        elif tokens.accept("}"):
+            return
+        elif tokens.accept(";") or _take_properties(tokens):
             continue
-        block.rows.append((label, DraftRow(tuple(numbers.replace(",", " ").split()), line)))
+        else:
+            raise tokens.unexpected("a row, 'table', 'default' or '}'")
+        if not match[0].endswith(";"):
+            raise tokens.unexpected("';'")
 
 
-def _split_names(block: _Probability, spaced: set[str]) -> DraftTable:
-    """Finish a table, once it is known which variables have bare names with spaces."""
-    table = block.table
-    if spaced and spaced.intersection(names := _spaced_names(block.family)):
-        table.child, table.parents = names[0], tuple(names[1:])
-    table.labelled = [(_names(label, len(table.parents)), row) for label, row in block.rows]
-    return table
-
-
-def _read_other_statement(scanner: Scanner, table: DraftTable) -> None:
-    if scanner.accept(";") or _take_property(scanner) is not None:
-        return
-    keyword = scanner.need(_LIST, "a row, 'table', 'default' or '}'")[1].lower()
-    line = scanner.line
-    words = split_words(_read_numbers(scanner).replace(",", " "), line)
-    if keyword == "table":
-        table.flat.append(words)
-    elif table.default:
-        raise scanner.error(f"{table.child!r} has two 'default' lists.", line)
-    else:
-        table.default = DraftRow(tuple(words.texts), line)
-
-
-def _read_numbers(scanner: Scanner) -> str:
-    numbers = scanner.need(_NUMBERS, "numbers")[0]
-    scanner.expect(";")
-    return numbers
-
-
-def _names(text: str, count: int | None = None) -> list[str]:
+def _names(text: str, count: int = 0) -> list[str]:
     """Split at commas and spaces, or at commas alone if only that gives `count` names."""
     if '"' in text:
         names = [unquote(name) for name in _NAME.findall(text)]

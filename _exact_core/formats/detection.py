@@ -1,13 +1,12 @@
-"""Telling the format and the encoding of a file, and refusing by name what is not read."""
+"""Telling the format of a file, and refusing by name what is not read."""
 
 from __future__ import annotations
 
-import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from _exact_core.errors import FormatError
-from _exact_core.files import File, suffix
+from _exact_core.files import File, file_name, suffix
 from _exact_core.names import Name
 
 _BY_SUFFIX = {
@@ -31,15 +30,17 @@ _BY_FIRST_WORD = {
     "h-credal": "h-credal",
 }
 _FIRST_WORD = re.compile(
-    r"(?:[^!-~]|(?://|[%#])[^\r\n]*|/\*.*?\*/)*+([<{]|\[evidence]|[a-z-]+)", re.S
+    r"(?:[^!-~]|(?://|[%#])[^\n]*|/\*.*?\*/)*+([<{]|\[evidence]|[a-z-]+)", re.S
 )
-_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", re.I)
 _NAME_AND_BRACE = re.compile(r"\s++\w++\s*+\{")
 _NETICA_SIGN = re.compile(r"~->\[dnet|[;{]\s*+(?:kind|probs|parents|functable)\s*+=")
-_NOT_READ = {
-    "dsl": "This is GeNIe's old DSL format. Open the file in GeNIe, and save it as .xdsl.",
+BINARY = {
     "neta": "This is Netica's binary format. Open the file in Netica, and save it as .dne.",
     "hkb": "This is Hugin's binary format. Open the file in Hugin, and save it as .net.",
+}
+NOT_READ = {
+    **BINARY,
+    "dsl": "This is GeNIe's old DSL format. Open the file in GeNIe, and save it as .xdsl.",
     "dsc": "This is Microsoft's DSC format. Convert it to BIF, as bnlearn's write.bif does.",
     "agrum-evidence": "This is one of aGrUM's evidence files. Give each line as a likelihood.",
     "evi": "This is one of Elvira's evidence files, which symmte.read_evidence reads.",
@@ -49,16 +50,13 @@ _NOT_READ = {
 ELVIRA_CREDAL = re.compile(r"\b(?:table-interval|tree-interval|convex-set|credal-set-tree)\b")
 
 
-def detect_format(content: bytes | str, name: str) -> str | None:
+def detect_format(text: str, name: str) -> str | None:
     """Name the format of a file from its first words or, failing that, from its suffix.
 
-    >>> detect_format(b"V-CREDAL 2", "net.uai"), detect_format(b"", "NET.BIF.gz")
+    >>> detect_format("V-CREDAL 2", "net.uai"), detect_format("", "NET.BIF.gz")
     ('v-credal', 'bif')
     """
-    head = content[: 2**16]
-    # The first word is ASCII, which UTF-16 pads with zeros.
-    text = (head if isinstance(head, str) else head.replace(b"\0", b"").decode("latin-1")).lower()
-    by_suffix = format_for(name)
+    text, by_suffix = text[: 2**16].lower(), format_for(name)
     if not (match := _FIRST_WORD.match(text)):
         return None if by_suffix == "evi" and text.strip() else by_suffix  # UAI's may be .evi too
     # Several formats open with the same word.
@@ -74,36 +72,20 @@ def detect_format(content: bytes | str, name: str) -> str | None:
     return _BY_FIRST_WORD.get(word, by_suffix)
 
 
-def declared_encoding(content: bytes | str) -> str | None:
-    """Return the encoding that an XML file gives itself, by the rules of XML."""
-    if isinstance(content, str):
-        return None
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    declared = match[1].decode() if (match := _ENCODING.match(content)) else ""
-    # A declaration that reads as ASCII is not in UTF-16, and ASCII is a part of UTF-8.
-    return None if re.search("^$|utf|ascii", declared, re.I) else declared
-
-
 def format_for(file: File) -> str | None:
     """Name the format that the suffix of `file` stands for."""
     return _BY_SUFFIX.get(suffix(file))
 
 
-def unreadable(format: str | None, known: Sequence[str], name: str) -> FormatError:
-    """Return the error for reading a file whose format is not among the `known` ones."""
-    if format in _NOT_READ:
-        return FormatError(_NOT_READ[format], name)
-    return unwritable(format, known, name)
-
-
-def unwritable(format: str | None, known: Sequence[str], name: str) -> FormatError:
-    """Return the error for writing a file in a format that is not among the `known` ones."""
+def known_format(format: str | None, known: Collection[str], file: File) -> str:
+    """Return `format` in lower case if it is a `known` one, and otherwise refuse `file`."""
+    if (format := (format or "").lower()) in known:
+        return format
     if format in _BY_SUFFIX.values():
         cause = f"The format {format!r} is not written"
     else:
         cause = f"{format!r} is not a format" if format else "The format is not clear"
-    return FormatError(f"{cause}. Choose with format= from {', '.join(known)}.", name)
+    raise FormatError(f"{cause}. Choose with format= from {', '.join(known)}.", file_name(file))
 
 
 def elvira_credal_potential(kind: str) -> str:

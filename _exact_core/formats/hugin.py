@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
+from collections.abc import Mapping
 
 from flint import fmpq
 
 from _exact_core.errors import ModelError
-from _exact_core.formats.decimals import decimal_rows
+from _exact_core.formats.blocks import Block, Entry, parse_blocks
 from _exact_core.formats.detection import dynamic_network, not_a_chance_node
-from _exact_core.formats.drafts import Draft, DraftTable, DraftVariable
-from _exact_core.formats.identifiers import as_identifier, identifiers_for
-from _exact_core.formats.model import DiscreteModel, DiscreteNode, Normal
-from _exact_core.formats.tokens import STRING, Entry, Scanner, quote, unquote, without_comments
-from _exact_core.names import Name
+from _exact_core.formats.drafts import Draft, DraftTable
+from _exact_core.formats.model import DiscreteModel, DiscreteNode, Normal, NormalNode
+from _exact_core.formats.sources import Source
+from _exact_core.formats.spelling import as_identifier, decimal_rows, identifiers_for
+from _exact_core.formats.tokens import quote, unquote
+from _exact_core.names import Name, counted
 from _exact_core.rationals import parse_rational
 
-_WORD = re.compile(rf'{STRING}|[^\s(){{}};=|,"]+')
-_KEYWORD = re.compile(
-    r"(net|class|potential|(?:(?:discrete|continuous)\s+)?(?:node|decision|utility|function)"
-    r"|instance|temporal)\b",
-    re.I,
-)
-_VALUE = re.compile(rf'(?:{STRING}|[^{{}};"])*+')
 _NOT_IDENTIFIER = re.compile(
     r"\d.*||net|class|node|potential|discrete|continuous|decision|utility|function|instance"
     r"|temporal|data|states|label|position"
@@ -39,114 +35,77 @@ _TERM = re.compile(
 _FULL_NAME = "symmte_name"
 
 
-def read_net(text: str, name: str) -> Draft:
+def read_net(source: Source) -> Draft:
     """Read the nodes and potentials of a NET file, or of the one class that it defines."""
-    scanner = Scanner(without_comments(text, f"{STRING}?", "%.*"), name)
-    draft = Draft(name)
-    full_names: dict[Name, Name] = {}
-    in_class = False
-    while in_class or not scanner.at_end():
-        line = scanner.line
-        if in_class and scanner.accept("}"):
-            in_class = False
-        elif not (keyword := scanner.take(_KEYWORD)):
-            if not in_class:
-                raise scanner.unexpected("'net', 'node' or 'potential'")
-            _read_attribute(scanner)
-        elif (kind := " ".join(keyword[0].lower().split())) == "net":
-            draft.name = _text(_read_attributes(scanner), "name")
-        elif kind == "class":
-            draft.name, in_class = _read_word(scanner), True
-            scanner.expect("{")
-        elif kind == "potential":
-            draft.tables.append(_read_potential(scanner, line))
-        elif kind in ("node", "discrete node", "continuous node"):
-            node, attributes = _read_word(scanner), _read_attributes(scanner)
-            states = () if (continuous := "continuous" in kind) else _states(attributes)
-            draft.variables.append(DraftVariable(node, states, line, continuous))
-            full_name = _text(attributes, _FULL_NAME)
-            # If the node has been renamed in an editor since, the attribute is stale.
-            if _FULL_NAME in attributes and node.startswith(
-                as_identifier(full_name, _NOT_IDENTIFIER)
-            ):
-                full_names[node] = full_name
-        elif kind == "temporal":
-            raise scanner.error(dynamic_network("it has a temporal node"), line)
-        else:
-            raise scanner.error(not_a_chance_node(_read_word(scanner), kind.split()[-1]), line)
-    _note_agrum_order(draft, text.split("\n"))
-    draft.rename(full_names)
+    draft, blocks = Draft(source), []
+    for block in parse_blocks(source, "%.*", "'net', 'node' or 'potential'"):
+        blocks += [block, *block.blocks] if block.kind == "class" else [block]
+    full_names: dict[str, str] = {}
+    for block in blocks:
+        if block.kind in ("net", "class"):
+            draft.name = unquote(block.heading[-1] if block.heading[1:] else block.word("name"))
+        elif block.kind != "potential":
+            full_names |= _declare(draft, block)
+    lines = source.text.split("\n")
+    for block in blocks:
+        if block.kind == "potential":
+            _note_agrum_order(draft, _read_potential(draft, block, full_names), lines)
     return draft
 
 
-def _read_word(scanner: Scanner) -> str:
-    return unquote(scanner.need(_WORD, "a name")[0])
+def _declare(draft: Draft, block: Block) -> dict[str, str]:
+    """Declare a node, and map its identifier to its name."""
+    start = int(block.kind in ("discrete", "continuous") and len(block.heading) > 1)
+    kind, names = block.heading[start].lower(), list(map(unquote, block.heading[start + 1 :]))
+    if kind == "temporal":
+        raise block.error(dynamic_network("it has a temporal node"))
+    if kind in ("decision", "utility", "function", "instance") and names:
+        raise block.error(not_a_chance_node(names[0].rstrip(":"), kind))
+    if kind != "node" or len(names) != 1:
+        found = " ".join(block.heading)
+        raise block.error(f"Expected 'net', 'node NAME' or 'potential', but found {found!r:.60}.")
+    name = unquote(block.word(_FULL_NAME))
+    # If the node has been renamed in an editor since, the attribute is stale.
+    if not (block.get(_FULL_NAME) and names[0].startswith(as_identifier(name, _NOT_IDENTIFIER))):
+        name = names[0]
+    draft.declare(name, None if block.kind == "continuous" else _states(block), block.line)
+    return {names[0]: name}
 
 
-def _read_attribute(scanner: Scanner) -> tuple[str, Entry]:
-    key = scanner.need(_WORD, "an attribute or '}'")[0].lower()
-    scanner.expect("=")
-    line = scanner.line
-    value = scanner.need(_VALUE, "a value")[0]
-    scanner.expect(";")
-    return key, Entry(value.rstrip(), line)
-
-
-def _read_attributes(scanner: Scanner) -> dict[str, Entry]:
-    attributes: dict[str, Entry] = {}
-    scanner.expect("{")
-    while not scanner.accept("}"):
-        key, value = _read_attribute(scanner)
-        if key in attributes and key in ("states", "data"):
-            raise scanner.error(f"'{key}' is given twice.", value.line)
-        attributes[key] = value
-    return attributes
-
-
-def _text(attributes: dict[str, Entry], key: str) -> str:
-    return unquote(attributes[key].text) if key in attributes else ""
-
-
-def _states(attributes: dict[str, Entry]) -> tuple[str, ...]:
+def _states(block: Block) -> list[str]:
     """Return the labels, which Hugin leaves empty where the states are numbers or intervals."""
-    labels, values = (
-        attributes[key].items() if key in attributes else [] for key in ("states", "state_values")
-    )
-    subtype = _text(attributes, "subtype")
-    if any(labels):
-        return tuple(labels)
-    if subtype == "boolean":
-        return ("false", "true")
+    if any(labels := block.items("states")):
+        return labels
+    values, subtype = block.items("state_values"), unquote(block.word("subtype"))
     if subtype == "interval":
         values = [f"{low} - {high}" for low, high in itertools.pairwise(values)]
-    return tuple(values or labels)
+    return ["false", "true"] if subtype == "boolean" else values or labels
 
 
-def _read_potential(scanner: Scanner, line: int) -> DraftTable:
-    scanner.expect("(")
-    child, parents = _read_word(scanner), []
-    if scanner.accept("|"):
-        while not scanner.accept(")"):
-            parents.append(_read_word(scanner))
-            scanner.accept(",")
-    elif not scanner.accept(")"):
-        raise scanner.unexpected("'|' or ')' after the potential's one child")
-    attributes = _read_attributes(scanner)
-    if "data" not in attributes:
-        reason = "is an expression (model_data)" if "model_data" in attributes else "has no data"
-        raise scanner.error(f"The potential of {child!r} {reason}. Save it with its table.", line)
-    data = attributes["data"]
+def _read_potential(draft: Draft, block: Block, full_names: Mapping[str, str]) -> DraftTable:
+    match block.heading[1:]:
+        case ["(", first, *others, ")"] if others[:1] in ([], ["|"]):
+            child, *parents = (full_names.get(v, v) for v in map(unquote, [first, *others[1:]]))
+        case _:
+            raise block.error("Expected '|' or ')' after the potential's one child.")
+    if not (data := block.get("data")):
+        reason = "is an expression (model_data)" if block.get("model_data") else "has no data"
+        raise block.error(f"The potential of {child!r} {reason}. Save it with its table.")
     if data.text.count("(") != data.text.count(")"):
-        raise scanner.error(f"The parentheses in the data of {child!r} do not match.", data.line)
-    table = DraftTable(child, tuple(parents), line)
+        raise block.error(f"The parentheses in the data of {child!r} do not match.", data.line)
+    table = draft.add_table(child, parents, block.line)
+    if child in draft.states or child not in draft.lines:
+        table.flat = [data.words()]
+        return table
     try:
-        table.normals = [_normal(*parts) for parts in _NORMAL.findall(data.text)]
+        normals = tuple(_normal(*parts) for parts in _NORMAL.findall(data.text))
     except ModelError as error:
-        raise scanner.error(f"In the potential of {child!r}: {error}", data.line) from None
-    table.flat = [words := Entry(_NORMAL.sub("", data.text), data.line).words()]
-    if table.normals and words.texts:
-        message = f"The data of {child!r} has {words.texts[0][:40]!r} among its normals."
-        raise scanner.error(message, data.line)
+        raise block.error(f"In the potential of {child!r}: {error}", data.line) from None
+    if normals and (stray := Entry(_NORMAL.sub("", data.text), 0).items()):
+        raise block.error(f"The data of {child!r} has {stray[0]!r:.40} among its normals.")
+    draft.normal_nodes.append(NormalNode(child, table.parents, normals))
+    with draft.checking(block.line):
+        _check_normals(draft.normal_nodes[-1], draft.states)
     return table
 
 
@@ -165,17 +124,28 @@ def _normal(mean: str, variance: str) -> Normal:
     return Normal(constant, slopes, parse_rational(variance))
 
 
-def _note_agrum_order(draft: Draft, lines: list[str]) -> None:
-    """Mark the tables whose row comments run first parent fastest, as in aGrUM 0.17's files."""
-    sizes = {variable.name: len(variable.states) for variable in draft.variables}
-    for table in draft.tables:
-        varying = [parent for parent in table.parents if sizes.get(parent, 0) > 1]
-        width, numbered = sizes.get(table.child, 0), table.flat[0].lines
-        if len(varying) > 1 and 0 < 2 * width <= len(numbered):
-            first, second = (lines[numbered[end - 1] - 1] for end in (width, 2 * width))
-            changed = _assignments(second) - _assignments(first)
-            if {parent for parent, _ in changed} == {varying[0]}:
-                table.agrum_sign = "The row comments have the first parent changing fastest"
+def _check_normals(node: NormalNode, states: Mapping[Name, tuple[Name, ...]]) -> None:
+    height = math.prod(len(states[parent]) for parent in node.parents if parent in states)
+    if len(node.rows) != height:
+        count = counted(len(node.rows), "normal")
+        raise ModelError(f"The table of {node.name!r} has {count}, but needs {height:,}.")
+    for normal in node.rows:
+        if stray := [name for name in normal.slopes if name in states or name not in node.parents]:
+            message = f"names {stray[0]!r}, which is not a continuous parent"
+            raise ModelError(f"The mean of {node.name!r} {message}.")
+        if normal.variance < 0:
+            raise ModelError(f"{node.name!r} has a negative variance.")
+
+
+def _note_agrum_order(draft: Draft, table: DraftTable, lines: list[str]) -> None:
+    """Mark a table whose row comments run first parent fastest, as in aGrUM 0.17's files."""
+    varying = [parent for parent in table.parents if len(draft.states.get(parent, ())) > 1]
+    width = len(draft.states.get(table.child, ()))
+    if len(varying) > 1 and width and 2 * width <= len(numbered := table.flat[0].lines):
+        first, second = (lines[numbered[end - 1] - 1] for end in (width, 2 * width))
+        changed = _assignments(second) - _assignments(first)
+        if {parent for parent, _ in changed} == {varying[0]}:
+            table.agrum_sign = "The row comments have the first parent changing fastest"
 
 
 def _assignments(line: str) -> set[tuple[str, str]]:

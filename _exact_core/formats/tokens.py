@@ -1,24 +1,19 @@
-"""Scanning the text of BIF, NET and Netica files, and splitting lists, with line numbers.
-
-A whole row or table is taken by one regular expression. A grammar that made an object of each
-number would take several times as long.
-"""
+"""Splitting text into tokens that know their lines, and a cursor over them."""
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import NamedTuple
 
 from _exact_core.errors import FormatError
+from _exact_core.formats.sources import Source
 
 STRING = r'"(?:[^"\\]|\\[\s\S])*+"'
 C_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
+END = ""
 
-_ITEM = re.compile(rf'{STRING}|[^\s(),"]+|(?<=[(,])(?=\s*+,)')  # a list may have empty places
-_CONTINUATION = re.compile(r"\\\n[ \t]*")
-_INNERMOST_LIST = re.compile(r"\(([^()]*+)\)")
-_SPACE = re.compile(r"\s*")
-_NEXT_WORD = re.compile(r"\w{1,40}|\S")
+_FIRST_WORD = re.compile(r'"[^"]{0,40}"|[\w.+-]{1,40}|\S')
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\", '"': '"', "'": "'"}
 _ESCAPES = str.maketrans({char: f"\\{code}" for code, char in _ESCAPED.items() if code != "'"})
@@ -45,33 +40,25 @@ def split_words(text: str, first_line: int) -> Words:
     return words
 
 
-class Entry(NamedTuple):
-    """The value of a field in a NET or a Netica file as it is written, and its first line."""
+def split_tokens(source: Source, token: str, string: str, comment: str) -> Words:
+    """Split a file at the pattern `token`, and drop each `comment` that is not in a `string`.
 
-    text: str
-    line: int
-
-    def items(self) -> list[str]:
-        """List the words and strings of the value, however they are nested."""
-        return [unquote(_CONTINUATION.sub("", item)) for item in _ITEM.findall(self.text)]
-
-    def words(self) -> Words:
-        """Split a table, which has no strings, and keep the line of each word."""
-        return split_words(re.sub("[(),]", " ", self.text), self.line)
-
-    def is_regular(self) -> bool:
-        """Tell whether the parentheses match, and the innermost lists all have one length."""
-        lengths = {len(row.replace(",", " ").split()) for row in _INNERMOST_LIST.findall(self.text)}
-        return len(lengths) <= 1 and self.text.count("(") == self.text.count(")")
-
-
-def without_comments(text: str, string: str, comment: str) -> str:
-    """Blank what the pattern `comment` matches outside a `string`. Lines keep their numbers."""
+    Text that is no token is kept with all that follows it as one, which no reader will expect.
+    """
 
     def blank(match: re.Match[str]) -> str:
-        return match[0] if match[0][0] == '"' else " " + "\n" * match[0].count("\n")
+        if (text := match[0]).startswith("/*") and not text.endswith("*/"):
+            raise source.error("A comment is not closed.", source.line_at(match.start()))
+        return text if text[0] == '"' else " " + "\n" * text.count("\n")
 
-    return re.sub(f"{string}|{comment}", blank, text)
+    pattern = re.compile(rf"(?=\S)({token}|[\s\S]+)")
+    parts = pattern.split(re.sub(f"{string}|{comment}", blank, source.text).rstrip())
+    gaps, texts = parts[:: pattern.groups + 1], parts[1 :: pattern.groups + 1]
+    steps = [(last + gap).count("\n") for last, gap in zip(["", *texts], gaps[:-1], strict=False)]
+    lines = list(itertools.accumulate(steps, initial=1))[1:]
+    if texts and texts[-1].rfind('"') == 0:
+        raise source.error("A string is not closed.", lines[-1])
+    return Words(texts, lines)
 
 
 def quote(name: object) -> str:
@@ -86,58 +73,65 @@ def unquote(word: str) -> str:
     return _ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[0]), word[1:-1])
 
 
-class Scanner:
-    """A position in a text, which moves forward only and skips white space."""
+class Tokens:
+    """A cursor over the tokens of a file. `next` is the one ahead, and is `END` at the end."""
 
-    def __init__(self, text: str, name: str) -> None:
-        self.text = text.rstrip()
-        self.name = name
-        self.position = 0
-        self.line = 1
-        self.take(_SPACE)
+    def __init__(self, source: Source, words: Words) -> None:
+        self.source = source
+        self.texts, self.lines = [*words.texts, END], words.lines + (words.lines[-1:] or [1])
+        self.move_to(0)
 
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Move past `pattern` if it comes next."""
-        match = pattern.match(self.text, self.position)
-        if match:
-            self.move_to(match.end())
+    @property
+    def line(self) -> int:
+        """The line of the last token that was taken."""
+        return self.lines[self.position - 1] if self.position else 1
+
+    def move_to(self, position: int) -> None:
+        """Make the token at `position` the next one."""
+        self.position, self.next = position, self.texts[position]
+
+    def take(self, what: str = "more") -> str:
+        """Move past the next token, which the error calls `what` if there is none."""
+        if (token := self.next) == END:
+            raise self.unexpected(what)
+        self.position += 1
+        self.next = self.texts[self.position]
+        return token
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Move past the next token if it matches `pattern`."""
+        if match := pattern.fullmatch(self.next):
+            self.take()
         return match
 
     def need(self, pattern: re.Pattern[str], what: str) -> re.Match[str]:
-        """Move past `pattern`, which the error calls `what` if it does not come next."""
-        if match := self.take(pattern):
+        """Move past the next token, which must match `pattern`. The error calls that `what`."""
+        if match := self.match(pattern):
             return match
         raise self.unexpected(what)
 
-    def accept(self, symbol: str) -> bool:
-        """Move past `symbol` if it comes next."""
-        found = self.text.startswith(symbol, self.position)
-        if found:
-            self.move_to(self.position + len(symbol))
-        return found
+    def accept(self, token: str) -> bool:
+        """Move past `token` if it comes next."""
+        return self.next == token and bool(self.take())
 
-    def expect(self, symbol: str) -> None:
-        """Move past `symbol`, which must come next."""
-        if not self.accept(symbol):
-            raise self.unexpected(repr(symbol))
+    def expect(self, token: str) -> None:
+        """Move past `token`, which must come next."""
+        if not self.accept(token):
+            raise self.unexpected(repr(token))
 
-    def move_to(self, position: int) -> None:
-        """Move to the first thing at or after `position`."""
-        space = _SPACE.match(self.text, position)
-        assert space
-        self.line += self.text.count("\n", self.position, space.end())
-        self.position = space.end()
-
-    def at_end(self) -> bool:
-        """Tell whether nothing is left."""
-        return self.position == len(self.text)
+    def finish(self) -> None:
+        """Raise FormatError if any token is left."""
+        if self.next != END:
+            raise self.error(f"The file should end here, but goes on with {self.take()[:40]!r}.")
 
     def unexpected(self, what: str) -> FormatError:
-        """Return the error for finding something else where `what` should be."""
-        if found := _NEXT_WORD.match(self.text, self.position):
-            return self.error(f"Expected {what}, but found {found[0]!r}.")
-        return self.error(f"The file ends where {what} should follow. Is it cut short?")
+        """Return the error for finding the next token where `what` should be."""
+        if found := _FIRST_WORD.match(self.next):
+            message = f"Expected {what}, but found {found[0]!r}."
+        else:
+            message = f"The file ends where {what} should follow. Is it cut short?"
+        return self.source.error(message, self.lines[self.position])
 
-    def error(self, message: str, line: int | None = None) -> FormatError:
-        """Return an error placed at `line`, or else here."""
-        return FormatError(message, f"{self.name}:{line or self.line}")
+    def error(self, message: str) -> FormatError:
+        """Return an error at the last token that was taken."""
+        return self.source.error(message, self.line)

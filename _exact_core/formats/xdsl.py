@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote
 
 from _exact_core.errors import PortabilityWarning
-from _exact_core.formats.decimals import decimal_rows
 from _exact_core.formats.detection import dynamic_network, not_a_chance_node
-from _exact_core.formats.drafts import Draft, DraftTable, DraftVariable, NoisyMax
-from _exact_core.formats.identifiers import as_identifier, identifiers_for
+from _exact_core.formats.drafts import Draft
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
+from _exact_core.formats.sources import Source
+from _exact_core.formats.spelling import as_identifier, decimal_rows, identifiers_for
 from _exact_core.formats.xml_tree import Element, escaped, parse_xml
 from _exact_core.graphs import topological_order
 from _exact_core.names import Name
@@ -25,9 +25,9 @@ _FULL_NAMES = "symmte_names"
 _ICON_WIDTH, _ICON_HEIGHT, _GAP = 120, 50, 40
 
 
-def read_xdsl(text: str, name: str) -> Draft:
+def read_xdsl(source: Source) -> Draft:
     """Read the nodes of an XDSL file. Of its `<extensions>`, only the network's name is used."""
-    root = parse_xml(text, name, str.lower)
+    root = parse_xml(source, str.lower)
     if root.tag != "smile":
         raise root.error(f"This XML file is not XDSL: it opens with <{root.tag}>, not <smile>.")
     nodes = root.only("nodes").children
@@ -36,13 +36,23 @@ def read_xdsl(text: str, name: str) -> Draft:
             sign = f"{_identifier(element)!r} is on GeNIe's temporal plate"
             raise element.error(dynamic_network(sign))
     titles = [g.attributes.get("name") for e in root.all("extensions") for g in e.all("genie")]
-    draft = Draft(name, next(filter(None, titles), root.attributes.get("id", "")))
-    full_names = {}
-    for element in nodes:
-        draft.tables.append(table := _table(element))
-        full_names[table.child], states = _names(element, table)
-        draft.variables.append(DraftVariable(table.child, states, element.line))
-    draft.rename(full_names)
+    draft = Draft(source, next(filter(None, titles), root.attributes.get("id", "")))
+    named = [(element, *_names(element)) for element in nodes]
+    full_names = {_identifier(element): name for element, name, _ in named}
+    for element, name, states in named:
+        draft.declare(name, states, element.line)
+        parents = element.only("parents").text().split() if element.all("parents") else []
+        table = draft.add_table(name, map(full_names.get, parents, parents), element.line)
+        if element.tag == "cpt":
+            table.flat = [element.only("probabilities").words()]
+        elif element.tag == "deterministic":
+            table.outcomes = element.only("resultingstates").words()
+        elif element.tag == "noisymax":
+            table.parameters = element.only("parameters").words()
+            if element.all("strengths"):
+                table.strengths = element.only("strengths").words()
+        else:
+            raise element.error(not_a_chance_node(name, _KINDS.get(element.tag, element.tag)))
     return draft
 
 
@@ -52,36 +62,20 @@ def _identifier(element: Element) -> str:
     return identifier
 
 
-def _table(element: Element) -> DraftTable:
-    child = _identifier(element)
-    parents = element.only("parents").text().split() if element.all("parents") else ()
-    table = DraftTable(child, tuple(parents), element.line)
-    if element.tag == "cpt":
-        table.flat = [element.only("probabilities").words()]
-    elif element.tag == "deterministic":
-        table.outcomes = element.only("resultingstates").words()
-    elif element.tag == "noisymax":
-        strengths = element.only("strengths").words() if element.all("strengths") else None
-        table.noisy_max = NoisyMax(element.only("parameters").words(), strengths)
-    else:
-        raise element.error(not_a_chance_node(child, _KINDS.get(element.tag, element.tag)))
-    return table
-
-
-def _names(element: Element, table: DraftTable) -> tuple[Name, tuple[Name, ...]]:
+def _names(element: Element) -> tuple[str, list[str]]:
     """Return the name and states of a node, in full if we wrote it and nobody has renamed them."""
     # A node with numeric intervals may leave its states unnamed.
-    states = tuple(
+    states = [
         state.attributes.get("id", "").strip() or f"State{position}"
         for position, state in enumerate(element.all("state"))
-    )
+    ]
     for entry in element.all("property"):
-        if entry.attributes.get("id") == _FULL_NAMES and not table.outcomes:
+        if entry.attributes.get("id") == _FULL_NAMES and element.tag != "deterministic":
             name, *full = map(unquote, entry.text().split(","))
-            is_same = str(table.child).startswith(as_identifier(name, _NOT_IDENTIFIER))
-            if is_same and tuple(identifiers_for(full, _NOT_IDENTIFIER).values()) == states:
-                return name, tuple(full)
-    return table.child, states
+            is_same = _identifier(element).startswith(as_identifier(name, _NOT_IDENTIFIER))
+            if is_same and list(identifiers_for(full, _NOT_IDENTIFIER).values()) == states:
+                return name, full
+    return _identifier(element), states
 
 
 def write_xdsl(model: DiscreteModel) -> str:
@@ -125,10 +119,8 @@ def _layout_lines(nodes: Sequence[DiscreteNode], identifiers: dict[Name, str]) -
     depths, filled = dict[Name, int](), Counter[int]()
     for node in nodes:
         depths[node.name] = depth = max((depths[parent] + 1 for parent in node.parents), default=0)
-        left, top = (
-            _GAP + filled[depth] * (_ICON_WIDTH + _GAP),
-            _GAP + depth * (_ICON_HEIGHT + _GAP),
-        )
+        left = _GAP + filled[depth] * (_ICON_WIDTH + _GAP)
+        top = _GAP + depth * (_ICON_HEIGHT + _GAP)
         filled[depth] += 1
         yield f'<node id="{identifiers[node.name]}">'
         yield f"  <name>{escaped(node.name)}</name>"

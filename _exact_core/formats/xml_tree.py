@@ -9,16 +9,18 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from _exact_core.errors import FormatError
-from _exact_core.files import UNDECODED, UNDECODED_MARK
+from _exact_core.formats.sources import Source
 from _exact_core.formats.tokens import Words, split_words
 from _exact_core.names import Name
 
 MAX_DEPTH = 100
 
-_PROLOG = re.compile(r"\s*<\?xml\s[^>]*>", re.I)
 _LISTS = ("TABLE", "probabilities", "parameters", "resultingstates")
-# pyAgrum 2.1 and 2.2 write comments with single hyphens. The first two forms may hold such text.
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|(<!-[^<>]*+(?<=-)>)", re.S)
+# Two things are not well-formed: the older dialect's prolog, and the comments of pyAgrum 2.1 and
+# 2.2, which have single hyphens. The group keeps true comments and CDATA, which may hold such text.
+_LEFT_OUT = re.compile(
+    r"<(!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:]]>|\Z))|<!-[^<>]*+(?<=-)>|<\?(?i:xml)\s[^<>]*+>", re.S
+)
 _SPACE = " \t\r\n"
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -28,7 +30,7 @@ class Element:
     """An element with its line, which ElementTree would lose."""
 
     tag: str
-    file: str
+    source: Source
     line: int
     attributes: dict[str, str] = field(default_factory=dict)
     pieces: list[str] = field(default_factory=list)
@@ -44,13 +46,17 @@ class Element:
             raise self.error(f"<{self.tag}> needs one <{tag}>, but has {len(found)}.")
         return found[0]
 
+    def texts(self, *tags: str) -> list[str]:
+        """List the texts of the children that have one of these tags."""
+        return [child.text() for child in self.all(*tags)]
+
     def words(self) -> Words:
         """Split the text at white space and commas."""
         return split_words("".join(self.pieces).replace(",", " "), self.line)
 
     def error(self, message: str) -> FormatError:
         """Return an error at this element."""
-        return FormatError(message, f"{self.file}:{self.line}")
+        return self.source.error(message, self.line)
 
     def text(self) -> str:
         """Return the text, without the white space around it."""
@@ -58,21 +64,21 @@ class Element:
         return text if self.attributes.get("XML:SPACE") == "preserve" else text.strip(_SPACE)
 
 
-def parse_xml(text: str, name: str, case: Callable[[str], str]) -> Element:
+def parse_xml(source: Source, case: Callable[[str], str]) -> Element:
     """Return the root element. `case` is `str.upper` or `str.lower`, for tags and attributes."""
     parser = expat.ParserCreate("utf-8")
     parser.buffer_text = True
     parser.specified_attributes = True  # a default in the DTD would be copied to every element
-    stack = [Element("", name, 0)]
+    stack = [Element("", source, 0)]
 
     def error(message: str) -> FormatError:
-        return FormatError(message, f"{name}:{parser.CurrentLineNumber}")
+        return source.error(message, parser.CurrentLineNumber)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(stack) > MAX_DEPTH:
             raise error(f"Elements are nested past the limit of {MAX_DEPTH}.")
         spelt = {case(key): value for key, value in attributes.items()}
-        element = Element(case(tag), name, parser.CurrentLineNumber, spelt)
+        element = Element(case(tag), source, parser.CurrentLineNumber, spelt)
         stack[-1].children.append(element)
         stack.append(element)
 
@@ -88,11 +94,7 @@ def parse_xml(text: str, name: str, case: Callable[[str], str]) -> Element:
     parser.CharacterDataHandler = lambda piece: stack[-1].pieces.append(piece)
     parser.CommentHandler = comment
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
-    # The text is decoded already, and the older dialect's prolog is not well-formed.
-    if prolog := _PROLOG.match(text):
-        text = "\n" * prolog[0].count("\n") + text[prolog.end() :]
-    text = _COMMENT.sub(lambda match: "\n" * match[0].count("\n") if match[1] else match[0], text)
-    text = UNDECODED.sub(UNDECODED_MARK, text)
+    text = _LEFT_OUT.sub(lambda m: m[0] if m[1] else "\n" * m[0].count("\n"), source.text)
     try:
         parser.Parse(text.rstrip().encode(errors="surrogatepass"), False)
     except expat.ExpatError as fault:

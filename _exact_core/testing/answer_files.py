@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _exact_core.errors import FormatError
-from _exact_core.files import File, file_name, read_content
+from _exact_core.files import File
 from _exact_core.formats.native import Field, parse_document
+from _exact_core.formats.sources import Source
 from _exact_core.rationals import to_fraction
 from _exact_core.testing.comparison import compare, excused, failed
 from _exact_core.testing.criteria import Criteria
@@ -40,7 +41,7 @@ _FORMS = {
 
 def check_answers(suite: Mapping[str, SuiteCase], file: File, criteria: Criteria) -> Summary:
     """Return the report on each case of a suite."""
-    document = parse_document(read_content(file), file_name(file), FORMAT, VERSION)
+    document = parse_document(Source(file, "json"), FORMAT, VERSION)
     document.allow_only("answers", "engine")
     answers: dict[str, Field] = {}
     for field in document["answers"].elements():

@@ -10,12 +10,14 @@ import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import io
 import os
 from pathlib import Path
 
 from _exact_core.errors import ExactError
 from _exact_core.files import write_text
 from _exact_core.formats.native import parse_document, render_document
+from _exact_core.formats.sources import Source
 from _exact_core.testing.cases import AnyCase
 from _exact_core.testing.truths import Truth
 
@@ -41,7 +43,8 @@ def cached_answer(
     with contextlib.suppress(OSError, UnicodeDecodeError, ExactError):
         checksum, _, text = path.read_text(encoding="utf-8").partition("\n")
         if checksum == _hash(name + text):
-            return case.truth_from_json(parse_document(text, name, FORMAT, VERSION), digits)
+            document = parse_document(Source(io.StringIO(text), "json"), FORMAT, VERSION)
+            return case.truth_from_json(document, digits)
     truth = case.solve(digits, timeout)
     with contextlib.suppress(OSError, ExactError):  # a full or read-only disk only costs time
         text = render_document(FORMAT, VERSION, truth.to_json(digits))

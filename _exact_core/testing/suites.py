@@ -8,8 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from _exact_core.errors import ExactError, FormatError, Problems
-from _exact_core.files import File, file_name, read_content, write_text
+from _exact_core.files import File, write_text
 from _exact_core.formats.native import Field, parse_document, render_document
+from _exact_core.formats.sources import Source
 from _exact_core.names import counted
 from _exact_core.rationals import to_fraction
 from _exact_core.testing.cases import AnyCase, AnyNetwork
@@ -70,7 +71,7 @@ def _solved(digits: int, timeout: float | None, case: AnyCase) -> tuple[Json, Js
 
 def read_suite(file: File, case_type: type[AnyCase]) -> dict[str, SuiteCase]:
     """Return the cases of a suite by their ids."""
-    document = parse_document(read_content(file), file_name(file), FORMAT, VERSION)
+    document = parse_document(Source(file, "json"), FORMAT, VERSION)
     document.allow_only("package", "digits", "networks", "cases")
     if (package := document["package"].text()) != case_type.package:
         message = f"This suite is for {package}, not for {case_type.package}."

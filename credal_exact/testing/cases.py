@@ -13,8 +13,7 @@ from _exact_core.testing.cases import BaseCase
 from _exact_core.testing.pasting import row_code, table_code, with_imports
 from _exact_core.testing.recipes import LimitKeywords
 from _exact_core.testing.truths import ExactIntervals, Impossible, Json, Truth
-from credal_exact.formats.native_reader import network_from_json
-from credal_exact.formats.native_writer import earliest_version, network_to_json
+from credal_exact.formats.native import earliest_version, network_from_json, network_to_json
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 from credal_exact.queries.questions import read_findings

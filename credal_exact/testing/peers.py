@@ -14,8 +14,7 @@ from _exact_core.formats.model import DiscreteModel
 from _exact_core.graphs import topological_order
 from _exact_core.names import resolve
 from _exact_core.testing import peers
-from credal_exact.formats.precise import to_model, vertex_table
-from credal_exact.formats.reading import from_model
+from credal_exact.formats.tables import from_model, to_model, vertex_table
 from credal_exact.model.rows import vertices
 from credal_exact.network import CredalNetwork
 

@@ -6,10 +6,11 @@ import warnings
 from fractions import Fraction
 
 from _exact_core.errors import FormatError, PortabilityWarning
+from _exact_core.formats.sources import Source
 from _exact_core.names import Name
 from _exact_core.rationals import to_fraction
 from symmte.algebra.trees import Point
-from symmte.formats.elvira_tokens import END, Tokens
+from symmte.formats.elvira_tokens import ElviraTokens
 from symmte.formats.elvira_writer import Numbers, label
 from symmte.model.evidence import Position
 from symmte.model.problem import Findings
@@ -21,36 +22,34 @@ _PROPERTIES = (
 )
 
 
-def parse_evidence(text: str, name: str) -> dict[Name, Name | Fraction]:
+def parse_evidence(source: Source) -> dict[Name, Name | Fraction]:
     """Return each finding as a state, a Fraction or a `Position`."""
-    tokens = Tokens(text, name)
+    tokens = ElviraTokens(source)
     tokens.expect("evidence")
     if tokens.next != "{":
         tokens.label()
     tokens.expect("{")
     findings: dict[Name, Name | Fraction] = {}
     while not tokens.accept("}"):
-        start, key = tokens.position, tokens.keyword("a variable or '}'")
+        key = tokens.keyword("a variable or '}'")
         tokens.expect("=")
         value = _value(tokens)
         if tokens.accept(";"):
             # Passing over a finding that ends in the wrong mark would change the answer.
             if findings or key.lower() not in _PROPERTIES:
-                message = f"{key} ends in ';' as a property does. A finding ends in a comma."
-                raise tokens.error(message, start)
+                raise tokens.error(f"{key} ends in ';', but a finding ends in a comma.")
             continue
         if tokens.next != "}":
             tokens.expect(",")
         if key in findings:
-            raise tokens.error(f"The evidence gives {key} twice.", start)
-        tokens.check_decoded([key, value], start)
+            raise tokens.error(f"The evidence gives {key} twice.")
+        source.check_decoded([key, value], tokens.line)
         findings[key] = value
-    if tokens.next != END:
-        raise tokens.unexpected("the end of the file")
+    tokens.finish()
     return findings
 
 
-def _value(tokens: Tokens) -> Name | Fraction:
+def _value(tokens: ElviraTokens) -> Name | Fraction:
     if tokens.at_position():
         return Position(tokens.take())
     if tokens.at_number() or tokens.next in ("+", "-"):

@@ -17,7 +17,7 @@ from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.regions import describe_arc
 from symmte.algebra.trees import Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.formats.elvira_tokens import Tokens
+from symmte.formats.elvira_tokens import ElviraTokens
 from symmte.numbers.constants import ONE, ZERO
 from symmte.numbers.domains import BALLS, ball
 from symmte.numbers.signs import endpoints
@@ -30,58 +30,60 @@ _MAX_SLACK = 2**20
 class PotentialParser:
     """Reads the potential of one relation. `family` lists the child first."""
 
-    def __init__(self, tokens: Tokens, family: Sequence[Variable]) -> None:
+    def __init__(self, tokens: ElviraTokens, family: Sequence[Variable]) -> None:
         self.tokens, self.family = tokens, family
         self.by_name = {variable.name: variable for variable in family}
 
     def potential(self) -> Tree:
-        tokens, start = self.tokens, self.tokens.position
+        """Read the value of the property `values`."""
+        tokens = self.tokens
         kind = tokens.keyword("a kind of potential")
         if ELVIRA_CREDAL.fullmatch(kind):
-            raise tokens.error(elvira_credal_potential(kind), start)
+            raise tokens.error(elvira_credal_potential(kind))
         if kind not in ("table", "generalizedTable", "tree", "continuous-tree"):
-            raise tokens.error(f"A potential of the kind {kind!r} is not a table or an MTE.", start)
+            raise tokens.error(f"A potential of the kind {kind!r} is not a table or an MTE.")
+        if not kind.endswith("tree"):
+            return self._table(tokens.line)
         tokens.expect("(")
-        if kind.endswith("tree"):
-            tree = self._tree(Region.of(self.family), 0)
-        else:
-            tree = self._table(start)
+        tree = self._tree(Region.of(self.family), 0)
         tokens.expect(")")
         return tree
 
-    def _table(self, start: int) -> Tree:
-        tokens = self.tokens
+    def _table(self, line: int) -> Tree:
+        tokens, error = self.tokens, self.tokens.source.error
         family = [variable for variable in self.family if isinstance(variable, Discrete)]
         if len(family) < len(self.family):
-            raise tokens.error("A table cannot have continuous variables.", start)
-        values = self._named_entries(family, start) if tokens.next == "[" else self._entries()
+            raise error("A table cannot have continuous variables.", line)
+        is_named = tokens.next == "(" and tokens.texts[tokens.position + 1] == "["
+        values = self._named_entries(family, line) if is_named else tokens.listed(self._entry)
         expected = math.prod(len(variable.states) for variable in family)
         if len(values) != expected:
             message = f"The table of {family[0].name} has {len(values)} numbers, not {expected}."
-            raise tokens.error(message, start)
+            raise error(message, line)
         rows = expected // len(family[0].states)
         for first in range(rows):
             row = values[first::rows]
             if (unknown := sum(value is None for value in row)) > 1:
-                raise tokens.error(f"A row of {family[0].name} has more than one '#'.", start)
+                raise error(f"A row of {family[0].name} has more than one '#'.", line)
             if unknown:
                 rest = 1 - sum(value for value in row if value is not None)
                 values[first::rows] = [rest if value is None else value for value in row]
         return trees.from_table(family, iter(values))
 
-    def _entries(self) -> list[fmpq | None]:
-        tokens, values = self.tokens, list[fmpq | None]()
-        while tokens.next != ")":
-            values.append(None if tokens.accept("#") else tokens.number())
-            while tokens.accept("|"):
-                if tokens.label() == "range" and tokens.next == "(":
-                    tokens.numbers()
-            tokens.accept(",")
-        return values
+    def _entry(self) -> fmpq | None:
+        """Read a number, or None for what the rest of its row leaves, and skip its annotations."""
+        tokens = self.tokens
+        value = None if tokens.accept("#") else tokens.number()
+        while tokens.accept("|"):
+            if tokens.label() == "range" and tokens.next == "(":
+                tokens.listed(tokens.number)
+        return value
 
-    def _named_entries(self, family: Sequence[Discrete], start: int) -> list[fmpq | None]:
+    def _named_entries(self, family: Sequence[Discrete], line: int) -> list[fmpq | None]:
         tokens, entries = self.tokens, dict[tuple[int, ...], fmpq]()
-        while tokens.accept("["):
+
+        def read_entry() -> None:
+            tokens.expect("[")
             states = []
             for variable in family:
                 states.append(self._state(variable))
@@ -91,20 +93,20 @@ class PotentialParser:
             if tuple(states) in entries:
                 raise tokens.error(f"The table of {family[0].name} gives this entry twice.")
             entries[tuple(states)] = tokens.number()
-            tokens.accept(",")
+
+        tokens.listed(read_entry)
         for key in itertools.product(*(range(len(variable.states)) for variable in family)):
             if key not in entries:
                 where = Region(zip(family, key, strict=True))
-                raise tokens.error(f"The table has no entry for {where}.", start)
+                raise tokens.source.error(f"The table has no entry for {where}.", line)
         return [entries[key] for key in sorted(entries)]
 
     def _state(self, variable: Discrete) -> int:
-        tokens, start = self.tokens, self.tokens.position
-        if tokens.at_position():
+        if self.tokens.at_position():
             return self._position(len(variable.states), f"state of {variable.name}")
-        if (state := tokens.label("a state")) not in variable.states:
+        if (state := self.tokens.label("a state")) not in variable.states:
             message = f"{state!r} is not a state of {variable.name}."
-            raise tokens.error(f"{message} {suggest(state, variable.states)}", start)
+            raise self.tokens.error(f"{message} {suggest(state, variable.states)}")
         return variable.states.index(state)
 
     def _position(self, count: int, what: str) -> int:
@@ -114,17 +116,16 @@ class PotentialParser:
 
     def _variable(self) -> Variable:
         if (name := self.tokens.label("a variable")) not in self.by_name:
-            message = f"{name!r} is not in the relation of {self.family[0].name}."
-            raise self.tokens.error(message, self.tokens.position - 1)
+            raise self.tokens.error(f"{name!r} is not in the relation of {self.family[0].name}.")
         return self.by_name[name]
 
     def _tree(self, region: Region, depth: int) -> Tree:
-        tokens, start = self.tokens, self.tokens.position
+        tokens = self.tokens
         if not tokens.accept("case"):
             return self._leaf()
         if depth >= MAX_DEPTH:
             raise tokens.error(f"The cases are nested past the limit of {MAX_DEPTH}.")
-        variable = self._variable()
+        line, variable = tokens.line, self._variable()
         cuts = self._cuts(variable) if isinstance(variable, Continuous) else ()
         arcs: Sequence[int | Span] = (
             range(len(variable.states)) if isinstance(variable, Discrete) else spans(cuts)
@@ -141,20 +142,16 @@ class PotentialParser:
                 raise tokens.error(f"The case {describe_arc(variable, arc)} is given twice.")
             tokens.expect("=")
             children[branch] = self._tree(region.with_arc(variable, arc), depth + 1)
-        for branch, arc in enumerate(arcs):
-            if branch not in children:
-                raise tokens.error(
-                    f"The cases leave a gap at {describe_arc(variable, arc)}.", start
-                )
-        return _fitted(
-            variable, [children[i] for i in range(len(arcs))], cuts, region.get(variable)
-        )
+        if gaps := [arc for branch, arc in enumerate(arcs) if branch not in children]:
+            message = f"The cases leave a gap at {describe_arc(variable, gaps[0])}."
+            raise tokens.source.error(message, line)
+        in_order = [children[branch] for branch in range(len(arcs))]
+        return _fitted(variable, in_order, cuts, region.get(variable))
 
     def _cuts(self, variable: Continuous) -> tuple[Cut, ...]:
-        tokens, values = self.tokens, self.tokens.numbers()
+        tokens, values = self.tokens, self.tokens.listed(self.tokens.number)
         if len(values) < 2 or any(low >= high for low, high in itertools.pairwise(values)):
-            message = f"The cuts of {variable.name} must rise, or its pieces would overlap."
-            raise tokens.error(message, tokens.position - 1)
+            raise tokens.error(f"The cuts of {variable.name} must rise, or pieces would overlap.")
         return (cut(values[0], BEFORE), *(cut(value, AFTER) for value in values[1:]))
 
     def _leaf(self) -> Leaf:
@@ -191,8 +188,7 @@ class PotentialParser:
             rate *= tokens.number()
             tokens.accept("*")
         if not isinstance(variable := self._variable(), Continuous):
-            message = f"{variable.name} is discrete, so it cannot be in an exponent."
-            raise tokens.error(message, tokens.position - 1)
+            raise tokens.error(f"{variable.name} is discrete, so it cannot be in an exponent.")
         return Monomial.of(variable.name, 0, rate)
 
 

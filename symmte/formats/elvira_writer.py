@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from flint import fmpq
 
 from _exact_core.errors import FormatError, RoundingWarning
-from _exact_core.formats.decimals import check_distinct_as_text, decimal_row
+from _exact_core.formats.spelling import check_distinct_as_text, decimal_row
 from _exact_core.rationals import exact_decimal, parse_rational
 from _exact_core.rows import TOLERANCE
 from symmte.algebra import trees
@@ -21,11 +20,9 @@ from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional
 from symmte.model.validation import is_within, map_rows, mass_of
+from symmte.network import Network
 from symmte.numbers.constants import ONE, Exact
 from symmte.numbers.signs import decimal
-
-if TYPE_CHECKING:
-    from symmte.network import Network
 
 _DIGITS = 17
 # A word that is none of the keywords in Elvira's grammars of networks and of evidence.
@@ -46,10 +43,8 @@ def render_network(network: Network) -> str:
     trees_in_decimals = list(map(_in_decimals, network._conditionals.values()))
     lines = [f"bnet {_quoted(network.name)} {{", "", "version = 1.0;", ""]
     lines += [_node(variable, numbers) for variable in network._variables.values()]
-    lines += [
-        "",
-        *(f"link {label(p)} {label(name)};" for name in network for p in network.parents[name]),
-    ]
+    links = [(parent, name) for name, parents in network.parents.items() for parent in parents]
+    lines += ["", *(f"link {label(parent)} {label(name)};" for parent, name in links)]
     for conditional, tree in zip(network._conditionals.values(), trees_in_decimals, strict=True):
         family = " ".join(label(v.name) for v in (conditional.variable, *conditional.parents))
         lines += ["", f"relation {family} {{", "values = continuous-tree ("]
@@ -170,7 +165,5 @@ def _leaf(leaf: Leaf, numbers: Numbers) -> str:
             )
         exponent = "+".join(f"{numbers(rate)}*{label(name)}" for name, _, rate in monomial.factors)
         terms.append(numbers(coefficient) + (f"*exp({exponent})" if exponent else ""))
-    return (
-        " ".join(terms[:1] + [f"- {t[1:]}" if t[0] == "-" else f"+ {t}" for t in terms[1:]])
-        or "0.0"
-    )
+    signed = [f"- {term[1:]}" if term[0] == "-" else f"+ {term}" for term in terms[1:]]
+    return " ".join(terms[:1] + signed) or "0.0"

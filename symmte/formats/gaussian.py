@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 from flint import fmpq
 
-from _exact_core.errors import FormatError
-from _exact_core.formats.model import Normal, NormalNode
+from _exact_core.formats.discrete import parse_discrete
+from _exact_core.formats.model import Normal
+from _exact_core.formats.sources import Source
 from _exact_core.graphs import topological_order
 from _exact_core.rationals import parse_rational, rounded_decimal
 from symmte import densities
 from symmte.algebra.expressions import Linear
 from symmte.densities.makers import FitOptions
+from symmte.formats.tables import from_model
 from symmte.network import Network
 
 # Ten deviations out, rounding a deviation to nine digits moves the density by less than 1e-6.
@@ -23,10 +24,10 @@ _WHOLE_LINE = (None, None)
 _SHORT: FitOptions = {"reach": 5}
 
 
-def add_normal_nodes(
-    network: Network, nodes: Sequence[NormalNode], file: str, options: FitOptions
-) -> None:
-    """Add continuous variables to the network that holds their discrete parents."""
+def read_fitted(source: Source, options: FitOptions) -> Network:
+    """Read a NET file, and fit its continuous nodes with these options."""
+    model = parse_discrete(source, gaussian=True)
+    network, nodes = from_model(model, source.weights), model.normal_nodes
     by_name = {node.name: node for node in nodes}
     order = topological_order({node.name: node.parents for node in nodes})
     wide = [node for node in nodes if len(by_name.keys() & node.parents) > 1]
@@ -41,11 +42,11 @@ def add_normal_nodes(
         elif not any(row.variance for row in rows):
             network.add_deterministic(name, list(map(_mean, rows))[rows_or_row], parents)
         else:
-            raise FormatError(
+            raise source.error(
                 f"{name!r} has variance 0 in some rows only, so it is neither a density nor a "
-                "function. Give those rows a small variance.",
-                file,
+                "function. Give those rows a small variance."
             )
+    return network
 
 
 def _mean(row: Normal) -> Linear | fmpq:

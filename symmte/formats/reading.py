@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from fractions import Fraction
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from _exact_core.files import File, decode, file_name, read_content
-from _exact_core.formats.detection import detect_format, unreadable
+from _exact_core.files import File
+from _exact_core.formats import EVIDENCE_READER
+from _exact_core.formats.sources import Source
 from _exact_core.names import Name
-from symmte.algebra.variables import Discrete
-from symmte.formats import READ_FORMATS
-from symmte.model.builder import from_rows
+from symmte.formats import READERS
 from symmte.network import Network
 
 if TYPE_CHECKING:
-    from _exact_core.formats.model import DiscreteModel
     from symmte.densities.makers import FitOptions
+
+_EVIDENCE_READERS = {
+    "evi": "symmte.formats.elvira_evidence:parse_evidence",
+    "elvira": "symmte.formats.elvira_reader:read_saved_evidence",
+}
 
 
 def read(
@@ -46,48 +50,12 @@ def read(
     >>> read(io.StringIO("BAYES  1  2  1  1 0  2  0.25 0.75")).query(0)[1]
     3/4
     """
-    name, content = file_name(file), read_content(file)
-    format = format.lower() if format else detect_format(content, name)
-    if format == "elvira":
-        from symmte.formats.elvira_reader import read_network
+    source = Source(file, format, encoding, normalize, weights, row_order)
+    if fit and source.format == "net":
+        from symmte.formats.gaussian import read_fitted  # the fits load sympy and scipy
 
-        return read_network(decode(content, name, encoding), name, normalize, weights)
-    if format == "json":
-        from symmte.formats.native_reader import read_native
-
-        return read_native(content, name, encoding, normalize, weights)
-    if format not in READ_FORMATS:
-        raise unreadable(format, READ_FORMATS, name)
-    from _exact_core.formats.discrete import parse_discrete
-
-    model = parse_discrete(
-        content,
-        name,
-        format,
-        encoding=encoding,
-        normalize=normalize,
-        weights=weights,
-        row_order=row_order,
-        gaussian=bool(fit),
-    )
-    network = from_model(model, weights)
-    if model.normal_nodes:
-        from symmte.formats.gaussian import add_normal_nodes  # the fits load sympy and scipy
-
-        add_normal_nodes(network, model.normal_nodes, name, fit if isinstance(fit, dict) else {})
-    return network
-
-
-def from_model(model: DiscreteModel, weights: bool = False) -> Network:
-    """Return the network of a checked discrete model."""
-    variables = {node.name: Discrete(node.name, node.states) for node in model.nodes}
-    tables = (
-        from_rows(variables[node.name], [variables[p] for p in node.parents], node.rows, weights)
-        for node in model.nodes
-    )
-    network = Network._from_conditionals(tables, model.name, model.adjustment)
-    network.notes = model.notes
-    model.check_impossible_rows(lambda states: network.probability(states) != 0)
+        return read_fitted(source, fit if isinstance(fit, dict) else {})
+    network: Network = resolve_name(source.reader(READERS))(source)
     return network
 
 
@@ -103,14 +71,7 @@ def read_evidence(
     >>> read_evidence(io.StringIO("evidence morning { Soil = 1.5, Rain = yes, }"))
     {'Soil': Fraction(3, 2), 'Rain': 'yes'}
     """
-    from _exact_core.formats.discrete import parse_discrete_evidence
-    from symmte.formats.elvira_evidence import parse_evidence
-    from symmte.formats.elvira_reader import saved_evidence
-
-    name, content = file_name(file), read_content(file)
-    format = detect_format(content, name)
-    if format == "evi":
-        return {**parse_evidence(decode(content, name, encoding), name)}
-    if format == "elvira":
-        return {**saved_evidence(decode(content, name, encoding), name)}
-    return {**parse_discrete_evidence(content, name, encoding, sample)}
+    source = Source(file, encoding=encoding)
+    if source.format in _EVIDENCE_READERS:
+        return dict(resolve_name(_EVIDENCE_READERS[source.format])(source))
+    return dict(resolve_name(EVIDENCE_READER)(source, sample))

@@ -33,9 +33,9 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.engine import univariate
 from symmte.engine.distribution import Distribution
 from symmte.engine.lazy import DEFAULT_BUDGET
-from symmte.formats.native_reader import network_from_json
-from symmte.formats.native_writer import (
+from symmte.formats.native import (
     earliest_version,
+    network_from_json,
     network_to_json,
     render_native,
     tree_to_json,

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from _exact_core.testing import peers
-from symmte.formats.reading import from_model
-from symmte.formats.writing import to_model
+from symmte.formats.tables import from_model, to_model
 from symmte.network import Network
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """Small networks in each format, and a plain way to compute with them."""
 
+import io
 import itertools
 import math
 from collections import defaultdict
@@ -7,9 +8,9 @@ from collections import defaultdict
 from flint import fmpq
 
 from _exact_core.errors import ExactError
-from _exact_core.formats.detection import detect_format
 from _exact_core.formats.discrete import parse_discrete
 from _exact_core.formats.model import DiscreteNode
+from _exact_core.formats.sources import Source
 
 # Each text below holds this network. No two rows of C are equal, so any wrong order shows.
 NODES = (
@@ -113,13 +114,18 @@ node C {
 TEXTS = {"bif": BIF, "xmlbif": XMLBIF, "net": NET, "uai": UAI, "xdsl": XDSL, "netica": NETICA}
 
 
-def parse(content, format=None, **options):
-    return parse_discrete(content, "f", format or detect_format(content, "f"), **options)
+def source(content, format=None, name="f", **options):
+    file = io.BytesIO(content) if isinstance(content, bytes) else io.StringIO(content)
+    file.name = name
+    return Source(file, format, **options)
+
+
+def parse(content, format=None, gaussian=False, credal=False, **options):
+    return parse_discrete(source(content, format, **options), gaussian, credal)
 
 
 def load(path, **options):
-    content = path.read_bytes()
-    return parse_discrete(content, path.name, detect_format(content, path.name), **options)
+    return parse(path.read_bytes(), name=path.name, **options)
 
 
 def problems(content, format=None, **options):

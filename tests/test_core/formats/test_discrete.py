@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from _exact_core.errors import ExactError, FormatError, PortabilityWarning, RoundingWarning
-from _exact_core.formats.decimals import decimal_row
-from _exact_core.formats.detection import detect_format, format_for
+from _exact_core.formats.detection import format_for
 from _exact_core.formats.discrete import render_discrete
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
-from tests.test_core.formats.networks import NODES, TEXTS, edited, parse, problems, tables
+from _exact_core.formats.spelling import decimal_row
+from tests.test_core.formats.networks import NODES, TEXTS, edited, parse, problems, source, tables
 
 every_format = pytest.mark.parametrize("format", TEXTS)
 
@@ -52,7 +52,7 @@ def test_another_encoding_needs_the_option(format, encoding):
         ("% a\nnet {", "a", "net"),
         ("<?xml", "a.bif", "xmlbif"),
         ("# a\nBAYES", "a", "uai"),
-        ("H-CREDAL 2".encode("utf-16"), "a.uai", "h-credal"),
+        ("H-CREDAL 2", "a.uai", "h-credal"),
         (b"\xef\xbb\xbf// \xe9\nbnet x {", "a.net", "elvira"),
         ("network x {", "a.elv", "elvira"),
         (' {"format"', "<stdin>", "json"),
@@ -66,7 +66,7 @@ def test_another_encoding_needs_the_option(format, encoding):
     ],
 )
 def test_detection(content, name, format):
-    assert detect_format(content, name) == format
+    assert source(content, name=name).format == format
 
 
 def test_format_for_writing():

@@ -7,10 +7,11 @@ import pytest
 
 from _exact_core import files
 from _exact_core.errors import FormatError
+from _exact_core.formats.sources import Source
 
 
-def read_text(file):
-    return files.decode(files.read_content(file), "f")
+def read_text(file, encoding=None):
+    return Source(file, encoding=encoding).checked_text()
 
 
 @pytest.mark.parametrize("name", ["a.bif", "A.BIF.GZ"])
@@ -46,13 +47,13 @@ def test_the_size_limit(monkeypatch, content):
 
 
 def test_decoding_errors_name_the_option():
-    with pytest.raises(FormatError, match=r"f:2: .*encoding="):
-        files.check_decoded(files.decode(b"a\n\xe9", "f").split(), "f:2")
+    with pytest.raises(FormatError, match=r":2: .*encoding="):
+        read_text(io.BytesIO(b"a\n\xe9"))
     with pytest.raises(FormatError, match="encoding="):
         read_text(io.TextIOWrapper(io.BytesIO(b"\xe9"), "utf-8"))
     for encoding in ("klingon", "hex", "undefined"):
         with pytest.raises(FormatError, match="not a known encoding"):
-            files.decode(b"a", "f", encoding)
+            read_text(io.BytesIO(b"a"), encoding)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):

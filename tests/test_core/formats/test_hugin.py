@@ -68,6 +68,8 @@ def test_names_that_are_no_identifiers_are_kept_until_the_node_is_renamed():
         (("node B", "continuous node B"), "f:3: 'B' is a continuous (Gaussian) node"),
         (("node B", "decision B"), "f:3: 'B' is a decision node"),
         (("node B", "utility B"), "f:3: 'B' is a utility node"),
+        (("node B", "instance B : Part (x = A; y = z) {} node B"), "f:3: 'B' is an instance node"),
+        (('"b2"); }', '"b2");'), "f:4: Expected a field or '}', but found 'node C'."),
         (("data = (0.25 0.75);", ""), "f:5: The potential of 'A' has no data."),
         (("data = (0.25 0.75)", "model_data = (f(1))"), "f:5: The potential of 'A' is an expr"),
         (("(0.25 0.75)", "((0.25 0.75)"), "f:5: The parentheses in the data of 'A' do not match."),

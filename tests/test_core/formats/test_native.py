@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from _exact_core.errors import FormatError, ModelError, Problems
 from _exact_core.formats.native import parse_document, render_document
 from _exact_core.rationals import to_rational
+from tests.test_core.formats.networks import source
 
 HEAD = '{"format": "demo", "version": 1,\n'
 
 
 def parse(text):
-    return parse_document(text, "f", "demo", 2)
+    return parse_document(source(text), "demo", 2)
 
 
 def message(action):

@@ -7,8 +7,8 @@ import pytest
 from flint import fmpq
 
 from _exact_core.errors import ExactError
-from _exact_core.formats.detection import detect_format
 from _exact_core.formats.discrete import render_discrete
+from _exact_core.formats.sources import Source
 from _exact_core.names import resolve
 from tests.test_core.formats.networks import (
     BIF,
@@ -109,7 +109,7 @@ def read_with_pgmpy(path):
     from pgmpy import readwrite
 
     readers = {"bif": "BIFReader", "xmlbif": "XMLBIFReader", "net": "NETReader"}
-    reader = getattr(readwrite, readers[detect_format(path.read_bytes(), "")])
+    reader = getattr(readwrite, readers[Source(path).format])
     cpds = {cpd.variable: cpd for cpd in reader(str(path)).get_model().get_cpds()}
 
     def value_of(name, family):

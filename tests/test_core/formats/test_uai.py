@@ -2,7 +2,16 @@ import pytest
 
 from _exact_core.errors import FormatError
 from _exact_core.formats.discrete import parse_discrete_evidence, render_discrete
-from tests.test_core.formats.networks import BIF, NODES, UAI, edited, parse, problems, tables
+from tests.test_core.formats.networks import (
+    BIF,
+    NODES,
+    UAI,
+    edited,
+    parse,
+    problems,
+    source,
+    tables,
+)
 
 ROWS = [node.rows for node in NODES]
 AGRUM = UAI[: UAI.index("0.1 0.9")] + "0.1 0.9 0.4 0.6 0.2 0.8 0.5 0.5 0.3 0.7 0.6 0.4"
@@ -88,7 +97,7 @@ def test_digit_names_keep_their_meaning_or_are_refused():
     ],
 )
 def test_evidence(text, evidence):
-    assert parse_discrete_evidence(text, "e", None, None) == evidence
+    assert parse_discrete_evidence(source(text, name="e"), None) == evidence
 
 
 @pytest.mark.parametrize(
@@ -106,7 +115,7 @@ def test_evidence(text, evidence):
 )
 def test_bad_evidence(text, message):
     with pytest.raises(FormatError, match=message):
-        parse_discrete_evidence(text, "e", None, None)
+        parse_discrete_evidence(source(text, name="e"), None)
 
 
 def test_numbers_after_sound_tables_are_ignored_on_record():
@@ -122,8 +131,8 @@ def test_a_number_too_many_inside_the_last_table_is_not_ignored(options):
 
 def test_cremas_samples_of_evidence():
     text = "// cases\nEVID\n2\n1 0 1\n2 1 0 2 1"
-    assert parse_discrete_evidence(text, "e", None, 1) == {1: 0, 2: 1}
-    assert parse_discrete_evidence("EVID 1 1 3 0", "e", None, None) == {3: 0}
+    assert parse_discrete_evidence(source(text, name="e"), 1) == {1: 0, 2: 1}
+    assert parse_discrete_evidence(source("EVID 1 1 3 0", name="e"), None) == {3: 0}
     for sample in (None, 2, -1):
         with pytest.raises(FormatError, match=r"e:2: .* 2 samples.*sample=, from 0 to 1"):
-            parse_discrete_evidence(text, "e", None, sample)
+            parse_discrete_evidence(source(text, name="e"), sample)

@@ -40,7 +40,7 @@ def test_a_row_for_no_state_is_ignored_unless_it_may_be_a_typing_error():
 @pytest.mark.parametrize(
     ("low", "high", "message"),
     [
-        (HIGH, LOW, r":5: In P\(A\), the minimum 0.6 of '0' is above its maximum 0.5"),
+        (HIGH, LOW, r":4: In P\(B \| A=0\), the minimum 1 of '0' is above its maximum 0"),
         (LOW, HIGH.replace("0.3 0.8", "0.2 0.7"), r":4: .*P\(B \| A=1\)"),
         (LOW, HIGH.replace("{0, 1}; }\nv", "{1, 0}; }\nv"), ":4: The other file .* 'B'"),
         (LOW.replace("0.1", "-0.1"), HIGH, ":4: .*negative"),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import credal_exact
 from credal_exact import CredalNetwork, ExactError, FormatError, example, read
-from credal_exact.formats.crema_writer import file_order
+from credal_exact.formats.crema import file_order
 from tests.test_core.formats.networks import load
 from tests.test_core.formats.test_real_files import REFUSED
 from tests.test_credal_exact.networks import random_network
@@ -165,7 +165,7 @@ def test_a_fault_is_named_with_its_line(text, old, new, message):
     [
         ('"0.3", "0.7"', '"0.3", "0.6"', r"net:\d+: P\(A\) sums to 0.9"),
         ('"name": "B"', '"name": "A"', "declared twice"),
-        ('["A", "B"]', '["A", "D"]', "'D' is not a variable"),
+        ('["A", "B"]', '["A", "D"]', "'D' is not a declared variable"),
         ('["A", "B"]', '["A", "C"]', r"net:\d+: .* cycle"),
         ('"tables"', '"table"', "not a known key"),
         ('"version": 1', '"version": 3', "version 3"),

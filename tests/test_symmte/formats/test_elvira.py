@@ -136,18 +136,22 @@ def test_another_encoding_must_be_named():
         ("table (0.7 0.3)", "table (1.1 -0.1)", r":13: P\(Rain\) has the negative"),
         ("table (0.7 0.3)", "table (0.7 1e999999999)", r":13: The exponent"),
         ("table (0.7 0.3)", "function (0.7)", r":13: A potential of the kind 'function'"),
-        ("relation Rain { values = table (0.7 0.3); }", "", r":4: Rain has no relation"),
+        (
+            "relation Rain { values = table (0.7 0.3); }",
+            "",
+            r":4: The variable 'Rain' has no relation",
+        ),
         (
             "Rain { values = table (0.7 0.3)",
             "Rain Slugs { values = table (0.7 0.7 0.3 0.3)",
             r":\d+: The network has a cycle",
         ),
-        ("node Slugs", "node Rain", r":6: There are two variables called 'Rain'"),
+        ("node Slugs", "node Rain", r":6: The variable 'Rain' is declared twice"),
         ("link Soil Slugs", "link Rain Slugs", r":10: A link joins Rain to Slugs"),
         (
             "relation Soil Rain",
             "relation Soil Rian",
-            r":15: 'Rian' is not a declared node. Did you mean 'Rain'",
+            r":15: 'Rian' is not a declared variable. Did you mean 'Rain'",
         ),
         ("0 = 0.25; 1 = 0.75;", "0 = 0.25;", r":19: The cases leave a gap at Soil in \(1, 2\]"),
         (

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
+import re
 import warnings
 from collections.abc import Sequence
 
 from flint import fmpq, fmpz
 
 from _exact_core.errors import FormatError, RoundingWarning
+from _exact_core.formats.drafts import repeated
 from _exact_core.formats.model import DiscreteNode
-from _exact_core.formats.structure import repeated
 from _exact_core.names import Name
 from _exact_core.rationals import MAX_DIGITS, exact_decimal, rounded_decimal
 
@@ -57,3 +58,28 @@ def check_distinct_as_text(names: Sequence[Name]) -> None:
     """Refuse names such as 1 and "1", which a format without types would merge."""
     if same := repeated([str(name) for name in names]):
         raise FormatError(f"Two names would both be written as {same[0]!r}. Write JSON.")
+
+
+def as_identifier(name: Name, forbidden: re.Pattern[str]) -> str:
+    """Spell `name` in ASCII letters, digits and underscores, and so that it is not `forbidden`.
+
+    The formats of Hugin and GeNIe allow no other names.
+
+    >>> [as_identifier(name, re.compile(r"\\d.*")) for name in ("dog-out", 7)]
+    ['dog_out', 'n_7']
+    """
+    text = re.sub(r"\W", "_", str(name), flags=re.ASCII)
+    return f"n_{text}" if forbidden.fullmatch(text) else text
+
+
+def identifiers_for(names: Sequence[Name], forbidden: re.Pattern[str]) -> dict[Name, str]:
+    """Give each name its own identifier. A name that is one already stays as it is."""
+    taken = {str(name) for name in names if as_identifier(name, forbidden) == str(name)}
+    identifiers = {}
+    for position, name in enumerate(names):
+        identifier = as_identifier(name, forbidden)
+        while identifier != str(name) and identifier in taken:
+            identifier += f"_{position}"
+        taken.add(identifier)
+        identifiers[name] = identifier
+    return identifiers
