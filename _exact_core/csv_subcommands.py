@@ -8,6 +8,7 @@ import math
 import re
 import sys
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TypeAlias
@@ -173,13 +174,17 @@ def answer_rows(
     if not (targets := targets or [name for name in variables if name not in evidence]):
         raise QueryError("Every variable has a column. Name a target, and --ignore its column.")
     answers: dict[str, NDArray[np.float64]] = {}
-    with time_limit(options.timeout):
+    recording = warnings.catch_warnings(record=True, action="always", category=UserWarning)
+    with time_limit(options.timeout), recording as refusals:
         for target in targets:
             if target in evidence:
                 note(f"The column {target} is evidence. To predict it, pass --ignore {target}.")
             answers |= answer(target, records)
-    if impossible := int(np.isnan(list(answers.values())).all(axis=0).sum()):
-        note(f"The evidence is impossible in {counted(impossible, 'row')}, left without an answer.")
+    for refusal in refusals:
+        note(str(refusal.message))
+    if empty := int(np.isnan(list(answers.values())).all(axis=0).sum()):
+        cause = "out of reach or impossible" if refusals else "impossible"
+        note(f"The evidence is {cause} in {counted(empty, 'row')}, left without an answer.")
     copies = [_copy(c, names.get(title) in states, options.decimal) for title, c in columns.items()]
     numbers = [_decimals(values, digits, options.decimal or ".") for values in answers.values()]
     writer = csv.writer(sys.stdout, delimiter=separator, lineterminator="\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -18,6 +19,7 @@ from symmte.algebra.variables import Discrete
 from symmte.engine import queries
 from symmte.model.evidence import read_findings
 from symmte.model.problem import Model, Target
+from symmte.numbers.reach import ReachError
 from symmte.posteriors.joint import Posterior, labels_of, posterior
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class RowPosteriors(RowAnswers[Any]):
         super().__init__(rows, self._posterior)
         self._model, self._target = model, target
         self._timeout, self._budget, self._progress = timeout, budget, progress
+        self._beyond_reach = ""  # why the first such row was refused
 
     def _posterior(self, row: dict[Name, object]) -> Posterior:
         model = self._model
@@ -79,13 +82,17 @@ class RowPosteriors(RowAnswers[Any]):
 
         A continuous target has two columns, its mean and its variance. Each float has a proved
         relative error below 1e-12, unless it is too small for a float. An impossible row is NaN.
+        So is one whose answer lies beyond the reach of a fit, and a warning names the first.
 
         >>> from symmte import example
         >>> example("garden").query_many("Rain", {"Soil": [1.5, 7]}).to_numpy().round(3)
         array([[0.488, 0.512],
                [  nan,   nan]])
         """
-        return self._floats.copy()
+        values = self._floats.copy()
+        if self._beyond_reach:
+            warnings.warn(f"{self._beyond_reach} Such rows get no answer.", stacklevel=2)
+        return values
 
     @cached_property
     def _floats(self) -> Array:
@@ -101,5 +108,9 @@ class RowPosteriors(RowAnswers[Any]):
             self._fill_singly(values, is_open, self._exactly, progress)
         return values
 
-    def _exactly(self, row: int) -> Array:
-        return self._posterior(self._rows.record(row)).to_numpy().ravel()
+    def _exactly(self, row: int) -> Array | float:
+        try:
+            return self._posterior(self._rows.record(row)).to_numpy().ravel()
+        except ReachError as error:
+            self._beyond_reach = self._beyond_reach or f"Row {self._rows.index[row]}: {error}"
+            return math.nan

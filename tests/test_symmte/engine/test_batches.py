@@ -12,6 +12,7 @@ from sympy import Piecewise, exp, oo
 
 import symmte
 from symmte import densities
+from symmte.command import main
 from symmte.posteriors import RowPosteriors
 from tests.test_symmte.approx.cases import gates, parents_in_leaves, unbounded
 
@@ -145,8 +146,25 @@ def test_fitted_normals_stay_in_floats_until_their_reach(exact_rows):
     found = assert_proved(net, "D", {"x": points})
     assert found[:, 0] == pytest.approx(1 / (1 + np.exp(3 * (points - 1001.5) / 4)), rel=1e-3)
     assert not exact_rows
-    with pytest.raises(symmte.QueryError, match=r"Row 1.*reach"):
-        net.query_many("D", {"x": [1000.0, 5000.0]}).to_frame()
+
+
+def test_a_row_beyond_the_reach_of_a_fit_costs_no_other(tmp_path, capsys):
+    net = symmte.Network()
+    net.add_discrete("D", ["a", "b"], [0.5, 0.5])
+    net.add_continuous(
+        x, (-oo, oo), [densities.normal(x, (None, None), m, 1) for m in (-1, 1)], "D"
+    )
+    answers = net.query_many("D", {"x": [0.0, 5000.0, -700.0, 5000.0]})
+    with pytest.warns(UserWarning, match=r"Row 1.*Raise the reach"):
+        found = answers.to_frame()["a"].tolist()
+    assert found == pytest.approx([0.5, np.nan, np.nan, np.nan], rel=1e-3, nan_ok=True)
+    with pytest.raises(densities.ReachError, match="Row 2"):
+        answers[2]
+    net.write(saved := tmp_path / "net.json")
+    (rows := tmp_path / "rows.csv").write_text("x\n0\n5000\n")
+    assert main(["query", str(saved), "D", "--rows", str(rows)]) == 0
+    output, notes = capsys.readouterr()
+    assert output.endswith("5000,,\n") and "Raise the reach" in notes and "out of reach" in notes
 
 
 def test_a_sloped_network_is_answered_exactly():

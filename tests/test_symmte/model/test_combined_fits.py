@@ -74,7 +74,7 @@ def test_a_fit_that_is_a_likelihood_or_a_function_keeps_its_tails():
         lambda: net.probability(x > 50, given={x: reading}),
         lambda: net.probability(x > y + 50, given={x: reading}),
         lambda: net.query(x, {x: reading}).pdf(50),
-        lambda: net.query_many(y, [{x: densities.normal(x, LINE, -30, 1)}]).to_numpy(),
+        lambda: net.query_many(y, [{x: densities.normal(x, LINE, -30, 1)}])[0],
         lambda: net.expectation(reading, x > 50),
     ):
         with pytest.raises(QueryError, match="reach"):
