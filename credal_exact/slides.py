@@ -45,7 +45,8 @@ def bucket_elimination(
 
     The slides keep the query variables Q in the ordering, and skip their sums. Here they are left
     out of `ordering`, and the sets that have no other variable meet in an extra bucket 0. By
-    default nothing is pruned, so the sizes of the sets multiply.
+    default nothing is pruned, so the sizes of the sets multiply. A `prune` is applied to each input
+    set, each partial product and each sum.
 
     >>> from credal_exact import example
     >>> K = [example("slides").credal_set(X) for X in "ABC"]
@@ -66,7 +67,7 @@ def bucket_elimination(
         if bucket[i]:
             add_to_the_bucket_of_its_highest_variable(sum_product(bucket[i], X[i], prune))
         del bucket[i]  # which frees its memory
-    return sum_product(bucket[0], None, prune)
+    return sum_product(bucket[0], None, prune)  # which only multiplies
 
 
 def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSet:
@@ -95,7 +96,9 @@ def pareto_elimination(
 
     This is bucket elimination with two changes. The caller instantiates the sets K at q. And bucket
     i sends on only PS(Σ_{X_i} Π K_j), where `PS` is `pareto_set` above: of two potentials, one that
-    is nowhere larger than the other is dropped. That loses no maximum ("Upper Probability").
+    is nowhere larger than the other is dropped. The slide prunes once in each bucket. Here each
+    input set and each partial product is pruned too. No maximum is lost, since the Pareto operation
+    is distributive (slide "Results") and maxima are undominated (slide "Upper Probability").
 
     >>> from credal_exact import example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
@@ -113,7 +116,7 @@ def epsilon_pareto_set(
     P1 ε-dominates P2 if (1 + ε) P1(x) ≥ P2(x) for all x. The slide "ε-Pareto Dominance" has the
     factor on the wrong side, and the slides give no construction. This one rounds each entry down
     to a grid whose steps are ratios below 1 + ε, and takes the Pareto set on that grid. Its size is
-    therefore polynomial in 1/ε and in the length of the numbers.
+    therefore polynomial in 1/ε and in the length of the numbers, but not in their count.
 
     >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([99, 97], [97, 99], [1, 200])]
     >>> list(epsilon_pareto_set(pairs, 0.1))
@@ -133,10 +136,12 @@ def epsilon_pareto_elimination(
     epsilon: Fraction,
     sum_product: SumProduct[S, V] = sum_product,
 ) -> S:
-    """Return an ε-Pareto set PS_ε(q). See the third slide "Bucket Elimination".
+    """Return a set whose maximum is near max p(q). See the third slide "Bucket Elimination".
 
-    This is `pareto_elimination`, but bucket i sends on only PS_ε(Σ_{X_i} Π K_j), where `PS_epsilon`
-    is `epsilon_pareto_set` above. The sets stay small, and each pruning may lose a factor of 1 + ε.
+    This is `pareto_elimination` with a coarser pruning, `epsilon_pareto_set` above. It may drop P2
+    if a kept P1 has (1 + ε) P1 ≥ P2 everywhere; the slides print that factor on the wrong side. So
+    the sets stay small, but P1 may stand in for a P2 that is 1 + ε times as large. Each input set,
+    partial product and sum is pruned, and after m prunings the loss is at most (1 + ε)^m.
 
     >>> from credal_exact import example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
@@ -158,6 +163,11 @@ def fptas(
 
     The slides use the same ε in every bucket, but the losses of the prunings multiply. So each of
     the m prunings gets a share δ = ε / (m (1 + ε)), and then (1 + δ)^m ≤ exp(ε / (1 + ε)) ≤ 1 + ε.
+    Unlike the slides, we prune the len(K) inputs, fewer than len(K) products, and at most n sums.
+
+    A pruned set has at most one member in each cell of a grid whose steps are ratios of about
+    1 + δ. So the time is polynomial in the input and in 1/ε, provided that potentials have a
+    bounded number of entries, which holds if the width of the ordering and the states are bounded.
 
     >>> from credal_exact import example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
@@ -165,7 +175,7 @@ def fptas(
     >>> list(fptas(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 10)))
     [Potential(579/1000)]
     """
-    m = 2 * len(K) + len(ordering)  # one for each set, each product and each sum, at most
+    m = 2 * len(K) + len(ordering)
     delta = epsilon / (m * (1 + epsilon))
     return epsilon_pareto_elimination(K, ordering, PS_epsilon, delta, sum_product)
 

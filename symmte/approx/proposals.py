@@ -109,7 +109,7 @@ class Proposal:
                 f = bucket.restricted_to(some := particles.take(block))
                 logs[block] += log_sum(f.log_masses)
                 if generator:
-                    some[bucket.axis] = f.simulate(generator)
+                    some[bucket.axis] = f.draw(generator)
         for message in self.messages:
             check_time()
             logs -= message.log_values(particles)

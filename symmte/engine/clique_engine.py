@@ -17,7 +17,7 @@ from symmte.numbers.domains import Domain
 from symmte.numbers.fingerprints import Fingerprinted
 from symmte.numbers.sums import MAX_TERMS
 from symmte.paper.lookahead import lookahead_join_tree
-from symmte.paper.shenoy_shafer import Mailboxes, project, shenoy_shafer
+from symmte.paper.shenoy_shafer import Mailboxes, marginal_of_product, shenoy_shafer
 
 
 class ShenoyShafer(Fingerprinted):
@@ -44,14 +44,14 @@ class ShenoyShafer(Fingerprinted):
             sources = [self.findings.restricted(each, domain) for each in self.potentials]
             boxes = Mailboxes(self.join_tree, sources)
             wanted = map(self.join_tree.home, self.targets)
-            shenoy_shafer(boxes, wanted, partial(project, domain=domain))
+            shenoy_shafer(boxes, wanted, partial(marginal_of_product, domain=domain))
             self._mailboxes[domain] = boxes
         return self._mailboxes[domain]
 
     def marginal(self, target: Target, domain: Domain) -> Tree:
         home = self.join_tree.home(target)
         factors = self.mailboxes(domain).gathered(home)
-        return project(factors, self.join_tree.cliques[home], frozenset(target), domain)
+        return marginal_of_product(factors, self.join_tree.cliques[home], frozenset(target), domain)
 
     def complexity(self, target: Target) -> float:
         return self._complexity

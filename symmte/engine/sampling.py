@@ -78,7 +78,7 @@ def draw(
             f = density.given(given, count)
         else:
             f = Univariate(table.along(given, count, own.name, states))
-        (_, values[block]), log_masses[block] = f.simulate(generator), log_sum(f.log_masses)
+        (_, values[block]), log_masses[block] = f.draw(generator), log_sum(f.log_masses)
     return values, log_masses
 
 

@@ -38,7 +38,7 @@ def combine(T1: Tree, T2: Tree) -> Tree:
     if _is_null(T1) or _is_null(T2):  # a shortcut that the paper does not take
         return ZERO_LEAF
     X = T1.variable  # step 5
-    return _under(T1, (combine(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
+    return _with_children(T1, (combine(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
 
 
 def add(T1: Tree, T2: Tree) -> Tree:
@@ -50,7 +50,7 @@ def add(T1: Tree, T2: Tree) -> Tree:
             return T1 + T2
         T1, T2 = T2, T1
     X = T1.variable
-    return _under(T1, (add(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
+    return _with_children(T1, (add(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
 
 
 def marginalize_out(T: Tree, variables: Iterable[Variable], domain: Domain) -> Tree:
@@ -85,7 +85,8 @@ def sum_out(T: Tree, X_i: Discrete) -> Tree:
 def integrate_out(T: Tree, X_i: Continuous, span: Span, domain: Domain = EXACT) -> Tree:
     """INTEGRATE OUT (3.1): integrate a tree over the interval `span` = (a, b) of X_i.
 
-    `domain` is the kind of number to compute with: exact ones, balls or floats.
+    `domain` is the kind of number to compute with: exact ones, balls or floats. Beyond the paper,
+    a leaf may hold powers of a variable, as that of the example does.
 
     >>> Z = Continuous("z", 0, 3)
     >>> integrate_out(Leaf.variable("z"), Z, Z.span)
@@ -94,9 +95,10 @@ def integrate_out(T: Tree, X_i: Continuous, span: Span, domain: Domain = EXACT) 
     if span.is_empty or span.is_point:
         return ZERO_LEAF
     if isinstance(T, Leaf):  # step 2
-        a, b = span.low.limit(domain), span.high.limit(domain)
+        a, b = span.low.limit(domain), span.high.limit(domain)  # as numbers, or None if infinite
         return integrate(T, X_i.name, a, b, domain)
-    if T.forms and is_sloped(T, X_i):  # beyond the paper: T has a cut such as X_i < X_j
+    # Beyond the paper, T may split on linear forms, and so have a sloped cut such as X_i < X_j.
+    if T.forms and is_sloped(T, X_i):
         return integrate_sloped(T, X_i, span, domain)
     if T.variable.name != X_i.name:  # steps 4 and 5b
         return T.with_children([integrate_out(T_h, X_i, span, domain) for T_h in T.children])
@@ -126,8 +128,8 @@ def _is_null(tree: Tree) -> bool:
     return size(tree) == 0
 
 
-def _under(node: Split, children: Iterable[Tree]) -> Split:
-    """Put new children under the label and the arcs of a node. Stop early if they are too large."""
+def _with_children(node: Split, children: Iterable[Tree]) -> Split:
+    """Do as `node.with_children`, but stop as soon as the children have too many terms."""
     made, terms = [], 0
     for child in children:
         made.append(child)

@@ -23,6 +23,10 @@ def penniless(
     is the body that they share. A message leaves out the one from its recipient, where
     PropagateDown misprints C₁. `geometry` has the kind of number to compute with, as in `prune`.
 
+    Beyond the paper, `combine_all` prunes a partial product that exceeds `LARGE_PRODUCT` terms,
+    even in step 2. Otherwise it only multiplies. Like the pseudo-code, this function ends with the
+    messages. `symmte.approx.propagation` then takes each posterior by the steps of `message`.
+
     >>> import symmte
     >>> net = symmte.example("garden")
     >>> tree = net.join_tree()

@@ -1,7 +1,7 @@
 """Section 5.1: pruning a mixed tree, for coefficients of any domain.
 
-Every pruning keeps the weight of the piece that it changes, and keeps it non-negative. None makes
-a zero positive, so impossible evidence stays impossible. An unbounded piece is never changed.
+Every pruning keeps the weight of the piece that it changes, and keeps it non-negative. A piece that
+is zero throughout stays so, and impossible evidence stays impossible. An unbounded piece is kept.
 
 The paper writes Ω_Z for the hypercube on which a node of the tree applies. Here that is a `Box`
 called `omega`, and `omega.integral(f)` is the paper's ∫ f(z) dz over Ω_Z. Numbers may be exact
@@ -45,7 +45,8 @@ def prune_terms(f: Leaf, omega: Box, alpha: int) -> Leaf:
 
     f is one leaf, and `omega` is the hypercube Ω_Z on which it applies. Unlike the paper, this
     tests before it removes, so a leaf that is small enough stays as it is. And it normalises only
-    once, at the end, since normalising does not change the order of the weights.
+    once, at the end, since normalising does not change the order of the weights. Beyond the paper,
+    a term may hold a power of z, as those of the example do.
 
     >>> import symmte
     >>> omega = Geometry().box([symmte.Continuous("z", 0, 1)])
@@ -53,7 +54,8 @@ def prune_terms(f: Leaf, omega: Box, alpha: int) -> Leaf:
     >>> prune_terms(4 * z * z * z + 8 * z, omega, alpha=1)
     Leaf(5*z + 5/2)
     """
-    if len(f.terms) - (UNIT in f.terms) <= alpha or not omega.has_volume(f):
+    m = len(f.terms) - (UNIT in f.terms)  # UNIT is the key of the constant k
+    if m <= alpha or not omega.has_volume(f):
         return f
     k, terms = f.terms.get(UNIT, 0), omega.terms_of(f)  # (a)
     p = k * omega.volume + sum([term.integral for term in terms])  # (b)
@@ -71,8 +73,9 @@ def prune_merge(T: Split, omega: Box, eps: float, delta: Value) -> Tree:
     """PRUNE MERGE (5.1.2): join neighbouring intervals wherever the divergence stays below `eps`.
 
     The children of T are leaves. `omega` is the hypercube on which T applies, and `delta` is the
-    weight Δ of the whole tree. Step (c) of the paper omits the factor K of its prose. Beyond the
-    paper, a merge is refused if it would fill in a zero, or be negative somewhere.
+    weight Δ of the whole tree, for the divergence of Definition 7. Step (b) prints Ω_Z, but each
+    function is integrated over its own interval. Step (c) omits the factor K of the prose, which is
+    applied here. Beyond the paper, a merge may not fill in a zero, or be negative anywhere.
 
     >>> import symmte
     >>> from flint import fmpq

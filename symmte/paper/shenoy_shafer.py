@@ -42,7 +42,7 @@ def in_order(variables: Variables) -> list[Variable]:
     return sorted(variables, key=lambda v: (isinstance(v, Discrete), str(v.name)))
 
 
-def project(
+def marginal_of_product(
     factors: Sequence[Tree], clique: Variables, kept: Variables, domain: Domain = EXACT
 ) -> Tree:
     """Combine the `factors` of a clique, and marginalise out all its variables but those `kept`."""
@@ -50,7 +50,9 @@ def project(
 
 
 def shenoy_shafer(
-    mailboxes: Mailboxes, wanted: Iterable[int], project: Projection = project
+    mailboxes: Mailboxes,
+    wanted: Iterable[int],
+    marginal_of_product: Projection = marginal_of_product,
 ) -> None:
     """Shenoy-Shafer (4 and 5): send messages from the leaves to the root, and then back.
 
@@ -66,10 +68,11 @@ def shenoy_shafer(
     >>> shenoy_shafer(boxes, tree.cliques)
     >>> rain = frozenset([net["Rain"]])
     >>> home = tree.home(rain)
-    >>> marginal = project(boxes.gathered(home), tree.cliques[home], rain)
+    >>> marginal = marginal_of_product(boxes.gathered(home), tree.cliques[home], rain)
     >>> symmte.MixedTree(marginal, rain) == net.query("Rain").tree
     True
     """
     J, C = mailboxes.join_tree, mailboxes.join_tree.cliques
     for i, j in J.towards_the_root() + J.from_the_root(wanted):
-        mailboxes.messages[i, j] = project(mailboxes.gathered(i, but=j), C[i], C[i] & C[j])
+        factors = mailboxes.gathered(i, but=j)
+        mailboxes.messages[i, j] = marginal_of_product(factors, C[i], C[i] & C[j])

@@ -28,8 +28,12 @@ def gibbs(
 
     Each of the unobserved `variables` Xᵢ is simulated in turn, from its distribution given its
     Markov blanket. That is in proportion to the `product` of those `potentials` in which Xᵢ occurs,
-    restricted to the values that the other variables have in x. From this function of Xᵢ alone, a
-    state is drawn by `choose`, or a point by `simulate`. Both are below.
+    restricted to the values that the other variables have in x. From this function of Xᵢ alone,
+    `draw` takes a state by `choose`, or a point by the MTE sampler `simulate`. Both are below.
+
+    The paper runs one chain. Here x holds many, which advance together as the columns of arrays.
+    In the example, `forward` has a network's potentials and makes forward samples, a `Bucket` is a
+    product of potentials, and `cells[0]` has the state of the first variable in each chain.
 
     >>> import symmte
     >>> from symmte.approx import buckets, proposals, questions
@@ -46,7 +50,7 @@ def gibbs(
     while True:
         check_time()
         for X_i in variables:
-            x[X_i] = f[X_i].restricted_to(x).simulate(generator)
+            x[X_i] = f[X_i].restricted_to(x).draw(generator)
         yield x
 
 
@@ -71,7 +75,9 @@ def simulate(
 ) -> tuple[P, Array]:
     """The MTE sampler (6.1): draw a piece fᵢ of a density, and a value x in it, for each sample.
 
-    `log_masses` has a row with log ∫ fᵢ for each piece, and `piece(i)` looks up the chosen ones.
+    `log_masses` has a row with log ∫ fᵢ for each piece, and `piece(i)` gives the chosen `Piece`:
+    its positive terms aⱼ exp(kⱼ x), its interval (α, β) and, if it has negative terms too, `log_f`.
+
     The composition method picks a piece, then one of its terms, and inverts that term's cdf. With
     negative terms, the sum g of the positive ones only proposes x, which is accepted with
     probability fᵢ(x) / g(x). The paper misprints this, and proposes from the negative terms.
@@ -86,9 +92,9 @@ def simulate(
     0.39
     """
     f_i = piece(choose(log_masses, generator))
-    log_a, k, alpha, beta = f_i.log_a, f_i.k, f_i.alpha, f_i.beta
-    log_p = log_a + log_c(k, alpha, beta)  # equation (4): the weight pⱼ of a term is aⱼ cⱼ
-    x, pending = np.empty(len(alpha)), np.arange(len(alpha))
+    log_a, k, alpha, beta = f_i.log_a, f_i.k, f_i.alpha, f_i.beta  # its positive terms only
+    log_p = log_a + log_c(k, alpha, beta)  # equation (4): pⱼ is in proportion to aⱼ cⱼ
+    x, pending = np.empty(len(alpha)), np.arange(len(alpha))  # the samples with no accepted x yet
     while len(pending):
         check_time()
         j = choose(log_p[:, pending], generator)
@@ -98,7 +104,7 @@ def simulate(
             break
         log_g = log_sum(log_a[:, pending] + k[:, pending] * x[pending])
         log_u = np.log(generator.random(len(pending)))
-        rejected = log_u > f_i.log_f(x[pending], pending) - log_g
+        rejected = log_u > f_i.log_f(x[pending], pending) - log_g  # log_f has all the terms
         pending = pending[rejected]
     return f_i, x
 
@@ -165,7 +171,7 @@ class Univariate(NamedTuple):
     log_masses: Array
     sampler: Callable[[Array, Generator], tuple[Array, Array]] | None = None
 
-    def simulate(self, generator: Generator) -> tuple[Array, Array]:
+    def draw(self, generator: Generator) -> tuple[Array, Array]:
         """Return the row that each sample chooses, and its value. A state's value is its row."""
         if self.sampler:
             return self.sampler(self.log_masses, generator)
