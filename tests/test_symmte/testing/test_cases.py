@@ -47,7 +47,7 @@ def test_an_avoided_corner_is_never_reached(corner):
 def test_limits_hold():
     cases = generate_cases("discrete", 100, max_variables=12, max_states=7, max_parents=2)
     assert max(len(case.network) for case in cases) == 12
-    assert max(len(given) for case in cases for given in case.parents.values()) == 2
+    assert max(len(given) for case in cases for given in case.network.parents.values()) == 2
     assert max(len(case.states(name)) for case in cases for name in case.nodes) == 7
 
 
