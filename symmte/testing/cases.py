@@ -99,7 +99,11 @@ class Case(BaseCase[Conditional]):
 
     def judge(self, answer: object, exact: Truth, criteria: Criteria) -> Report:
         assert isinstance(exact, ExactProbabilities | ExactDensity)
-        return judge(answer, exact, criteria, partial(self._peak_over_mass, Variable))
+        return judge(answer, exact, criteria, self.weight_ratio)
+
+    def weight_ratio(self) -> float:
+        """Bound the ratio of the greatest weight to the mean one, under likelihood weighting."""
+        return self._peak_over_mass(Variable)
 
     def rarity(self) -> float:
         return self._peak_over_mass(Continuous)

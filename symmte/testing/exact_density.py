@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -144,9 +145,16 @@ class ExactDensity(ExactCurve):
     def _evaluate(self, leaves: FloatBranches, count: int, x: ArrayLike, scale: float) -> Floats:
         """Evaluate `count` leaves, each on its own piece. Outside them the value is 0."""
         points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
-        numbers = piece_numbers(self._ends, points)
+        numbers = np.array(piece_numbers(self._ends, points))
+        if (
+            given := np.asarray(x)
+        ).dtype == object:  # a fraction may round to a cut from either side
+            near = np.isin(points, self.cuts) & np.isfinite(points)
+            numbers[near] = [
+                bisect(self._ends, cut(to_rational(v), BEFORE)) - 1 for v in given[near]
+            ]
         inside = (numbers >= 0) & (numbers < count) & (points > -math.inf)
-        values[inside] = leaves.values(np.asarray(numbers)[inside], {X: points[inside]}, scale)
+        values[inside] = leaves.values(numbers[inside], {X: points[inside]}, scale)
         return values[()]
 
     def pdf(self, x: ArrayLike) -> Floats:
