@@ -24,9 +24,9 @@ from symmte.paper import penniless as paper
 from symmte.paper.boxes import Geometry, as_exact
 from symmte.paper.join_tree import JoinTree
 from symmte.paper.lookahead import lookahead_join_tree
-from symmte.paper.operations import marginalize_out, total
+from symmte.paper.operations import in_order, marginalize_out, total
 from symmte.paper.pruning import Setting, prune
-from symmte.paper.shenoy_shafer import Mailboxes, in_order
+from symmte.paper.shenoy_shafer import Mailboxes
 
 Marginals = dict[Variable, tuple[Tree, int]]  # each with the size of the tree that it came from
 

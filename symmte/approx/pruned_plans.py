@@ -14,10 +14,9 @@ from symmte.approx.questions import Question
 from symmte.engine.plans import Scope, Step
 from symmte.numbers.domains import Domain
 from symmte.paper.boxes import Geometry
-from symmte.paper.operations import integrate_out, marginalize_out
+from symmte.paper.operations import in_order, integrate_out, marginalize_out
 from symmte.paper.penniless import combine_all
 from symmte.paper.pruning import Setting, prune
-from symmte.paper.shenoy_shafer import in_order
 
 
 class PrunedTrees:
@@ -35,7 +34,7 @@ class PrunedTrees:
         self.sizes: dict[Step, int] = {}
 
     def _variables(self, scope: Scope) -> list[Variable]:
-        return in_order(frozenset([self.question.model.variables[number] for number in scope]))
+        return in_order([self.question.model.variables[number] for number in scope])
 
     def source(self, step: Step) -> Tree:
         """To all other variables, the density of a flat one is as good as its mean in each cell."""

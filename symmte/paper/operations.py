@@ -123,6 +123,11 @@ def total(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Value:
     return scalar(marginalize_out(tree, variables, domain), domain)
 
 
+def in_order(variables: Iterable[Variable]) -> list[Variable]:
+    """List variables to marginalise out. Integration removes terms, so it goes first."""
+    return sorted(variables, key=lambda v: (isinstance(v, Discrete), str(v.name)))
+
+
 def _is_null(tree: Tree) -> bool:
     """Tell whether a tree has no terms at all, and so is zero everywhere."""
     return size(tree) == 0

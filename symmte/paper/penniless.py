@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 from symmte.algebra.trees import Tree, size
 from symmte.algebra.variables import Variable
 from symmte.paper.boxes import Geometry
-from symmte.paper.operations import marginalize_out, product
+from symmte.paper.operations import in_order, marginalize_out, product
 from symmte.paper.pruning import Setting, prune
-from symmte.paper.shenoy_shafer import Mailboxes, Variables, in_order, shenoy_shafer
+from symmte.paper.shenoy_shafer import Mailboxes, Variables, shenoy_shafer
 
 LARGE_PRODUCT = 20_000  # terms
 

@@ -22,7 +22,7 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Variable
 from symmte.numbers.constants import Value
 from symmte.paper.boxes import Box, Geometry, comparable
-from symmte.paper.operations import total
+from symmte.paper.operations import in_order, total
 
 
 class Setting(NamedTuple):
@@ -170,7 +170,7 @@ def _children_are_leaves(node: Split) -> bool:
 def _positive_weight(tree: Tree, variables: Collection[Variable], geometry: Geometry) -> Value:
     """Return Δ of Definition 7, or None if the tree has no finite and positive weight."""
     try:
-        weight = total(tree, variables, geometry.domain)
+        weight = total(tree, in_order(variables), geometry.domain)
     except ModelError:
         return None
     return weight if comparable(weight) > 0 else None

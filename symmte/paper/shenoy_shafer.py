@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from symmte.algebra.trees import Tree
-from symmte.algebra.variables import Discrete, Variable
+from symmte.algebra.variables import Variable
 from symmte.numbers.domains import EXACT, Domain
 from symmte.paper.join_tree import JoinTree
-from symmte.paper.operations import marginalize_out, product
+from symmte.paper.operations import in_order, marginalize_out, product
 
 Variables: TypeAlias = frozenset[Variable]
 # Takes the trees of a clique, its variables and those to keep, and returns their marginal.
@@ -35,11 +35,6 @@ class Mailboxes:
         """List a clique's potentials, and the messages from all its neighbours `but` one."""
         neighbours = self.join_tree.neighbours(clique)
         return self.potentials[clique] + [self.messages[k, clique] for k in neighbours if k != but]
-
-
-def in_order(variables: Variables) -> list[Variable]:
-    """List variables to marginalise out. Integration removes terms, so it goes first."""
-    return sorted(variables, key=lambda v: (isinstance(v, Discrete), str(v.name)))
 
 
 def marginal_of_product(

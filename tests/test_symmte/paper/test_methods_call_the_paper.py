@@ -17,11 +17,11 @@ COIN.add_discrete("Coin", ["heads", "tails"], [0.499, 0.501])
 
 
 def first_branch(function):
-    """Make an operation forget all but the first branch of its first tree."""
+    """Make an operation double the first branch of its first tree."""
 
     def broken(tree, *rest):
         if isinstance(tree, trees.Split):
-            tree = tree.with_children([tree.children[0]] * len(tree.children))
+            tree = tree.with_children([trees.scale(tree.children[0], 2), *tree.children[1:]])
         return function(tree, *rest)
 
     return broken
