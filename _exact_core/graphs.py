@@ -6,7 +6,7 @@ Queries use these plain functions because importing networkx takes longer than m
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from _exact_core.errors import ExactError, ModelError
@@ -68,3 +68,12 @@ def connected_scopes(scopes: Sequence[Iterable[V]], variables: Iterable[V]) -> s
                 reached.add(position)
                 pending.extend(scopes[position])
     return reached
+
+
+def connected_parts(parents: Mapping[V, Sequence[V]]) -> Iterator[list[V]]:
+    """Yield the variables of each part of a graph that no arc joins to another."""
+    names, families = list(parents), [(name, *own) for name, own in parents.items()]
+    rest = set(range(len(names)))
+    while rest:
+        rest -= (part := connected_scopes(families, [names[min(rest)]]))
+        yield [names[position] for position in sorted(part)]

@@ -1,7 +1,7 @@
 """What makes an object show itself. The code that draws is imported only when it is used.
 
-Each package has the modules `display.views`, `display.plots` and `display.diagrams`, whose
-functions `view`, `plot` and `diagram` choose by the type of their first argument.
+Each package has the modules `display.views`, `display.plots` and `display.diagrams`, which register
+its types with the functions `view`, `plot` and `diagram` of `kinds`.
 """
 
 from __future__ import annotations
@@ -37,6 +37,7 @@ class Displayed:
         # The last of these classes is the library's own, even under a user's subclass.
         heirs = [c for c in type(self).__mro__ if issubclass(c, Displayed)]
         package = [c.__module__ for c in heirs if c.__module__ != __name__][-1].partition(".")[0]
+        importlib.import_module(f"{package}.display.diagrams")  # the default view and plot
         return importlib.import_module(f"{package}.display.{name}")
 
     def _repr_mimebundle_(self, **selection: object) -> dict[str, str]:
@@ -102,7 +103,12 @@ class Results(Displayed, ByName[V]):
 
         Each of `others` is another such mapping to compare with. The `options` go to each panel.
         """
-        return plotting.plot_each(self, others, ax, **options)
+        panels = plotting.panels(len(self), ax)
+        for (name, result), panel in zip(self.items(), panels, strict=True):
+            result.plot(*(other[name] for other in others), ax=panel, **options)
+            if others and panel is not panels[0] and (legend := panel.get_legend()):
+                legend.remove()  # the first panel's serves for all
+        return panels
 
     def __repr__(self) -> str:
         shown = [repr(result) for result in islice(self.values(), _MAX_RESULTS)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from _exact_core.display import shapes
@@ -16,9 +17,7 @@ _BAR_WIDTH, _CURVE_WIDTH, _CURVE_HEIGHT = 44, 124, 36
 def line(text: object, size: float = 11, colour: str = shapes.INK, bold: bool = False) -> Picture:
     """Return one line of text."""
     shape = Text(0, size, shortened(text, 72), size, "middle", colour, bold)
-    picture = Picture()
-    picture.put(Picture(shape.width / 2, 1.35 * size, [shape]), shape.width / 2, 0)
-    return picture
+    return Picture(width := shape.width, 1.35 * size, [replace(shape, x=width / 2)])
 
 
 def title(name: object) -> Picture:
@@ -93,24 +92,16 @@ def curve(points: Sequence[Point], scale: float = 1, atoms: Sequence[Point] = ()
     """
     width, height = scale * _CURVE_WIDTH, scale * _CURVE_HEIGHT
     (low, _), (high, _), top = points[0], points[-1], max(y for _, y in points) or 1
-    outline = [
-        (width * (x - low) / (high - low or 1), 2 + height * (1 - y / top)) for x, y in points
+    floor, unit = 2 + height, width / (high - low or 1)
+    outline = [(unit * (x - low), floor - height * y / top) for x, y in points]
+    drawn: list[shapes.Shape] = [
+        Path([(0, floor), *outline, (width, floor)], "none", shapes.PALE_ACCENT),
+        Path(outline, shapes.ACCENT),
+        *(
+            Box(unit * (x - low) - 1, floor - height * p, 2, height * p, shapes.INK)
+            for x, p in atoms
+        ),
+        Text(0, floor + 11, f"{low:.5g}", 10, "start", shapes.FAINT_INK),
+        Text(width, floor + 11, f"{high:.5g}", 10, "end", shapes.FAINT_INK),
     ]
-    floor = 2 + height
-    spikes = [
-        Box(
-            width * (x - low) / (high - low or 1) - 1, floor - height * p, 2, height * p, shapes.INK
-        )
-        for x, p in atoms
-    ]
-    return Picture(
-        width,
-        floor + 12,
-        [
-            Path([(0, floor), *outline, (width, floor)], "none", shapes.PALE_ACCENT),
-            Path(outline, shapes.ACCENT),
-            *spikes,
-            Text(0, floor + 11, f"{low:.5g}", 10, "start", shapes.FAINT_INK),
-            Text(width, floor + 11, f"{high:.5g}", 10, "end", shapes.FAINT_INK),
-        ],
-    )
+    return Picture(width, floor + 12, drawn)

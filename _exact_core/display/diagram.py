@@ -7,7 +7,7 @@ import html
 import os
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from _exact_core.display import cards, plotting
 from _exact_core.display.layers import draw_graph
@@ -62,8 +62,7 @@ class Diagram:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw on the matplotlib axes `ax`, or on new ones, and return them."""
-        if ax is None:
-            ax = self._figure(shown=True).add_axes((0, 0, 1, 1))
+        ax = self._axes(shown=True) if ax is None else ax
         from _exact_core.display.painting import paint
 
         paint(self.picture, ax)
@@ -73,14 +72,13 @@ class Diagram:
         """Write a .svg, .png or .pdf file. The last two need matplotlib."""
         if plotting.picture_format(file) == "svg":
             pathlib.Path(file).write_text(self.svg(), encoding="utf-8")
-            return
-        figure = self._figure(shown=False)
-        self.plot(figure.add_axes((0, 0, 1, 1)))
-        figure.savefig(file, dpi=192, transparent=True)
+        else:
+            figure = cast("Figure", self.plot(self._axes(shown=False)).figure)
+            figure.savefig(file, dpi=192, transparent=True)
 
-    def _figure(self, shown: bool) -> Figure:
+    def _axes(self, shown: bool) -> Axes:
         inches = self.picture.width / 96, self.picture.height / 96
-        return plotting.new_figure(inches, shown, constrained=False)
+        return plotting.new_figure(inches, shown, layout=None).add_axes((0, 0, 1, 1))
 
     def _repr_mimebundle_(self, **selection: object) -> Bundle:
         return page(self.html())

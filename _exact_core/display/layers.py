@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from _exact_core.display.shapes import Path, Picture, Point, arrowhead
-from _exact_core.graphs import connected_scopes, topological_order
+from _exact_core.graphs import connected_parts, topological_order
 
 V = TypeVar("V", bound=Hashable)
 
@@ -30,18 +30,13 @@ class _Slot:
 
 def draw_graph(nodes: Mapping[V, Picture], parents: Mapping[V, Sequence[V]]) -> Picture:
     """Draw each connected part with parents above children, and set the parts in rows."""
-    names, whole = list(nodes), Picture()
-    families = [(name, *parents[name]) for name in names]
-    parts, left = [], dict.fromkeys(names)
-    while left:
-        members = [names[i] for i in sorted(connected_scopes(families, [next(iter(left))]))]
+    parts = []
+    for members in connected_parts({name: parents[name] for name in nodes}):
         layers = _layers({name: nodes[name] for name in members}, parents)
         _untangle(layers)
         _straighten(layers)
         parts.append(_draw(layers))
-        for name in members:
-            del left[name]
-    x = y = 0.0
+    whole, x, y = Picture(), 0.0, 0.0
     for part in sorted(parts, key=lambda part: -part.height):
         if x and x + part.width > max(PAGE_WIDTH, whole.width):
             x, y = 0, whole.height + _NODE_GAP
@@ -138,11 +133,9 @@ def _place(layer: list[_Slot], wishes: Sequence[float], reach: float = float("in
         while len(pools) > 1 and fmean(pools[-2]) > fmean(pools[-1]):
             pools[-2:] = [pools[-2] + pools[-1]]
     last = reach - offsets[-1] - widths[-1] / 2
-    starts = [
-        start for pool in pools for start in [max(-reach, min(fmean(pool), last))] * len(pool)
-    ]
+    starts = (start for pool in pools for start in [fmean(pool)] * len(pool))
     for slot, start, offset in zip(layer, starts, offsets, strict=True):
-        slot.x = start + offset
+        slot.x = max(-reach, min(start, last)) + offset
 
 
 def _draw(layers: list[list[_Slot]]) -> Picture:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 
 from _exact_core.display.text import plot_text, shortened
 from _exact_core.errors import FormatError, QueryError
 from _exact_core.extras import require
-from _exact_core.names import Name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.typing import ColorType
 
 Size = tuple[float, float]
+Labels = Sequence[object] | None  # for a legend, or None for those that suit
+Layout = Literal["constrained"] | None
 Style = dict[str, Any]  # keywords for matplotlib, which checks them
 
 FORMATS = ("png", "svg", "pdf")
@@ -37,14 +38,13 @@ def require_matplotlib() -> None:
     require("matplotlib", "plot", "A plot")
 
 
-def new_figure(size: Size, shown: bool = True, constrained: bool = True) -> Figure:
+def new_figure(size: Size, shown: bool = True, layout: Layout = "constrained") -> Figure:
     """Return a figure of `size` inches. One that is not `shown` is for saving, with no screen."""
     require_matplotlib()
-    layout: Literal["constrained"] | None = "constrained" if constrained else None
     if shown:
-        from matplotlib import pyplot
+        from matplotlib.pyplot import figure
 
-        return pyplot.figure(figsize=size, layout=layout)
+        return figure(figsize=size, layout=layout)
     from matplotlib.figure import Figure
 
     return Figure(figsize=size, layout=layout)
@@ -71,22 +71,7 @@ def panels(count: int, ax: Axes | Iterable[Axes] | None = None, shown: bool = Tr
     return [made.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
-def plot_each(
-    results: Mapping[Name, Plottable],
-    others: Sequence[Mapping[Name, object]],
-    ax: Axes | Iterable[Axes] | None,
-    **options: object,
-) -> list[Axes]:
-    """Give each variable a panel, with what `others` say of it. Only the first has a legend."""
-    found = panels(len(results), ax)
-    for (name, result), panel in zip(results.items(), found, strict=True):
-        result.plot(*(other[name] for other in others), ax=panel, **options)
-        if others and panel is not found[0] and (legend := panel.get_legend()):
-            legend.remove()
-    return found
-
-
-def series_labels(labels: Sequence[object] | None, defaults: Sequence[str]) -> list[str]:
+def series_labels(labels: Labels, defaults: Sequence[str]) -> list[str]:
     """Return the legend's entry for each thing compared. A single thing gets an empty one."""
     if labels is None:
         labels = defaults if len(defaults) > 1 else [""]
@@ -102,19 +87,17 @@ def next_colour(ax: Axes) -> ColorType:
     return probe.get_color()
 
 
-def state_rows(ax: Axes, states: Sequence[object], series: int) -> tuple[list[list[float]], float]:
-    """Give each state a row, from the top. Return where each series' bars go, and their height."""
+def state_rows(
+    ax: Axes | None, states: Sequence[object], series: int
+) -> tuple[Axes, list[list[float]], float]:
+    """Give each state a row. Return the axes, where each series' bars go, and their height."""
+    ax = axes(ax, (6, min(1.3 + 0.25 * len(states) * series, 8)))
     ticks = range(0, len(states), math.ceil(len(states) / _MAX_TICKS))
     ax.set_yticks(ticks, [plot_text(shortened(states[tick], 28)) for tick in ticks])
     ax.set_ylim(len(states) - 0.4, -0.6)
     height = 0.7 / series
     shifts = [(number - (series - 1) / 2) * height for number in range(series)]
-    return [[row + shift for row in range(len(states))] for shift in shifts], 0.9 * height
-
-
-def rows_size(rows: int) -> Size:
-    """Return the size of a figure with so many horizontal bars."""
-    return 6, min(1.3 + 0.25 * rows, 8)
+    return ax, [[row + shift for row in range(len(states))] for shift in shifts], 0.9 * height
 
 
 def finish(ax: Axes, across: object = "", up: object = "", legend_outside: bool = False) -> Axes:

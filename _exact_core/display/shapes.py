@@ -10,7 +10,7 @@ Point = tuple[float, float]
 
 # Text always lies on a light fill, and lines are a grey that shows on white and on black.
 INK, FAINT_INK, LINE, ACCENT, PALE_ACCENT = "#1c2430", "#525c6b", "#848d9a", "#3478bd", "#b5d0ec"
-PAPER, BLUE, GREEN, AMBER, TRACK = "#f6f7f9", "#e3eefa", "#e2f3e6", "#fde9bd", "#d9dee5"
+PAPER, BLUE, GREEN, AMBER = "#f6f7f9", "#e3eefa", "#e2f3e6", "#fde9bd"
 
 
 @dataclass(frozen=True)

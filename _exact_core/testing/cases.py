@@ -16,7 +16,7 @@ from _exact_core.aliases import EvidenceLike, FindingLike, Name, VariableLike
 from _exact_core.errors import FormatError
 from _exact_core.evidence import observed_items
 from _exact_core.formats.native import Field, render_document
-from _exact_core.graphs import connected_scopes
+from _exact_core.graphs import connected_parts
 from _exact_core.testing.recipes import LimitKeywords, Limits, Recipe
 from _exact_core.testing.truths import Json, Truth, discrete_truth_from_json
 
@@ -131,11 +131,7 @@ class BaseCase(ABC, Generic[Node]):
     def corners(self) -> set[str]:
         """Name the corners that the case reaches, except "impossible", which takes solving."""
         parents, sizes = self.network.parents, set(self.entries())
-        families = [(name, *given) for name, given in parents.items()]
-        rest, components = set(range(len(families))), 0
-        while rest:
-            rest -= connected_scopes(families, families[min(rest)])
-            components += 1
+        components = len(list(connected_parts(parents)))
         found = {
             "zeros": 0 in sizes,
             "near-deterministic": any(1e-100 < size < 1e-3 for size in sizes),

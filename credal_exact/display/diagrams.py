@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import singledispatch
 from typing import Any
 
 from _exact_core.aliases import EvidenceLike
 from _exact_core.display import cards, shapes
 from _exact_core.display.branches import Branch, draw_tree
 from _exact_core.display.diagram import Diagram, graph_diagram
+from _exact_core.display.kinds import diagram, structure
 from _exact_core.display.shapes import Picture
 from _exact_core.display.text import decimal_text, listed, shortened
 from _exact_core.names import Name, counted
@@ -22,18 +22,13 @@ MAX_BUCKETS = 40
 _MAX_INPUTS = 8
 
 
-@singledispatch
-def diagram(thing: object) -> Diagram:
-    """Return the diagram of a network, or of the buckets of a trace."""
-    raise TypeError(f"A {type(thing).__name__} has no diagram.")
-
-
 def count_text(count: int) -> str:
     """Write the size of a set, which may have thousands of digits."""
     return f"{count:,}" if count < 10**9 else decimal_text(count, 2)
 
 
-def structure(network: CredalNetwork) -> Diagram:
+@structure.register
+def _(network: CredalNetwork) -> Diagram:
     """Draw a network with the number of tables in each variable's set."""
 
     def card(name: Name) -> Picture:
@@ -121,9 +116,8 @@ def _(explanation: Trace) -> Diagram:
         return Branch(cards.card(parts, shapes.BLUE), inputs(bucket), _passed(summary))
 
     bound = f"{explanation.bound} bound" + ", not exact" * bool(explanation.epsilon)
-    result = cards.card(
-        [cards.title(bound), cards.line(decimal_text(explanation.value))], shapes.AMBER
-    )
+    value = cards.line(decimal_text(explanation.value))
+    result = cards.card([cards.title(bound), value], shapes.AMBER)
     count = len(explanation.buckets)
     caption = f"the last {MAX_BUCKETS} of {count:,} buckets" * (count > MAX_BUCKETS)
     picture = draw_tree(Branch(result, inputs(explanation.final)), arrows_to_root=True)

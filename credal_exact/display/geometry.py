@@ -6,14 +6,14 @@ import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Literal
 
 from matplotlib.axes import Axes
 
 from _exact_core.display.plotting import Style, axes, finish, next_colour
-from _exact_core.display.text import listed, plot_text, shortened
+from _exact_core.display.text import decimal_text, listed, plot_text, shortened
 from credal_exact.model.arrays import Row
-from credal_exact.model.potentials import Potential
+from credal_exact.model.potentials import CredalSet, Potential
 
 _HEIGHT = math.sqrt(3) / 2
 _GREY = "#8a8f98"
@@ -24,22 +24,15 @@ def _on_simplex(p: Sequence[Fraction | float]) -> tuple[float, float]:
     return float(p[1] + p[2] / 2), float(p[2]) * _HEIGHT
 
 
-def hull(points: Collection[Row]) -> list[Row]:
-    """List the corners of the hull of distributions on three states, in order: Andrew's chain."""
+def _outline(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """List the corners of a convex hull in order. Qhull's joggle lets the points lie on a line."""
+    from scipy.spatial import ConvexHull
 
-    def chain(ordered: Sequence[Row]) -> list[Row]:
-        kept: list[Row] = []
-        for c in ordered:
-            while len(kept) > 1:
-                a, b = kept[-2:]
-                if (b[0] - a[0]) * (c[1] - a[1]) > (b[1] - a[1]) * (c[0] - a[0]):
-                    break
-                kept.pop()
-            kept.append(c)
-        return kept[:-1]
-
-    ordered = sorted(set(points))
-    return chain(ordered) + chain(ordered[::-1]) or ordered
+    return (
+        [points[i] for i in ConvexHull(points, qhull_options="QJ").vertices]
+        if points[3:]
+        else points
+    )
 
 
 def draw_simplex(
@@ -53,11 +46,11 @@ def draw_simplex(
     if not any(line.get_gid() == "simplex" for line in ax.lines):
         _draw_triangle(ax, states)
     for members, label in zip(sets, labels, strict=True):
-        colour = next_colour(ax)
-        corners = zip(*map(_on_simplex, hull(members)), strict=True)
+        colour, points = next_colour(ax), list(map(_on_simplex, members))
+        corners = zip(*_outline(points), strict=True)
         ax.fill(*corners, facecolor=(colour, 0.3), edgecolor=colour, label=label)
         size = 4 if len(members) < 100 else 1.5
-        ax.plot(*zip(*map(_on_simplex, members), strict=True), "o", markersize=size, color=colour)
+        ax.plot(*zip(*points, strict=True), "o", markersize=size, color=colour)
     return finish(ax, legend_outside=True)
 
 
@@ -91,31 +84,32 @@ def draw_front(
         (dropped, {"color": _GREY, "markersize": 3.5, "alpha": 0.7}, f"pruned ({len(dropped):,})"),
         ([points[k] for k in kept], {"color": next_colour(ax)}, f"{label} ({len(kept):,})"),
     ]
-    if len(entries) == 2:
-        for loser, winner in dominated_by.items():
-            if winner is not None:
-                ax.plot(*zip(points[loser], points[winner], strict=True), ":", color=_GREY, lw=0.8)
-        for members, style, name in groups:
-            if members:
-                ax.plot(*zip(*members, strict=True), "o", label=name, **style)
+    is_plane = len(entries) == 2
+    for loser, winner in dominated_by.items():
+        if is_plane and winner is not None:
+            ax.plot(*zip(points[loser], points[winner], strict=True), ":", color=_GREY, lw=0.8)
+    for members, style, name in groups:
+        if members and is_plane:
+            ax.plot(*zip(*members, strict=True), "o", label=name, **style)
+        elif members:
+            xs = [*range(len(entries)), math.nan] * len(members)
+            ys = [y for point in members for y in (*point, math.nan)]
+            ax.plot(xs, ys, "o-", lw=1, label=name, **style)
+    if is_plane:
         across, up = (f"value at {listed(states)} = {entry}" for entry in entries)
         return finish(ax, across, up, legend_outside=True)
-    for members, style, name in groups:
-        if members:
-            xs = [*range(len(entries)), math.nan] * len(members)
-            ax.plot(
-                xs, [y for p in members for y in (*p, math.nan)], "o-", lw=1, label=name, **style
-            )
     ticks = range(0, len(entries), math.ceil(len(entries) / _MAX_TICKS))
     turned: Style = {"rotation": 40, "ha": "right"} if len(entries) > 4 else {}
     ax.set_xticks(ticks, [plot_text(entries[tick]) for tick in ticks], **turned)
     return finish(ax, listed(states), "value", legend_outside=True)
 
 
-def draw_staircase(
-    ax: Axes, front: Sequence[Potential], lower: bool, factor: Fraction, **style: Any
-) -> None:
+def draw_staircase(ax: Axes, front: CredalSet, lower: bool, factor: Fraction) -> None:
     """Draw the edge of what potentials of two entries dominate, once `factor` has helped them."""
     scale = 1 / factor if lower else factor
     corners = sorted(tuple(float(scale * value) for value in p.values.flat) for p in front)
-    ax.step(*zip(*corners, strict=True), where="post" if lower else "pre", linewidth=1, **style)
+    line, label = (
+        ("-", "Pareto front") if factor == 1 else ("--", f"within {decimal_text(factor)}×")
+    )
+    where: Literal["pre", "post"] = "post" if lower else "pre"
+    ax.step(*zip(*corners, strict=True), line, where=where, lw=1, color="grey", label=label)

@@ -4,42 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import singledispatch
 from types import UnionType
 
 from matplotlib.axes import Axes
 
 from _exact_core.display import plotting
-from _exact_core.display.plotting import axes, finish, next_colour
-from _exact_core.display.text import assignments, decimal_text, plot_text
+from _exact_core.display.kinds import plot
+from _exact_core.display.plotting import Labels, axes, finish, next_colour
+from _exact_core.display.text import assignments, plot_text
 from _exact_core.errors import QueryError
 from _exact_core.names import resolve
 from credal_exact.answers import Answer, Bracket, Interval
-from credal_exact.display.diagrams import diagram, structure
 from credal_exact.display.geometry import draw_front, draw_simplex, draw_staircase
 from credal_exact.model.arrays import exact
 from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Polytope
 from credal_exact.model.potentials import CredalSet
-from credal_exact.network import CredalNetwork
 from credal_exact.queries.traces import Pruned
 from credal_exact.slides import epsilon_pareto_set, pareto_set
 
 MAX_SETS = 10
 _MAX_LINKS = 60
 
+Bounds = Answer | Interval | Bracket
 Ends = Interval | Bracket | tuple[Fraction, Fraction]
-
-
-@singledispatch
-def plot(thing: object, *, ax: Axes | None = None) -> Axes:
-    """Draw `thing` on `ax`. By default that is its diagram."""
-    return diagram(thing).plot(ax)
-
-
-@plot.register
-def _(network: CredalNetwork, *, ax: Axes | None = None) -> Axes:
-    return structure(network).plot(ax)
 
 
 def _interval_bars(
@@ -49,13 +37,10 @@ def _interval_bars(
     labels: Sequence[str],
 ) -> Axes:
     """Draw a bar between each pair of bounds, with whiskers out to a bracket's outer ones."""
-    ax = axes(ax, plotting.rows_size(len(states) * len(series)))
-    rows, height = plotting.state_rows(ax, states, len(series))
+    ax, rows, height = plotting.state_rows(ax, states, len(series))
     for places, intervals, label in zip(rows, series, labels, strict=True):
         colour = next_colour(ax)
-        pairs = [
-            each if isinstance(each, tuple) else (each.lower, each.upper) for each in intervals
-        ]
+        pairs = [x if isinstance(x, tuple) else (x.lower, x.upper) for x in intervals]
         starts, widths = [float(low) for low, _ in pairs], [float(b - a) for a, b in pairs]
         # The outline keeps a precise probability visible.
         bars = ax.barh(places, widths, height, starts, color=colour, edgecolor=colour, label=label)
@@ -74,15 +59,10 @@ def _probability_axis(ax: Axes, name: object) -> Axes:
     return finish(ax, "probability", name, legend_outside=True)
 
 
-def _labels(
-    compared: Sequence[Answer | Interval | Bracket],
-    kind: type | UnionType,
-    labels: Sequence[object] | None,
-) -> list[str]:
-    if strangers := [each for each in compared if not isinstance(each, kind)]:
-        raise QueryError(
-            f"Bounds are compared with others of their kind, not {strangers[0]!r:.60}."
-        )
+def _labels(compared: Sequence[Bounds], kind: type | UnionType, labels: Labels) -> list[str]:
+    for other in compared:
+        if not isinstance(other, kind):
+            raise QueryError(f"Bounds are compared with others of their kind, not {other!r:.60}.")
     names = [assignments(getattr(each, "evidence", {})) or "no evidence" for each in compared]
     if len(set(names)) == 1:
         names = ["exact" if each.exact else "not exact" for each in compared]
@@ -92,9 +72,7 @@ def _labels(
 
 
 @plot.register
-def _(
-    answer: Answer, *others: Answer, ax: Axes | None = None, labels: Sequence[object] | None = None
-) -> Axes:
+def _(answer: Answer, *others: Answer, ax: Axes | None = None, labels: Labels = None) -> Axes:
     names = _labels([answer, *others], Answer, labels)
     series = [[each[state] for state in answer] for each in (answer, *others)]
     return _probability_axis(_interval_bars(ax, list(answer), series, names), answer.target)
@@ -105,7 +83,7 @@ def _(
     bounds: Interval | Bracket,
     *others: Interval | Bracket,
     ax: Axes | None = None,
-    labels: Sequence[object] | None = None,
+    labels: Labels = None,
 ) -> Axes:
     names = _labels([bounds, *others], Interval | Bracket, labels)
     rows = names if labels is None else labels
@@ -129,9 +107,8 @@ def _rows(
         raise QueryError(f"Each set of this plot must have {len(states)} states.")
     if len(states) == 3:
         return draw_simplex(ax, states, [each.vertices for each in sets], labels)
-    return _probability_axis(
-        _interval_bars(ax, states, [s.intervals() for s in sets], labels), name
-    )
+    series = [each.intervals() for each in sets]
+    return _probability_axis(_interval_bars(ax, states, series, labels), name)
 
 
 @plot.register
@@ -146,7 +123,7 @@ def _(
     polytope: Polytope,
     *others: Polytope,
     ax: Axes | None = None,
-    labels: Sequence[object] | None = None,
+    labels: Labels = None,
     states: Sequence[object] | None = None,
 ) -> Axes:
     sets = [polytope, *others]
@@ -175,13 +152,9 @@ def _(
         kept = epsilon_pareto_set(potentials, epsilon, lower)
     ax = axes(ax, (6.4, 3.8))
     if len(rows[0]) == 2:
-        draw_staircase(
-            ax, pareto.potentials, lower, Fraction(1), color="grey", label="Pareto front"
-        )
+        draw_staircase(ax, pareto, lower, Fraction(1))
         if epsilon is not None:
-            factor = 1 + exact(epsilon)
-            reach = {"color": "grey", "linestyle": "--", "label": f"within {decimal_text(factor)}×"}
-            draw_staircase(ax, kept.potentials, lower, factor, **reach)
+            draw_staircase(ax, kept, lower, 1 + exact(epsilon))
     chosen = set(kept)
     numbers = {number for number, potential in enumerate(potentials) if potential in chosen}
     name = plot_text(label) or ("Pareto set" if epsilon is None else "ε-Pareto set")

@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from functools import singledispatch
 
 from _exact_core.display import markup
+from _exact_core.display.kinds import diagram, view
 from _exact_core.display.markup import Bundle, Html, folded, page, paragraph, table
 from _exact_core.display.text import assignments, decimal_text, fraction_text, listed
-from _exact_core.names import Name, counted
+from _exact_core.names import counted
 from credal_exact.answers import Answer, Bracket, Interval, Marginals, Witness
 from credal_exact.display.diagrams import (
     MAX_BUCKETS,
     bucket_name,
     count_text,
-    diagram,
     pruned_text,
     set_name,
-    structure,
 )
 from credal_exact.engine.plans import Plan
 from credal_exact.model.nodes import Node
 from credal_exact.model.polytopes import Polytope, Unlisted
 from credal_exact.model.potentials import CredalSet, Potential
-from credal_exact.network import CredalNetwork
 from credal_exact.queries.traces import Bucket, Pruned, Trace
 
 _MAX_PRUNINGS = 4
@@ -34,17 +31,6 @@ _MAX_TABLES = 12
 _MAX_STATES = 8
 _OPEN_ROWS = 12  # a longer explanation starts folded
 _NOT_EXACT = "Not exact: each true bound lies between the attained value and the outer bound."
-
-
-@singledispatch
-def view(thing: object) -> Bundle:
-    """Return the forms in which a notebook can show `thing`."""
-    raise TypeError(f"A {type(thing).__name__} has no view.")
-
-
-@view.register
-def _(network: CredalNetwork) -> Bundle:
-    return page(structure(network).html())
 
 
 def _number(value: Fraction) -> Html:
@@ -58,49 +44,43 @@ def _entry(value: Fraction) -> object:
     return text if is_exact else _number(value)
 
 
-def _ends(bounds: Interval | Bracket, exact: bool) -> list[Html]:
-    ends = [bounds.lower, bounds.upper]
-    if isinstance(bounds, Bracket):
-        ends = [bounds.outer_lower, *ends, bounds.outer_upper]
-    elif not exact:
-        ends = [bounds.lower, *ends, bounds.upper]
-    return list(map(_number, ends))
-
-
 def _bounds_table(
-    header: Sequence[object], rows: Iterable[Sequence[object]], count: int, exact: bool
+    header: Sequence[object], rows: Sequence[tuple[Sequence[object], Interval | Bracket]]
 ) -> Bundle:
-    if exact:
-        return page(table([*header, "lower", "upper", ""], rows, count))
-    ends = ["outer lower", "attained lower", "attained upper", "outer upper", ""]
-    return page(table([*header, *ends], rows, count), paragraph(_NOT_EXACT))
+    """Show each interval after its labels. If it has any, they name a state, and it gets a bar."""
+    exact = all(bounds.exact for _, bounds in rows)
 
+    def row(labels: Sequence[object], bounds: Interval | Bracket) -> list[object]:
+        low, high = bounds.lower, bounds.upper
+        outer = getattr(bounds, "outer_lower", low), getattr(bounds, "outer_upper", high)
+        ends = [low, high] if exact else [outer[0], low, high, outer[1]]
+        return [*labels, *map(_number, ends), markup.bar(float(low), float(high)) if labels else ""]
 
-def _state_row(state: Name, bounds: Interval | Bracket, exact: bool) -> list[object]:
-    return [state, *_ends(bounds, exact), markup.bar(float(bounds.lower), float(bounds.upper))]
+    names = ["outer lower", "attained lower", "attained upper", "outer upper"]
+    header = [*header, *(["lower", "upper"] if exact else names), ""]
+    shown = table(header, itertools.starmap(row, rows), len(rows))
+    return page(shown) if exact else page(shown, paragraph(_NOT_EXACT))
 
 
 @view.register
 def _(bounds: Interval | Bracket) -> Bundle:
-    return _bounds_table([], [[*_ends(bounds, bounds.exact), ""]], 1, bounds.exact)
+    return _bounds_table([], [([], bounds)])
 
 
 @view.register
 def _(answer: Answer) -> Bundle:
-    given, exact = f" | {assignments(answer.evidence)}" * bool(answer.evidence), answer.exact
-    rows = (_state_row(state, bounds, exact) for state, bounds in answer.items())
-    return _bounds_table([f"{answer.target}{given}"], rows, len(answer), exact)
+    given = f" | {assignments(answer.evidence)}" * bool(answer.evidence)
+    return _bounds_table([f"{answer.target}{given}"], [([s], p) for s, p in answer.items()])
 
 
 @view.register
 def _(answers: Marginals) -> Bundle:
-    exact = all(answer.exact for answer in answers.values())
-    rows = (
-        ["" if number else name, *_state_row(state, bounds, exact)]
+    rows = [
+        (["" if number else name, state], bounds)
         for name, answer in answers.items()
         for number, (state, bounds) in enumerate(answer.items())
-    )
-    return _bounds_table(["variable", "state"], rows, sum(map(len, answers.values())), exact)
+    ]
+    return _bounds_table(["variable", "state"], rows)
 
 
 def _range(lower: Fraction, upper: Fraction) -> object:
@@ -112,19 +92,18 @@ def _range(lower: Fraction, upper: Fraction) -> object:
 def _node_table(node: Node) -> Html:
     """List the tables of an extensive set, and otherwise the bounds of each row."""
     states = [f"{node.name} = {state}" for state in node.states]
-    configurations = itertools.product(*node.parent_states)
     if node.kind == "extensive":
         members = (
             [number + 1, *given, *map(_entry, row[number])]
             for number in range(node.table_count)
-            for given, row in zip(itertools.product(*node.parent_states), node.rows, strict=True)
+            for given, row in zip(node.configurations(), node.rows, strict=True)
         )
         return table(["table", *node.parents, *states], members, node.table_count * len(node.rows))
     varies = node.listed and not node.precise
     rows = (
         [*given, *itertools.starmap(_range, Polytope(row).intervals())]
         + ([len(row)] if varies else [])
-        for given, row in zip(configurations, node.rows, strict=True)
+        for given, row in zip(node.configurations(), node.rows, strict=True)
     )
     return table([*node.parents, *states, *["vertices"] * varies], rows, len(node.rows))
 
@@ -166,15 +145,12 @@ def _members(potentials: Sequence[Potential], fates: Sequence[object] = ()) -> H
     configurations = itertools.islice(itertools.product(*states.values()), _MAX_STATES)
     more = ["…"] * (math.prod(map(len, states.values())) > _MAX_STATES)
     columns = [listed(configuration) or "value" for configuration in configurations]
-    rows = (
-        [
-            f"#{number + 1}",
-            *map(_entry, potential.spread(states).flat[:_MAX_STATES]),
-            *more,
-            *fates[number : number + 1],
-        ]
-        for number, potential in enumerate(potentials)
-    )
+
+    def row(number: int, potential: Potential) -> list[object]:
+        entries = map(_entry, potential.spread(states).flat[:_MAX_STATES])
+        return [f"#{number + 1}", *entries, *more, *fates[number : number + 1]]
+
+    rows = itertools.starmap(row, enumerate(potentials))
     return table([listed(states), *columns, *more, *[""] * bool(fates)], rows, len(potentials))
 
 
@@ -213,11 +189,8 @@ def _prunings(prunings: Sequence[Pruned]) -> list[Html]:
 
 def _bucket(bucket: Bucket, is_open: bool) -> Html:
     inputs = listed((f"{set_name(each)} of {count_text(each.size)}" for each in bucket.inputs), 5)
-    summary = markup.element(
-        "span",
-        markup.element("b", bucket_name(bucket)),
-        f": multiplies {inputs}; {pruned_text(bucket)}; leaves {count_text(bucket.message.size)}",
-    )
+    said = f": multiplies {inputs}; {pruned_text(bucket)}; leaves {count_text(bucket.message.size)}"
+    summary = markup.element("span", markup.element("b", bucket_name(bucket)), said)
     return folded(summary, *_prunings(bucket.prunings), is_open=is_open)
 
 
@@ -238,9 +211,8 @@ def _(steps: Trace) -> Bundle:
         pairs = "Potentials carry p(q, e) and p(not q, e), and dominance is reversed on the second."
         blocks.append(paragraph(pairs))
     if dropped := sum(len(pruning.dominated_by) for pruning in steps.initial):
-        blocks.append(
-            folded(f"the network's own sets: {dropped:,} pruned", *_prunings(steps.initial))
-        )
+        summary = f"the network's own sets: {dropped:,} pruned"
+        blocks.append(folded(summary, *_prunings(steps.initial)))
     return page(*blocks, *(_bucket(bucket, rows <= _OPEN_ROWS) for bucket in buckets))
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import singledispatch
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 from _exact_core.display import cards, shapes
 from _exact_core.display.branches import Branch, draw_tree
 from _exact_core.display.diagram import MAX_NODES, Diagram, graph_diagram
+from _exact_core.display.kinds import diagram, structure
 from _exact_core.display.shapes import Picture
 from _exact_core.display.text import listed, shortened
 from _exact_core.errors import QueryError
@@ -36,40 +36,28 @@ _MAX_TERMS = 4
 _MAX_CLIQUES = MAX_NODES // 2
 
 
-@singledispatch
-def diagram(thing: object) -> Diagram:
-    """Return the diagram of a network, a mixed tree, a join tree, a propagation or a plan."""
-    raise TypeError(f"A {type(thing).__name__} has no diagram.")
-
-
 def _variable_card(variable: Variable, *parts: Picture, observed: bool = False) -> Picture:
     """Discrete variables are blue with corners, continuous ones green and round."""
     fill, radius = (shapes.BLUE, 3) if isinstance(variable, Discrete) else (shapes.GREEN, 12)
-    return cards.card(
-        [cards.title(variable.name), *parts], shapes.AMBER if observed else fill, radius
-    )
+    fill = shapes.AMBER if observed else fill
+    return cards.card([cards.title(variable.name), *parts], fill, radius)
 
 
-def _network_diagram(network: Network, node: Callable[[Variable], Picture], what: str) -> Diagram:
-    return graph_diagram(
-        network.parents, lambda name: node(network[name]), f"{what} {network.name}"
-    )
-
-
-def structure(network: Network) -> Diagram:
+@structure.register
+def _(network: Network) -> Diagram:
     """Draw a network with the states, the range or the formula of each variable."""
 
-    def node(variable: Variable) -> Picture:
-        if isinstance(conditional := network._conditionals[variable.name], Deterministic):
-            return _variable_card(variable, cards.remark(f"= {shortened(conditional.expression)}"))
-        if isinstance(variable, Continuous):
-            return _variable_card(variable, cards.remark(variable.span))
-        assert isinstance(variable, Discrete)
-        states = listed(variable.states)
-        count = counted(len(variable.states), "state")
-        return _variable_card(variable, cards.remark(states if len(states) <= 24 else count))
+    def node(name: Name) -> Picture:
+        if isinstance(conditional := network._conditionals[name], Deterministic):
+            text = f"= {shortened(conditional.expression)}"
+        elif isinstance(variable := conditional.variable, Discrete):
+            text = listed(variable.states)
+            text = text if len(text) <= 24 else counted(len(variable.states), "state")
+        else:
+            text = str(cast(Continuous, variable).span)
+        return _variable_card(conditional.variable, cards.remark(text))
 
-    return _network_diagram(network, node, "the network")
+    return graph_diagram(network.parents, node, f"the network {network.name}")
 
 
 @diagram.register(Network)
@@ -85,14 +73,14 @@ def _(
     shown = network.marginals(evidence, **options) if posteriors is None else posteriors
     findings = network._findings(evidence)
 
-    def node(variable: Variable) -> Picture:
-        parts = [cards.line(text) for text in _findings_text(variable, findings)]
+    def node(name: Name) -> Picture:
+        parts = list(map(cards.line, _findings_text(variable := network[name], findings)))
         observed = bool(parts)
-        if variable.name in shown and variable not in findings.observed:
-            parts.append(sketch(shown[variable.name]))
+        if name in shown and variable not in findings.observed:
+            parts.append(sketch(shown[name]))
         return _variable_card(variable, *parts, observed=observed)
 
-    return _network_diagram(network, node, "the posteriors in")
+    return graph_diagram(network.parents, node, f"the posteriors in {network.name}")
 
 
 def _findings_text(variable: Variable, findings: Findings) -> list[str]:
@@ -128,11 +116,9 @@ def sketch(posterior: Posterior, scale: float = 1) -> Picture:
         return cards.line(f"= {number_text(case.point_mass.value, 6)}")
     pieces = trace(case.tree, case.variable, density_window(case), int(48 * scale))
     points = [point for p in pieces if len(p.xs) > 1 for point in zip(p.xs, p.ys, strict=True)]
-    mean = case.expectation(Leaf.variable(case.variable.name))
+    mean = decimal(case.expectation(Leaf.variable(case.variable.name)), 3)
     atoms = [(to_float(x), to_float(mass)) for x, mass in case.atoms]
-    return cards.stacked(
-        [cards.curve(points, scale, atoms), cards.remark(f"mean {decimal(mean, 3)}")]
-    )
+    return cards.stacked([cards.curve(points, scale, atoms), cards.remark(f"mean {mean}")])
 
 
 def _arc_text(variable: Variable, arc: Arc) -> str:
@@ -175,55 +161,39 @@ def _name_lines(variables: frozenset[Variable]) -> list[str]:
     return rows[:4] + [f"{len(names) - 12} more"] * (len(rows) > 4) or ["∅"]
 
 
-def _join_tree(
-    tree: JoinTree[Variable], holds: Callable[[int], list[str]], sent: Callable[[int], list[str]]
-) -> Picture:
-    """Draw cliques with what each `holds`, and separators with what is `sent` over each."""
+@diagram.register(JoinTree)
+def _join_tree(tree: JoinTree[Variable], steps: Propagation | None = None) -> Diagram:
+    """Draw cliques and separators. The `steps` add what each holds, and the sizes sent over it."""
+    sizes = {(m.sender, m.receiver): m.size for m in steps.messages} if steps else {}
     shown = [tree.root]
     for node in shown:
         shown += tree.children[node][: _MAX_CLIQUES - len(shown)]
 
     def branch(node: int) -> Branch:
         parts = [cards.title(f"C{node}"), *map(cards.line, _name_lines(tree.cliques[node]))]
+        if steps and (held := steps.cliques[node].holds):
+            parts.append(cards.remark(listed(held, 3)))
         children = [branch(child) for child in tree.children[node] if child in shown]
         if len(children) < len(tree.children[node]):
             children.append(Branch(cards.label("…")))
-        card = cards.card([*parts, *map(cards.remark, holds(node))], shapes.BLUE, 12)
+        card = cards.card(parts, shapes.BLUE, 12)
         if node == tree.root:
             return Branch(card, children)
-        separator = _name_lines(tree.separator(node, tree.parent[node]))
-        return Branch(card, children, cards.label(*separator, *sent(node)))
+        ways = {"in": (node, tree.parent[node]), "out": (tree.parent[node], node)}
+        sent = " · ".join(f"{way} {sizes[ends]:,}" for way, ends in ways.items() if ends in sizes)
+        separator = _name_lines(tree.separator(*ways["in"]))
+        return Branch(card, children, cards.label(*separator, *[sent] * bool(steps)))
 
-    return draw_tree(branch(tree.root))
-
-
-def _left_out(tree: JoinTree[Variable]) -> str:
-    count = len(tree.cliques)
-    return f"the first {_MAX_CLIQUES} of {count:,} cliques" * (count > _MAX_CLIQUES)
-
-
-@diagram.register(JoinTree)
-def _(tree: JoinTree[Variable]) -> Diagram:
-    return Diagram(
-        _join_tree(tree, lambda node: [], lambda node: []), "a join tree", _left_out(tree)
-    )
+    caption = "sizes of the messages in to the root, and out from it" * bool(sizes)
+    if len(shown) < len(tree.cliques):
+        caption = f"the first {len(shown)} of {len(tree.cliques):,} cliques"
+    description = "a propagation" if steps else "a join tree"
+    return Diagram(draw_tree(branch(tree.root)), description, caption)
 
 
 @diagram.register
 def _(propagation: Propagation) -> Diagram:
-    tree = propagation.join_tree
-    sizes = {(message.sender, message.receiver): message.size for message in propagation.messages}
-
-    def holds(node: int) -> list[str]:
-        held = propagation.cliques[node].holds
-        return [listed(held, 3)] * bool(held)
-
-    def sent(node: int) -> list[str]:
-        ways = {"in": (node, tree.parent[node]), "out": (tree.parent[node], node)}
-        return [" · ".join(f"{way} {sizes[ends]:,}" for way, ends in ways.items() if ends in sizes)]
-
-    caption = _left_out(tree) or "sizes of the messages in to the root, and out from it"
-    return Diagram(_join_tree(tree, holds, sent), "a propagation", caption * bool(sizes))
+    return _join_tree(propagation.join_tree, propagation)
 
 
 @diagram.register

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from functools import singledispatch
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -14,7 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType
 
 from _exact_core.display import plotting
-from _exact_core.display.plotting import Style, axes, finish, next_colour
+from _exact_core.display.kinds import plot
+from _exact_core.display.plotting import Labels, Style, axes, finish, next_colour
 from _exact_core.display.text import plot_text
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
@@ -24,42 +24,23 @@ from symmte.algebra.intervals import spans
 from symmte.algebra.regions import describe_arc
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
-from symmte.display.curves import (
-    Piece,
-    Window,
-    cuts_of,
-    density_window,
-    plot_range,
-    trace,
-    visible_window,
-    window_of,
-)
-from symmte.display.diagrams import diagram, structure
+from symmte.display import curves
+from symmte.display.curves import Piece, Window
 from symmte.display.formulas import number_text
 from symmte.display.surfaces import draw_surface
 from symmte.engine import univariate
 from symmte.engine.distribution import Distribution
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.values import find
-from symmte.network import Network
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import to_float
 from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 
+Over = Window | None  # the range to draw, or None for all that can be seen
+
 MAX_CURVES = 10
 _MAX_MARKED_PIECES = 12
 _HEADROOM = 1.05  # the top of an axis of probabilities
-
-
-@singledispatch
-def plot(thing: object, *, ax: Axes | None = None) -> Axes:
-    """Draw `thing` on `ax`. By default that is its diagram."""
-    return diagram(thing).plot(ax)
-
-
-@plot.register
-def _(network: Network, *, ax: Axes | None = None) -> Axes:
-    return structure(network).plot(ax)
 
 
 def _styled(defaults: Style, style: Style) -> Style:
@@ -96,40 +77,48 @@ def _from_zero(ax: Axes) -> None:
         ax.autoscale_view()
 
 
-def _labels(
-    posteriors: Sequence[DiscretePosterior | ContinuousPosterior], labels: Sequence[object] | None
-) -> list[str]:
-    first = posteriors[0]
-    for other in posteriors:
-        alike = isinstance(other, Posterior) and type(other.variables[0]) is type(first.variable)
-        if not alike or len(other.variables) != 1:
-            raise QueryError(f"A posterior is compared with others of its kind, not {other!r:.60}.")
-    return plotting.series_labels(labels, [each.approximation or "exact" for each in posteriors])
-
-
 @plot.register
 def _(
-    posterior: ContinuousPosterior,
-    *others: ContinuousPosterior,
+    posterior: DiscretePosterior | ContinuousPosterior,
+    *others: DiscretePosterior | ContinuousPosterior,
     ax: Axes | None = None,
-    labels: Sequence[object] | None = None,
-    over: Window | None = None,
+    labels: Labels = None,
+    over: Over = None,
     cdf: bool = False,
     **style: object,
 ) -> Axes:
     if posterior.is_symbolic and not others:
         return _response(posterior, ax, over, style)
-    names = _labels([posterior, *others], labels)
-    cases = [each.distribution for each in (posterior, *others)]
-    ax, name = axes(ax), posterior.variable.name
-    for case, label in zip(cases, names, strict=True):
+    compared, variable = [posterior, *others], posterior.variable
+    for other in others:
+        alike = isinstance(other, Posterior) and type(other.variables[0]) is type(variable)
+        if not alike or len(other.variables) != 1:
+            raise QueryError(f"A posterior is compared with others of its kind, not {other!r:.60}.")
+    names = plotting.series_labels(labels, [each.approximation or "exact" for each in compared])
+    if isinstance(variable, Continuous):
+        return _curves(axes(ax), [each.distribution for each in compared], names, over, cdf, style)
+    series = []
+    for each in compared:
+        assert isinstance(each, DiscretePosterior)
+        values = each.to_numpy()[list(map(each.variable.index, variable.states))]
+        series.append((values.cumsum() if cdf else values).tolist())
+    ax = _bars(ax, variable.states, series, names, style)
+    return finish(ax, "cdf" if cdf else "probability", variable.name)
+
+
+def _curves(
+    ax: Axes, cases: list[Distribution], labels: list[str], over: Over, cdf: bool, style: Style
+) -> Axes:
+    """Draw the densities or the cdfs of one continuous variable."""
+    name = cases[0].variable.name
+    for case, label in zip(cases, labels, strict=True):
         own = _styled({"label": label, "linewidth": 1.2 if case.approximation else 2}, style)
         own["color"] = own.get("color") or next_colour(ax)
         if case.point_mass:
             ax.plot([to_float(case.point_mass.value)] * 2, [0, 1], "-^", markevery=[1], **own)
             continue
-        window = plot_range(over or density_window(case), name)
-        pieces = trace(_cumulative(case) if cdf else case.tree, case.variable, window)
+        window = curves.plot_range(over or curves.density_window(case), name)
+        pieces = curves.trace(_cumulative(case) if cdf else case.tree, case.variable, window)
         _draw_pieces(ax, pieces, marked=not case.approximation, **own)
         if not cdf:
             _draw_atoms(ax, case, own["color"])
@@ -141,20 +130,12 @@ def _(
 
 def _draw_atoms(ax: Axes, case: Distribution, colour: ColorType) -> None:
     """Draw an arrow at each atom. One that fills the height of the axes has probability 1."""
-    place = ax.get_xaxis_transform()
+    style: Style = {"transform": ax.get_xaxis_transform(), "color": colour}
     for value, mass in case.atoms:
-        x, height = to_float(value), to_float(mass)
-        arrow: Style = {"markevery": [1], "color": colour, "clip_on": False}
-        ax.plot([x, x], [0, height / _HEADROOM], "-^", transform=place, scaley=False, **arrow)
+        x, y = to_float(value), to_float(mass) / _HEADROOM
+        ax.plot([x, x], [0, y], "-^", scaley=False, markevery=[1], clip_on=False, **style)
         if len(case.atoms) <= _MAX_MARKED_PIECES:
-            ax.text(
-                x,
-                height / _HEADROOM,
-                f"  P = {height:.3g}",
-                transform=place,
-                color=colour,
-                va="center",
-            )
+            ax.text(x, y, f"  P = {to_float(mass):.3g}", va="center", **style)
 
 
 def _cumulative(case: Distribution) -> Tree:
@@ -170,27 +151,6 @@ def _cumulative(case: Distribution) -> Tree:
     return trees.split(variable, leaves, ends)
 
 
-@plot.register
-def _(
-    posterior: DiscretePosterior,
-    *others: DiscretePosterior,
-    ax: Axes | None = None,
-    labels: Sequence[object] | None = None,
-    over: Window | None = None,
-    cdf: bool = False,
-    **style: object,
-) -> Axes:
-    if posterior.is_symbolic and not others:
-        return _response(posterior, ax, over, style)
-    names, series = _labels([posterior, *others], labels), []
-    for each in (posterior, *others):
-        values = list(map(to_float, each.distribution.probabilities()))
-        values = [values[each.variable.index(state)] for state in posterior]
-        series.append(list(itertools.accumulate(values)) if cdf else values)
-    ax = _bars(ax, list(posterior), series, names, style)
-    return finish(ax, "cdf" if cdf else "probability", posterior.variable.name)
-
-
 def _bars(
     ax: Axes | None,
     states: Sequence[object],
@@ -198,28 +158,26 @@ def _bars(
     labels: Sequence[str],
     style: Style,
 ) -> Axes:
-    count = len(states) * len(series)
-    ax = axes(ax, plotting.rows_size(count))
-    rows, height = plotting.state_rows(ax, states, len(series))
+    ax, rows, height = plotting.state_rows(ax, states, len(series))
     for places, values, label in zip(rows, series, labels, strict=True):
         defaults: Style = {"label": label, "color": next_colour(ax)}
         bars = ax.barh(places, values, height, **defaults | style)
-        if count <= 12:
+        if len(states) * len(series) <= 12:
             ax.bar_label(bars, fmt="%.3g", padding=2, fontsize="small")
     ax.margins(x=0.2)
     return ax
 
 
-def _response(posterior: Posterior, ax: Axes | None, over: Window | None, style: Style) -> Axes:
+def _response(posterior: Posterior, ax: Axes | None, over: Over, style: Style) -> Axes:
     """Plot a posterior against the symbol that it depends on."""
     from symmte.display.symbolic_posteriors import response_curves
 
-    symbol, curves = response_curves(posterior, over, MAX_CURVES)
+    symbol, responses = response_curves(posterior, over, MAX_CURVES)
     ax, name = axes(ax), posterior.variables[0].name
-    for state, pieces in curves.items():
+    for state, pieces in responses.items():
         label = "" if state is None else plot_text(state)
         _draw_pieces(ax, pieces, **_styled({"label": label, "linewidth": 2}, style))
-    if None in curves:
+    if None in responses:
         return finish(ax, symbol, f"mean of {name}")
     _from_zero(ax)
     return finish(ax, symbol, f"probability of {name}", legend_outside=True)
@@ -236,7 +194,7 @@ def _(
     *,
     ax: Axes | None = None,
     along: object = None,
-    over: Window | None = None,
+    over: Over = None,
     **style: object,
 ) -> Axes:
     if not tree.variables:
@@ -258,12 +216,14 @@ def _(
         return finish(ax, "", variable.name, legend_outside=True)
     assert isinstance(variable, Continuous)
     ax = axes(ax, (8, 3.2) if len(slices) > 4 else (6, 3.2))
-    window = plot_range(over or visible_window(slices.values(), variable), variable.name)
+    window = curves.plot_range(
+        over or curves.visible_window(slices.values(), variable), variable.name
+    )
     # Dashes let a curve show through an equal one.
     dashes = itertools.cycle(["-", "--"] if len(slices) > 3 else ["-"])
     for (label, part), dash in zip(slices.items(), dashes, strict=False):
         own = _styled({"label": label, "linewidth": 2, "linestyle": dash}, style)
-        _draw_pieces(ax, trace(part, variable, window), **own)
+        _draw_pieces(ax, curves.trace(part, variable, window), **own)
     _from_zero(ax)
     return finish(ax, variable.name)
 
@@ -292,8 +252,8 @@ def _values_to_show(tree: Tree, variable: Variable) -> list[tuple[str, int | Poi
     assert isinstance(variable, Continuous)
     in_leaves = any(variable.name in leaf.names for leaf in trees.leaves(tree))
     if in_leaves or trees.is_sloped(tree, variable):
-        low, high = map(to_rational, window_of(tree, variable))
+        low, high = map(to_rational, curves.window_of(tree, variable))
         values = [low, (low + high) / 2, high]
         return [(f"{variable.name} = {number_text(x)}", Point(x, x)) for x in values]
-    cells = spans(cuts_of(tree, variable))
+    cells = spans(curves.cuts_of(tree, variable))
     return [(describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]

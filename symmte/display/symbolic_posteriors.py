@@ -89,17 +89,8 @@ def response_curves(
 
 
 def _values(expr: sympy.Expr, symbol: sympy.Symbol, xs: list[float]) -> list[float]:
-    """Evaluate with digits to spare. The formula is walked, since names may be any text."""
-
-    def at(node: sympy.Expr, x: sympy.Float) -> sympy.Expr:
-        if node in constants:
-            return constants[node]
-        return x if node == symbol else node.func(*(at(argument, x) for argument in node.args))
-
-    constants = {
-        node: node if node.is_Integer else node.evalf(50)
-        for node in sympy.preorder_traversal(expr)
-        if node.is_number
-    }
-    found = [at(expr, sympy.Float(x, 50)).evalf(50) for x in xs]
+    """Evaluate with digits to spare. The constants are slow to find, so that is done only once."""
+    constants = (node for node in sympy.preorder_traversal(expr) if node.is_number)
+    rounded = {node: node.evalf(50) for node in constants if not node.is_Integer}
+    found = [expr.xreplace({**rounded, symbol: sympy.Float(x, 50)}).evalf(50) for x in xs]
     return [float(value) if value.is_real else float("nan") for value in found]

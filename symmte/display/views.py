@@ -5,24 +5,23 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from functools import singledispatch
 
 from flint import fmpq
 
 from _exact_core.display import cards, markup
 from _exact_core.display.diagram import Diagram
+from _exact_core.display.kinds import diagram, view
 from _exact_core.display.markup import Bundle, Html, page, paragraph, table
 from _exact_core.display.text import fraction_text, listed
 from _exact_core.names import counted
 from symmte.algebra import trees
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.variables import Discrete
-from symmte.display.diagrams import diagram, sketch, structure
+from symmte.display.diagrams import sketch
 from symmte.display.formulas import formula, leaf_latex, number_text, tree_latex
 from symmte.engine.messages import Message, Propagation
 from symmte.engine.reports import PlanReport
 from symmte.model.mixed_tree import MixedTree
-from symmte.network import Network
 from symmte.numbers.constants import Exact, is_symbolic, size_of
 from symmte.numbers.domains import EXACT
 from symmte.numbers.signs import decimal, to_float
@@ -30,17 +29,6 @@ from symmte.posteriors import ContinuousPosterior, DiscretePosterior, Posterior
 from symmte.posteriors.marginals import Posteriors
 
 _TRY_CLOSED_FORM = 120  # operations
-
-
-@singledispatch
-def view(thing: object) -> Bundle:
-    """Return the forms in which a notebook can show `thing`. By default that is its diagram."""
-    return page(diagram(thing).html())
-
-
-@view.register
-def _(network: Network) -> Bundle:
-    return page(structure(network).html())
 
 
 @view.register
@@ -81,9 +69,8 @@ def _tree_html(tree: MixedTree, exact: bool = True) -> Html:
     if not _is_table(tree):
         return diagram(tree).html()
     *given, last = (variable for variable in tree.variables if isinstance(variable, Discrete))
-    columns = range(len(last.states))
-    if hidden := len(columns) > markup.MAX_COLUMNS:
-        columns = range(markup.MAX_COLUMNS)
+    columns = range(len(last.states))[: markup.MAX_COLUMNS]
+    hidden = len(columns) < len(last.states)
 
     def row(states: tuple[int, ...]) -> list[object]:
         at = dict(zip(given, states, strict=True))
@@ -100,10 +87,8 @@ def _quantities(posterior: Posterior) -> Iterator[tuple[object, Exact]]:
     case = posterior.distribution
     if isinstance(posterior, DiscretePosterior):
         yield from zip(posterior, case.probabilities(), strict=True)
-    else:
-        identity = Leaf.variable(case.variable.name)
-        yield "mean", case.expectation(identity)
-        yield "variance", case.covariance(identity, identity)
+    elif isinstance(posterior, ContinuousPosterior):
+        yield from posterior._moments().items()
         if not case.point_mass:
             yield from ((f"P(= {number_text(x, 6)})", mass) for x, mass in case.atoms)
 
@@ -172,17 +157,13 @@ def _(message: Message) -> Bundle:
 @view.register
 def _(propagation: Propagation) -> Bundle:
     header = ["", "message", "size combined", "eliminates", "keeps", "size sent"]
-    rows = (
-        [
-            number,
-            f"C{m.sender} → C{m.receiver}",
-            f"{m.combined_size:,}",
-            listed(m.eliminated) or "–",
-            listed(m.variables) or "–",
-            f"{m.size:,}",
-        ]
-        for number, m in enumerate(propagation.messages)
-    )
+
+    def row(number: int, message: Message) -> list[object]:
+        scopes = (listed(names) or "–" for names in (message.eliminated, message.variables))
+        way = f"C{message.sender} → C{message.receiver}"
+        return [number, way, f"{message.combined_size:,}", *scopes, f"{message.size:,}"]
+
+    rows = itertools.starmap(row, enumerate(propagation.messages))
     messages = [table(header, rows, len(propagation.messages))] if propagation.messages else []
     return page(diagram(propagation).html(), *messages, paragraph(f"{propagation.summary()}."))
 
@@ -195,7 +176,5 @@ def _(plan: PlanReport) -> Bundle:
         for step in plan.steps
     )
     unused = f" Barren or d-separated: {listed(plan.unused)}." * bool(plan.unused)
-    cost = (
-        f"{counted(len(plan.steps), 'step')}; with the inputs, {plan.cost:,} table entries.{unused}"
-    )
-    return page(table(header, rows, len(plan.steps)), paragraph(cost))
+    cost = f"{counted(len(plan.steps), 'step')}; with the inputs, {plan.cost:,} table entries."
+    return page(table(header, rows, len(plan.steps)), paragraph(cost, unused))

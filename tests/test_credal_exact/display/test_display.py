@@ -3,14 +3,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.spatial import ConvexHull
 
 import credal_exact
 from credal_exact import CredalNetwork, CredalSet, Potential, QueryError, dirichlet, intervals
 from credal_exact.command import main
-from credal_exact.display.geometry import hull
 from tests.test_core.display.reading import (
     AWKWARD,
     Page,
@@ -109,14 +105,19 @@ def test_a_set_on_the_simplex_is_nearest_its_likeliest_state():
     }
 
 
-@settings(max_examples=50)
-@given(st.sets(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=20))
-def test_the_outline_of_a_set_is_its_convex_hull(points):
-    points = sorted(points | {(3, 3), (3, 5), (5, 4)})
-    rows = [(Fraction(a, 20), Fraction(b, 20), Fraction(20 - a - b, 20)) for a, b in points]
-    expected = [rows[number] for number in ConvexHull(points).vertices]
-    first = expected.index(min(expected))
-    assert hull(rows) == expected[first:] + expected[:first]
+@pytest.mark.parametrize(
+    ("points", "area"),
+    [
+        ([(0, 0), (4, 4), (2, 2), (4, 0), (1, 3), (0, 4)], 16),
+        ([(0, 0), (4, 0), (0, 2)], 4),
+        ([(0, 0), (3, 3), (1, 1), (2, 2)], 0),
+    ],
+)
+def test_the_outline_of_a_set_is_its_convex_hull(points, area):
+    rows = [[Fraction(n, 10) for n in (10 - a - b, a, b)] for a, b in points]
+    members = CredalSet(Potential({"X": ["a", "b", "c"]}, row) for row in rows)
+    x, y = members.plot(ax=new_axes()).patches[0].get_xy().T
+    assert abs(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2 == pytest.approx(area / 100 * 3**0.5 / 2)
 
 
 def test_fronts_mark_the_members_that_are_kept():
