@@ -25,8 +25,14 @@ from symmte.algebra.variables import (
     to_exact,
 )
 from symmte.model.builder import conditional_from_definition
-from symmte.model.conditionals import Conditional, ConditionalTable
-from symmte.model.derived import forced, with_constants_put_in, with_parameters
+from symmte.model.conditionals import Conditional
+from symmte.model.derived import (
+    are_equal,
+    as_mixed_tree,
+    forced,
+    with_constants_put_in,
+    with_parameters,
+)
 from symmte.model.deterministic import Deterministic, expression_from_definition
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.problem import Model
@@ -199,13 +205,11 @@ class NetworkParts:
         >>> net.subs({p: 0.3}).query("Coin")["tails"]
         7/10
         """
-        pairs: Iterable[tuple[object, NumberLike | None]]
+        pairs: Iterable[tuple[object, NumberLike | None]] = [(values, value)]
         if hasattr(values, "items"):
             pairs = values.items()
         elif isinstance(values, Iterable) and not isinstance(values, str):
             pairs = values
-        else:
-            pairs = [(values, value)]
         numbers = {}
         for key, number in pairs:
             if (name := getattr(key, "name", key)) in self._variables:
@@ -269,9 +273,8 @@ class NetworkParts:
     def _refuse_faults(self) -> None:
         """Raise ModelError if the network was read from a file that is no distribution."""
         problems = Problems()
-        for conditional in self._conditionals.values():
-            if conditional.fault:
-                problems.add(ModelError(f"This network is no distribution. {conditional.fault}"))
+        for fault in filter(None, (each.fault for each in self._conditionals.values())):
+            problems.add(ModelError(f"This network is no distribution. {fault}"))
         problems.raise_if_any()
 
     def __getitem__(self, name: VariableLike) -> Variable:
@@ -315,8 +318,7 @@ class NetworkParts:
         >>> symmte.example("garden").conditional("Rain")({"Rain": "yes"})
         3/10
         """
-        conditional = self._conditionals[self[variable].name]
-        return MixedTree(conditional.tree, (*conditional.parents, conditional.variable))
+        return as_mixed_tree(self._conditionals[self[variable].name])
 
     @property
     def graph(self) -> networkx.DiGraph:
@@ -375,18 +377,9 @@ class NetworkParts:
         """Tell whether two networks have the same variables, parents and conditionals."""
         if not isinstance(other, NetworkParts):
             return NotImplemented
-        return self._variables == other._variables and all(self._same_at(n, other) for n in self)
-
-    def _same_at(self, name: Name, other: NetworkParts) -> bool:
-        mine, theirs = self._conditionals[name], other._conditionals[name]
-        if isinstance(mine, ConditionalTable) and isinstance(theirs, ConditionalTable):  # noqa: SIM102
-            if mine.parents == theirs.parents:
-                return list(map(tuple, mine.rows)) == list(map(tuple, theirs.rows))
-        if isinstance(mine, Deterministic) and isinstance(theirs, Deterministic):
-            return mine.expression == theirs.expression
-        if isinstance(mine, Deterministic) or isinstance(theirs, Deterministic):
-            return False
-        return self.conditional(name) == other.conditional(name)
+        return self._variables == other._variables and all(
+            are_equal(mine, other._conditionals[name]) for name, mine in self._conditionals.items()
+        )
 
     __hash__ = None  # type: ignore[assignment]
 

@@ -93,7 +93,7 @@ def antiderivative(leaf: Leaf, name: str, domain: Domain) -> Leaf:
         groups.setdefault(monomial * Monomial.of(name, -power), {})[power] = coefficient
     terms = []
     for shared, coefficients in groups.items():
-        if (rate := shared.separate(name)[1]) == 0:
+        if (rate := shared.rate(name)) == 0:
             terms += [
                 (shared * Monomial.of(name, k + 1), c / (k + 1)) for k, c in coefficients.items()
             ]

@@ -9,13 +9,13 @@ import functools
 import itertools
 import math
 
-from flint import arb, arb_poly, fmpq
+from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from symmte.algebra.calculus import derivative
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.regions import Box, Place
-from symmte.numbers.constants import Exact
+from symmte.numbers.constants import Exact, Value
 from symmte.numbers.domains import BALLS, Balls, balls
 from symmte.numbers.sums import factor_at
 
@@ -118,14 +118,19 @@ def _within(span: Span, share: fmpq) -> fmpq:
 
 
 def _polynomial_over(coefficients: list[arb], span: Span) -> arb:
-    """Enclose a polynomial over an interval: it lies between its Bernstein coefficients."""
-    low, width, degree = span.low.value, span.high.value - span.low.value, len(coefficients) - 1
-    on_unit = arb_poly(coefficients)(arb_poly([low, width])).coeffs()
-    on_unit += [0] * (degree + 1 - len(on_unit))
-    scaled = arb_poly(on_unit[::-1])(arb_poly([1, 1]))
-    return functools.reduce(
-        arb.union, (scaled[k] / math.comb(degree, k) for k in range(degree + 1))
-    )
+    hull = bernstein(arb_poly(coefficients), span.low.value, span.high.value, len(coefficients) - 1)
+    return functools.reduce(arb.union, hull)
+
+
+def bernstein(polynomial: arb_poly | fmpq_poly, low: fmpq, high: fmpq, degree: int) -> list[Value]:
+    """Return the Bernstein coefficients of a polynomial on an interval.
+
+    Each value of the polynomial there is a weighted mean of them, so it lies between them.
+    """
+    kind = type(polynomial)
+    on_unit = polynomial(kind([low, high - low]))
+    scaled = kind([on_unit[k] for k in range(degree, -1, -1)])(kind([1, 1]))
+    return [scaled[k] / math.comb(degree, k) for k in range(degree + 1)]
 
 
 def halves(span: Span) -> tuple[Span, Span]:

@@ -18,7 +18,7 @@ from flint import fmpq
 from _exact_core.rationals import exact_decimal
 from symmte.numbers.constants import ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain, Floats
-from symmte.numbers.signs import sign, to_float
+from symmte.numbers.signs import sign
 
 BEFORE, AFTER = 0, 1
 
@@ -59,10 +59,10 @@ LOWEST, HIGHEST = Cut(-math.inf, ZERO, AFTER), Cut(math.inf, ZERO, BEFORE)
 def cut(value: fmpq, side: int) -> Cut:
     """Return the cut `BEFORE` or `AFTER` a rational."""
     try:
-        rank = int(value.p) / int(value.q)  # Python rounds this correctly
+        rank = float(value)  # which is rounded correctly
     except OverflowError:
-        rank = to_float(fmpq(value.p, value.q))
-    return Cut(rank if -1e308 < rank < 1e308 else math.copysign(1e308, rank), value, side)
+        rank = math.inf if value > 0 else -math.inf
+    return _as_cut((rank if -1e308 < rank < 1e308 else math.copysign(1e308, rank), value, side))
 
 
 class Span(NamedTuple):
@@ -149,7 +149,8 @@ def spans(cuts: Sequence[Cut]) -> list[Span]:
     return list(map(_as_span, pairwise(cuts)))
 
 
-_as_span = partial(tuple.__new__, Span)  # several times as fast as calling Span
+# These are several times as fast as calling the classes.
+_as_cut, _as_span = partial(tuple.__new__, Cut), partial(tuple.__new__, Span)
 
 
 def piece_of(cuts: Sequence[Cut], point: Exact) -> int | None:

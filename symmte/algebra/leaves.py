@@ -16,6 +16,7 @@ from _exact_core.display import Displayed
 from symmte.numbers.computer_algebra import computer_algebra
 from symmte.numbers.constants import ONE, Value
 from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.signs import is_surely_zero
 from symmte.numbers.sums import UNIT as UNIT
 from symmte.numbers.sums import Monomial as Monomial
 from symmte.numbers.sums import Sum
@@ -68,15 +69,16 @@ class Leaf(Sum, Displayed):
         line = line.map(domain.rational)
         powers, parts = [ONE_LEAF], []
         for monomial, coefficient in self.terms.items():
-            power, rate, rest = monomial.separate(name)
+            power, rate, _ = monomial.separate(name)
             while len(powers) <= power:
                 powers.append(powers[-1] * line)
-            for z, slope in slopes.items():
-                rest *= Monomial.of(z, 0, rate * slope)
-            parts.append(
-                powers[power] * Leaf({rest: coefficient * domain.convert(EXACT.exp(rate * offset))})
-            )
+            coefficient = coefficient * domain.convert(EXACT.exp(rate * offset))
+            parts.append(powers[power] * Leaf({monomial.composed(name, slopes): coefficient}))
         return Leaf.sum(parts)
+
+    def without_zeros(self) -> Leaf:
+        """Drop the terms whose exact coefficients can be proved to be zero."""
+        return Leaf({m: c for m, c in self.terms.items() if not is_surely_zero(c)})
 
 
 def as_leaf(value: Leaf | Value) -> Leaf:

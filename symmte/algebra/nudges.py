@@ -33,6 +33,9 @@ class Nudged:
         """Return value + direction · ε^order, typed as the rational that it stands in for."""
         return _number(fmpq_poly([value, *[0] * (order - 1), direction]))
 
+    def __float__(self) -> float:
+        return float(self.series[0])
+
     def __add__(self, other: Nudged | fmpq | int) -> fmpq:
         return _number(self.series + _series(other))
 

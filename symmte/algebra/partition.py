@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from _exact_core.budget import check_time
-from symmte.algebra import packed, trees
+from symmte.algebra import trees
 from symmte.algebra.intervals import Cut, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.packed import Packed
@@ -26,7 +26,7 @@ def partitioned(
     check_time()
     uses = Counter([key for region, _ in pieces for key in region if key not in path])
     if not uses:
-        return unpack(packed.collected(part for _, leaf in pieces for part in leaf.items()))
+        return unpack(Packed.sum(leaf for _, leaf in pieces))
     key = max(uses, key=lambda key: (isinstance(key, Discrete), type(key) is not Form, uses[key]))
     cuts, arcs, covered = _arcs(key, [region for region, _ in pieces])
     paths = [path.with_arc(key, arc) for arc in arcs]

@@ -17,7 +17,8 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
-from symmte.algebra import packed, trees
+from symmte.algebra import trees
+from symmte.algebra.calculus import diverges
 from symmte.algebra.intervals import Cut, Span
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.packed import Packed, Substitution
@@ -27,6 +28,7 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
 from symmte.numbers.constants import Exact
 from symmte.numbers.domains import EXACT, Domain
+from symmte.numbers.signs import sign
 
 MAX_PIECES, MAX_PAIRS = 20_000, 2_000_000
 _MAX_PATTERNS = 16
@@ -76,20 +78,20 @@ class PieceSum:
             groups.setdefault(key, []).append(piece)
             if len(groups) > MAX_PIECES:
                 check_size(len(groups), MAX_PIECES, "or more pieces in one potential", ADVICE)
-        self.names, self.pieces = names, [p for p in map(_merged, groups.values()) if p.leaf]
+        self.names, self.pieces = names, [p for p in map(_merged, groups.values()) if p.leaf.terms]
 
     @classmethod
     def of(cls, tree: Tree, variables: Iterable[Variable]) -> PieceSum:
         """Convert a tree over `variables`."""
         names = tuple(sorted(v.name for v in variables if isinstance(v, Continuous)))
         branches = simplified_branches(tree, with_zeros=False)
-        return cls(names, [Piece(region, packed.pack(leaf, names)) for region, leaf in branches])
+        return cls(names, [Piece(region, Packed.of(leaf, names)) for region, leaf in branches])
 
     def _over(self, names: tuple[str, ...]) -> list[Piece]:
         if names == self.names:
             return self.pieces
         return [
-            Piece(region, packed.renamed(leaf, self.names, names), deltas, spikes)
+            Piece(region, leaf.renamed(self.names, names), deltas, spikes)
             for region, leaf, deltas, spikes in self.pieces
         ]
 
@@ -142,15 +144,15 @@ class PieceSum:
     def totals(self, variables: Iterable[Variable]) -> dict[Spikes, Exact]:
         """Return the mass over all the `variables`, parted by the spikes that multiply it."""
         pieces = self.without_all(variables).pieces
-        return {p.spikes: trees.scalar(packed.unpack(p.leaf, ()), EXACT) for p in pieces}
+        return {p.spikes: trees.scalar(p.leaf.unpacked(()), EXACT) for p in pieces}
 
     @property
     def is_symbolic(self) -> bool:
         """Whether a leaf has a free symbol."""
-        return any(packed.has_symbols(piece.leaf) for piece in self.pieces)
+        return any(piece.leaf.is_symbolic for piece in self.pieces)
 
     def __reduce__(self) -> tuple[object, ...]:
-        pieces = [(p.region, packed.unpack(p.leaf, self.names), *p[2:]) for p in self.pieces]
+        pieces = [(p.region, p.leaf.unpacked(self.names), *p[2:]) for p in self.pieces]
         return _repacked, (self.names, pieces)
 
     def _integrals(self, variable: Continuous) -> Iterator[Piece]:
@@ -173,17 +175,16 @@ class PieceSum:
                     yield _solved(Piece(shadow, on(plane)(leaf), deltas, spikes), variable, pivot)
                 continue
             is_line = len(self.names) == 1
-            primitive = leaf if is_line else packed.antiderivative(leaf, self.names, variable.name)
+            primitive = leaf if is_line else leaf.antiderivative(self.names, variable.name)
             for direction, face, shadow in region.faces(variable):
                 if face is None:
-                    packed.check_decay(leaf, variable.name, direction)
+                    if any(sign(m.rate(variable.name)) != -direction for m in leaf.terms):
+                        raise diverges(variable.name)
                 elif is_line:
-                    jump = Piece(shadow, packed.scaled(leaf, direction), deltas, spikes)
+                    jump = Piece(shadow, leaf.scaled(direction), deltas, spikes)
                     jumps.setdefault(on(face), []).append(jump)
                 else:
-                    yield Piece(
-                        shadow, packed.scaled(on(face)(primitive), direction), deltas, spikes
-                    )
+                    yield Piece(shadow, on(face)(primitive).scaled(direction), deltas, spikes)
         # On a line, neighbouring pieces share most of their terms, and those cancel at the cut.
         for at_cut, pieces in jumps.items():
             for region, leaf, deltas, spikes in PieceSum(self.names, pieces).pieces:
@@ -194,7 +195,7 @@ class PieceSum:
 
         This canonical form is what keeps the work on chains and trees polynomial.
         """
-        if len(self.pieces) == 1 and len(self.pieces[0].leaf) == 1:
+        if len(self.pieces) == 1 and len(self.pieces[0].leaf.terms) == 1:
             return self
         groups: dict[object, list[Piece]] = {}
         for piece in self.pieces:
@@ -205,7 +206,7 @@ class PieceSum:
             key = (forms[0], frozenset(states), piece.spikes) if is_plain else None
             groups.setdefault(key, []).append(piece)
         self.pieces = [
-            Piece(region, packed.compressed(leaf, self.names, domain), deltas, spikes)
+            Piece(region, leaf.compressed(self.names, domain), deltas, spikes)
             for key, group in groups.items()
             for region, leaf, deltas, spikes in (_swept(group) if key else group)
         ]
@@ -213,7 +214,7 @@ class PieceSum:
 
     def to_tree(self, domain: Domain = EXACT) -> Tree:
         """Return the sum as a mixed tree. It must have no deltas."""
-        unpack = partial(packed.unpack, names=self.names, domain=domain)
+        unpack = partial(Packed.unpacked, names=self.names, domain=domain)
         return partitioned(
             [(piece.region, piece.leaf) for piece in self.pieces], unpack, EVERYWHERE
         )
@@ -223,7 +224,7 @@ def _repacked(
     names: tuple[str, ...], pieces: list[tuple[Region, Leaf, Deltas, Spikes]]
 ) -> PieceSum:
     """Undo `PieceSum.__reduce__`. FLINT's polynomials cannot be pickled, and leaves can."""
-    return PieceSum(names, [Piece(r, packed.pack(leaf, names), d, s) for r, leaf, d, s in pieces])
+    return PieceSum(names, [Piece(r, Packed.of(leaf, names), d, s) for r, leaf, d, s in pieces])
 
 
 def integrate_sloped(tree: Split, variable: Continuous, span: Span, domain: Domain) -> Tree:
@@ -231,7 +232,7 @@ def integrate_sloped(tree: Split, variable: Continuous, span: Span, domain: Doma
     parts: list[Leaf | Form] = [*trees.leaves(tree), *tree.forms]
     names = tuple(sorted({name for part in parts for name in part.names}))
     pieces = [
-        Piece(inside, packed.pack(leaf, names))
+        Piece(inside, Packed.of(leaf, names))
         for region, leaf in trees.branches(tree)
         if leaf.terms and (inside := region.intersection(Region({variable: span}))) is not None
     ]
@@ -242,8 +243,7 @@ def _merged(pieces: list[Piece]) -> Piece:
     """Add pieces that differ only in their leaves."""
     if len(pieces) == 1:
         return pieces[0]
-    leaf = packed.collected([part for piece in pieces for part in piece.leaf.items()])
-    return Piece(pieces[0].region, leaf, *pieces[0][2:])
+    return Piece(pieces[0].region, Packed.sum([piece.leaf for piece in pieces]), *pieces[0][2:])
 
 
 def simplified_branches(tree: Tree, with_zeros: bool) -> Iterator[tuple[Region, Leaf]]:
@@ -269,11 +269,11 @@ def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[P
     pairs, terms = [], 0
     for one, others in zip(first, partners, strict=True):
         check_time()
-        length = sum(map(len, one.leaf.values()))
+        length = one.leaf.size
         for other in others:
             if (region := one.region.intersection(other.region)) is not None:
                 pairs.append((region, one, other))
-                terms += length * sum(map(len, other.leaf.values()))
+                terms += length * other.leaf.size
     advice = (
         "Observe more continuous variables, raise budget=, or estimate the answer with "
         "symmte.approx.likelihood_weighting (--method likelihood-weighting)."
@@ -281,24 +281,24 @@ def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[P
     check_size(terms, limit, "products of terms in one step", advice)
     for region, one, other in pairs:
         spikes = tuple(sorted(one.spikes + other.spikes)) if other.spikes else one.spikes
-        yield Piece(region, packed.product(one.leaf, other.leaf), one.deltas | other.deltas, spikes)
+        yield Piece(region, one.leaf * other.leaf, one.deltas | other.deltas, spikes)
 
 
 def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
     """Use up the delta `pivot` to remove a variable from the others, with the Jacobians."""
-    jacobian, deltas = fmpq(pivot.coefficients[variable]), []
+    jacobian, deltas = fmpq(pivot.coefficient(variable)), []
     for form in piece.deltas:
         moved, scale, _ = rewritten(form, pivot, variable)
         if moved is not None:
             jacobian *= scale
             deltas.append(moved)
-    leaf = packed.scaled(piece.leaf, 1 / abs(jacobian))
+    leaf = piece.leaf.scaled(1 / abs(jacobian))
     return Piece(piece.region, leaf, frozenset(deltas), piece.spikes)
 
 
 def _summed(piece: Piece, variable: Discrete) -> Piece:
     if variable not in piece.region:
-        return piece._replace(leaf=packed.scaled(piece.leaf, len(variable.states)))
+        return piece._replace(leaf=piece.leaf.scaled(len(variable.states)))
     return piece._replace(
         region=Region([item for item in piece.region.items() if item[0] != variable])
     )
@@ -327,14 +327,13 @@ def _swept(pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         low, high = piece.region.span(form)
         changes.setdefault(low, []).append(piece.leaf)
-        changes.setdefault(high, []).append(packed.scaled(piece.leaf, -1))
-    result, leaf, start = [], Packed(), form.span.low
+        changes.setdefault(high, []).append(piece.leaf.scaled(-1))
+    result, leaf, start = [], Packed({}), form.span.low
     for end in sorted(changes):
         check_time()
-        change = packed.collected(part for each in changes[end] for part in each.items())
-        if change:
-            if leaf:
+        if (change := Packed.sum(changes[end])).terms:
+            if leaf.terms:
                 region = pieces[0].region.with_arc(form, Span(start, end))
                 result.append(Piece(region, leaf, spikes=pieces[0].spikes))
-            leaf, start = packed.collected([*leaf.items(), *change.items()]), end
+            leaf, start = leaf + change, end
     return result

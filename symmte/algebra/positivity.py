@@ -233,7 +233,7 @@ class _Search:
 def _without_common_exponentials(leaf: Leaf) -> Leaf:
     """Divide by each exp(b z) that all terms share. That keeps the sign, and may remove z."""
     for name in leaf.names:
-        rate, *others = (monomial.separate(name)[1] for monomial in leaf.terms)
+        rate, *others = (monomial.rate(name) for monomial in leaf.terms)
         if rate != 0 and all(other == rate for other in others):
             leaf *= Leaf({Monomial.of(name, 0, -rate): ONE})
     return leaf

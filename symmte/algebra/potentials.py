@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
+from _exact_core.aliases import Name
 from symmte.algebra import trees
 from symmte.algebra.intervals import Cut
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Form, Variable
+from symmte.algebra.variables import Continuous, Form, Variable
 from symmte.numbers.constants import Deferred, Exact, Value, is_symbolic, size_of
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.reach import LeftOut, atoms_in
@@ -68,39 +70,39 @@ class Potential:
     its sloped cuts.
     """
 
-    sloped: frozenset[str] = frozenset()
+    head: Variable | None = None
+    mentioned: frozenset[str] = frozenset()
+    cuts: Mapping[str, set[Cut]] = MappingProxyType({})
+    sloped: frozenset[Name] = frozenset()
+    complexity: float = 0
 
     def __init__(self, tree: Tree, variables: tuple[Variable, ...], normalized: bool = False):
         """The last of `variables` is kept in any case, and is the head if `normalized`."""
-        self._tree = tree
-        self.mentioned: set[str] = set()
-        self.cuts: dict[str, set[Cut]] = {}
+        mentioned, sloped, cuts = set[str](), set[str](), dict[str, set[Cut]]()
         for node in trees.nodes(tree):
             if not isinstance(node, Split):
-                self.mentioned |= node.names
+                mentioned |= node.names
             elif isinstance(node.variable, Form):
-                self.sloped |= node.variable.names
-            elif node.cuts:
-                self.cuts.setdefault(node.variable.name, set()).update(node.cuts)
-        used = (
-            self.mentioned | self.sloped | (tree.split_names if isinstance(tree, Split) else set())
-        )
+                sloped |= node.variable.names
+            elif isinstance(node.variable, Continuous):
+                cuts.setdefault(node.variable.name, set()).update(node.cuts)
+        self.tree, self.cuts, self.complexity = tree, cuts, tree_complexity(tree)
+        self.mentioned, self.sloped = frozenset(mentioned), frozenset(sloped)
+        used = {*mentioned, *sloped, *(tree.split_names if isinstance(tree, Split) else ())}
         self.variables = (*(v for v in variables[:-1] if v.name in used), variables[-1])
         self.head = variables[-1] if normalized else None
-        self.complexity = tree_complexity(tree)
-        self.cache: dict[Hashable, Leaf] = {}  # integrals of its leaves, kept from query to query
 
-    @property
-    def tree(self) -> Tree:
-        """The potential as a mixed tree."""
-        return self._tree
+    @cached_property
+    def cache(self) -> dict[Hashable, Leaf]:
+        """Integrals of its leaves, which are kept from query to query."""
+        return {}
 
     @property
     def is_sloped(self) -> bool:
         """Whether it has a sloped cut, or is deterministic, so that no table can hold it."""
         return bool(self.sloped)
 
-    @property
+    @cached_property
     def written(self) -> Tree:
         """The tree before any repair, whose coefficients are simpler."""
         return self.tree

@@ -70,7 +70,7 @@ class Region(dict[Variable, Arc]):
 
     def span(self, form: Continuous) -> Span:
         """Return the interval that the region gives to a variable or a form."""
-        return cast(Span, self.get(form, form.span))
+        return self.get(form, form.span)  # type: ignore[return-value]
 
     def plane(self, form: Continuous) -> Plane:
         """Return the plane of a form to which the region gives a single value."""
@@ -179,7 +179,7 @@ class Region(dict[Variable, Arc]):
             for form, side in shadow._parted(variable)[0].items():
                 slopes, _ = Plane(form, ZERO).solved(variable)
                 offset = sum((slope * place[name] for name, slope in slopes.items()), ZERO)
-                span = span.intersect(side.mapped(ONE / form.coefficients[variable], offset))
+                span = span.intersect(side.mapped(ONE / form.coefficient(variable), offset))
             place[variable.name] = span.inner_point()
         return place
 
@@ -250,7 +250,7 @@ class Region(dict[Variable, Arc]):
             return
         unbounded = {1, -1}
         for form, span in sides.items():
-            rises = 1 if form.coefficients[variable] > 0 else -1
+            rises = 1 if form.coefficient(variable) > 0 else -1
             for direction, end in ((-rises, span.low), (rises, span.high)):
                 if end.is_finite:
                     unbounded.discard(direction)
@@ -283,7 +283,7 @@ def rewritten(
 ) -> tuple[Continuous | None, fmpq, fmpq]:
     """Return h, s and r such that form = s · h + r · pivot, where the form h lacks `variable`."""
     coefficients = {each: fmpq(c) for each, c in form.terms}
-    ratio = coefficients.get(variable, ZERO) / pivot.coefficients[variable]
+    ratio = fmpq(form.coefficient(variable)) / pivot.coefficient(variable)
     for each, c in pivot.terms:
         coefficients[each] = coefficients.get(each, ZERO) - ratio * c
     return *linear_form(coefficients), ratio

@@ -63,12 +63,12 @@ class Root(Atom):
 def roots(leaf: Leaf, name: str, span: Span) -> Iterator[Exact]:
     """Yield in order the roots in `span` with its ends. A leaf that is all zero yields none."""
     leaf = Leaf({m: c for m, c in leaf.terms.items() if not is_zero(c)})
-    rates = [monomial.separate(name)[1] for monomial in leaf.terms]
+    rates = [monomial.rate(name) for monomial in leaf.terms]
     if rates and all(rate != 0 for rate in rates):  # a common exponential has no roots
         leaf *= Leaf({Monomial.of(name, 0, -rates[0]): ONE})
     if not leaf.names:
         return
-    if all(type(c) is fmpq and m.separate(name)[1] == 0 for m, c in leaf.terms.items()):
+    if all(type(c) is fmpq and m.rate(name) == 0 for m, c in leaf.terms.items()):
         yield from _polynomial_roots(leaf, name, span)
         return
     last = None

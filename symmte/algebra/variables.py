@@ -144,10 +144,12 @@ class Continuous(Variable):
         """The variable as a linear form: each variable of the form, with its coefficient."""
         return ((self, 1),)
 
-    @property
-    def coefficients(self) -> dict[Continuous, int]:
-        """The same as `terms`, as a dict."""
-        return dict(self.terms)
+    def coefficient(self, variable: Variable) -> int:
+        """Return the coefficient that a variable has among the `terms`, which may be 0."""
+        for own, coefficient in self.terms:
+            if own.name == variable.name:
+                return coefficient
+        return 0
 
     def _key(self) -> tuple[object, ...]:
         return self.name, self.span

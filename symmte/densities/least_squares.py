@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 from numpy.polynomial import legendre
 
+from symmte.algebra.enclosures import bernstein
 from symmte.densities.originals import Original
 from symmte.model.fitted_pieces import (
     STEP,
@@ -193,8 +194,7 @@ def _is_below_one(piece: FittedPiece) -> bool:
 
 def _has_positive_hull(shape: fmpq_poly, low: fmpq, high: fmpq, depth: int) -> bool:
     """Tell whether no Bernstein coefficient is negative, on an interval or else on its halves."""
-    on_unit = shape(fmpq_poly([low, high - low])).coeffs()
-    if all(c >= 0 for c in fmpq_poly(on_unit[::-1])(fmpq_poly([1, 1])).coeffs()):
+    if all(c >= 0 for c in bernstein(shape, low, high, shape.degree())):
         return True
     halves = (low, (low + high) / 2), ((low + high) / 2, high)
     return depth > 0 and all(_has_positive_hull(shape, *half, depth - 1) for half in halves)

@@ -19,7 +19,8 @@ from symmte.algebra.potentials import SYMBOLIC
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.conditionals import Conditional
-from symmte.model.validation import is_within, map_rows, mass_of
+from symmte.model.masses import mass_of
+from symmte.model.validation import is_within, map_rows
 from symmte.network import Network
 from symmte.numbers.constants import ONE, Exact
 from symmte.numbers.signs import decimal

@@ -17,8 +17,9 @@ from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Potential, clear_denominators
 from symmte.algebra.trees import Point, Region, Tree
 from symmte.algebra.variables import Discrete, Variable
-from symmte.model.sloped_checks import split_by_mass
-from symmte.model.validation import Dip, NegativeError, Row, Slack, map_rows
+from symmte.model.masses import split_by_mass
+from symmte.model.negativity import NegativeError
+from symmte.model.validation import Dip, Row, Slack, map_rows
 from symmte.numbers.domains import EXACT
 
 MAX_PARENTS = 31  # numpy iterates over at most 32 axes
@@ -66,7 +67,7 @@ class Conditional(Potential):
 
         if trees.is_sloped(tree):
             tree = map_rows(tree, variable, lambda row, at: split_by_mass(row, variable, at))
-        self._written = map_rows(tree, variable, collect)
+        self.written = map_rows(tree, variable, collect)
         problems.raise_if_any()
         try:
             normalized = self._repair(rows)
@@ -75,15 +76,15 @@ class Conditional(Potential):
             if not (rules.stored and (varies or isinstance(error, NegativeError))):
                 raise
             self.fault = str(error)
-            super().__init__(self._written, family)
+            super().__init__(self.written, family)
             return
         self.adjustment = largest(row.adjustment for row in rows)
         self.dip = max(filter(None, (row.dip for row in rows)), default=None)
         repaired = (row.tree for row in rows)
-        tree = map_rows(self._written, variable, lambda row, region: next(repaired))
+        tree = map_rows(self.written, variable, lambda row, region: next(repaired))
         if self.dip and self.dip.mass > float(TOLERANCE):
             # Only the rounding of its file excused this, so it must be saved as repaired.
-            self._written = tree
+            self.written = tree
         super().__init__(tree, family, normalized)
 
     def _repair(self, rows: Sequence[Row]) -> bool:
@@ -98,18 +99,13 @@ class Conditional(Potential):
         _for_each(rows, lambda row: row.rescale(normalize))
         return True
 
-    @property
-    def written(self) -> Tree:
-        return self._written
-
     def at(self, points: Mapping[Variable, Point]) -> Conditional:
         """Return the conditional for fixed values of some continuous parents."""
         result = copy.copy(self)
-        vars(result).pop("left_out", None)
-        result.sloped = frozenset()
+        for cached in ("cache", "left_out", "written"):
+            vars(result).pop(cached, None)
         tree = trees.observe(self.tree, points, EXACT)
         Potential.__init__(result, tree, (*self.parents, self.variable), self.head is not None)
-        result._written = tree
         return result
 
 
@@ -141,15 +137,10 @@ class ConditionalTable(Conditional):
             raise ModelError(f"{variable.name} has more than {MAX_PARENTS} parents.")
         self.variable, self.parents, self.rows = variable, tuple(parents), rows
         self.variables, self.head = (*parents, variable), variable
-        self.mentioned, self.cuts, self.complexity, self.cache = set(), {}, 0, {}
         entries = np.array([entry for row in rows for entry in row], dtype=object)
         shape = [len(member.states) for member in (*parents, variable)]
         self.numerators, self.denominator = clear_denominators(entries.reshape(shape))
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> Tree:  # type: ignore[override]
         return trees.from_table(self.variables, (entry for row in self.rows for entry in row))
-
-    @property
-    def written(self) -> Tree:
-        return self.tree

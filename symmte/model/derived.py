@@ -1,4 +1,4 @@
-"""Conditionals made from others: by an intervention, or by giving parameters their values."""
+"""What is done with whole conditionals: interventions, values for parameters, and comparisons."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.model.builder import make_conditional
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
+from symmte.model.mixed_tree import MixedTree
 from symmte.model.ranges import keeping_tails
 from symmte.numbers.constants import ONE, ZERO, Exact
 
@@ -57,3 +58,20 @@ def with_parameters(conditional: Conditional, values: Mapping[str, Exact]) -> Co
     normalize = conditional.rules.normalize and not is_weights
     variable, parents = conditional.variable, conditional.parents
     return make_conditional(variable, parents, tree, normalize, weights=is_weights)
+
+
+def as_mixed_tree(conditional: Conditional) -> MixedTree:
+    """Return a conditional as the function of its family that users see."""
+    return MixedTree(conditional.tree, (*conditional.parents, conditional.variable))
+
+
+def are_equal(first: Conditional, second: Conditional) -> bool:
+    """Decide whether two conditionals of one variable are the same function."""
+    match first, second:
+        case ConditionalTable(), ConditionalTable() if first.parents == second.parents:
+            return list(map(tuple, first.rows)) == list(map(tuple, second.rows))
+        case Deterministic(), Deterministic():
+            return first.expression == second.expression
+        case (Deterministic(), _) | (_, Deterministic()):
+            return False
+    return as_mixed_tree(first) == as_mixed_tree(second)

@@ -89,13 +89,10 @@ class Deterministic(Conditional):
         self.variable, self.parents, self.expression = variable, tuple(parents), expression
         self.variables = (*(scope[name] for name in names_in(expression)), variable)
         self.head, self.sloped = variable, frozenset([variable.name])
-        self.mentioned, self.cuts, self.complexity, self.cache = set(), {}, 0, {}
 
     @property
-    def tree(self) -> Tree:
+    def tree(self) -> Tree:  # type: ignore[override]
         raise QueryError(
             f"{self.variable.name} is deterministic: it equals {self.expression}. It has no "
             "conditional density."
         )
-
-    written = tree

@@ -26,8 +26,8 @@ from symmte.algebra.potentials import Potential
 from symmte.algebra.regions import Region
 from symmte.algebra.trees import Point, Split, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, is_sympy, to_exact
+from symmte.model.negativity import refuse_negative
 from symmte.model.problem import Event, Findings
-from symmte.model.validation import refuse_negative
 from symmte.model.values import (
     ScopedTree,
     is_condition,

@@ -35,13 +35,12 @@ class Event(Potential):
     """The indicator of a condition that is sloped, or that joins too many variables for a table."""
 
     def __init__(self, condition: Condition, scope: Mapping[Name, Variable]) -> None:
-        self.condition, self.head = condition, None
+        self.condition = condition
         self.variables = tuple([scope[name] for name in names_in(condition)])
-        self.mentioned, self.cuts, self.complexity, self.cache = set(), {}, 0, {}
         self.sloped = frozenset([variable.name for variable in self.variables])
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> Tree:  # type: ignore[override]
         return truth_tree(self.condition, {variable.name: variable for variable in self.variables})
 
 

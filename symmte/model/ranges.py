@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from flint import fmpq
-
 from _exact_core.errors import ModelError
 from symmte.algebra import trees
-from symmte.algebra.intervals import span_of_sum, spans
+from symmte.algebra.conditions import tidied
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Continuous, Form, Variable
+from symmte.algebra.variables import Continuous, Variable
 from symmte.model.proved import CUT_SHORT, cut_off, is_density_of, is_fitted_probability
-from symmte.numbers.constants import ZERO, Atom, Value
+from symmte.numbers.constants import ONE, ZERO, Atom, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.reach import LeftOut, atoms_in, separated
 from symmte.paper import operations
@@ -84,23 +82,8 @@ def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
             if len(pairs) > 1 and is_density_of(trees.restrict(tree, before, shared), before.name):
                 raise ModelError(CUT_SHORT.format(name=after.name, span=after.span))
             tree = cut_off(tree, before, shared)
-    tree = _renamed(tree, {new.name: new for _, new in pairs})
     for before, after in pairs:
-        if (shared := before.span.intersect(after.span)) != after.span:
-            tree = trees.padded(tree, after, shared, ZERO_LEAF)
-    return tree
-
-
-def _renamed(tree: Tree, renamed: Mapping[str, Continuous]) -> Tree:
-    """Put the new variables in each split, and drop the sloped arcs that they cannot reach."""
-    if isinstance(tree, Leaf):
-        return tree
-    children = [_renamed(child, renamed) for child in tree.children]
-    if not isinstance(tree.variable, Form):
-        return Split(renamed.get(tree.variable.name, tree.variable), children, tree.cuts)
-    form = Form(tuple((renamed[v.name], c) for v, c in tree.variable.terms))
-    values = span_of_sum((variable.span, fmpq(c)) for variable, c in form.terms)
-    kept = [i for i, span in enumerate(spans(tree.cuts)) if not span.intersect(values).is_empty]
-    kept = kept or [0]
-    cuts = [tree.cuts[0], *tree.cuts[kept[0] + 1 : kept[-1] + 1], tree.cuts[-1]]
-    return trees.split(form, children[kept[0] : kept[-1] + 1], cuts)
+        if before != after:
+            within = Split(before, [tree], tuple(before.span.intersect(after.span)))
+            tree = trees.with_cuts_moved(within, before, {after: ONE}, ZERO)
+    return tidied(tree)  # which drops the sloped pieces that the new ranges cannot reach

@@ -6,7 +6,6 @@ error. "Checks" in docs/symmte.md lists the rules.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -14,31 +13,28 @@ from typing import NamedTuple, TypeAlias
 from flint import fmpq
 
 from _exact_core.errors import ModelError, QueryError
-from _exact_core.rationals import rounded_decimal
 from _exact_core.rows import TOLERANCE, Adjustment, wrong_mass
 from symmte.algebra import trees
-from symmte.algebra.intervals import spans
-from symmte.algebra.leaves import UNIT, ZERO_LEAF, Leaf
-from symmte.algebra.positivity import UnprovedError, is_plainly_positive, negative_spans
+from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.potentials import SYMBOLIC, tree_complexity
 from symmte.algebra.regions import EVERYWHERE, Place, Region
 from symmte.algebra.trees import Split, Tree
-from symmte.algebra.variables import Continuous, Form, Variable
+from symmte.algebra.variables import Continuous, Variable
 from symmte.model import varying_mass
-from symmte.model.proved import ProvedLeaf, is_proved_density
-from symmte.model.sloped_checks import along, masses, negative_place_in
-from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
-from symmte.numbers.domains import EXACT, Domain, ball
+from symmte.model.masses import mass_of
+from symmte.model.negativity import (
+    FLOAT_HINT,
+    NegativeError,
+    clipped_leaf,
+    describe_place,
+    find_negative,
+    refuse_negative,
+)
+from symmte.numbers.constants import ONE, Exact, is_symbolic
+from symmte.numbers.domains import EXACT, ball
 from symmte.numbers.signs import decimal, is_surely_zero, sign, to_float
-from symmte.paper import operations
 
 Slack: TypeAlias = Callable[[Tree], fmpq]  # how far a file's rounding can have moved a row's mass
-
-_FLOAT_HINT = " (arithmetic on floats rounds, so use sympy's Rational('0.1'), exp and sqrt)"
-
-
-class NegativeError(ModelError):
-    """A density, a probability or a likelihood is negative, or cannot be proved not to be."""
 
 
 class Dip(NamedTuple):
@@ -108,7 +104,7 @@ class Row:
         refusal = NegativeError(f"{description}. It cannot be negative.")
         if not self._is_density or isinstance(mass, Leaf) or is_symbolic(mass) or sign(mass) <= 0:
             raise refusal
-        clipped = trees.map_branches(self.tree, partial(_clipped, self.own), self._whole)
+        clipped = trees.map_branches(self.tree, partial(clipped_leaf, self.own), self._whole)
         whole = mass_of(clipped, self.own, self.region)
         still_negative = find_negative(clipped, self.variables, self.region, self.name)
         if isinstance(whole, Leaf) or still_negative:
@@ -169,8 +165,8 @@ def _mass_at(mass: Leaf, parents: Region, place: Place | None) -> str:
     """Word the value of a mass at a place, which by default is where it is furthest from 1."""
     place = varying_mass.widest_gap(mass, parents)[1] if place is None else place
     value = mass.evaluate(place, EXACT)
-    digits, hint = (20, _FLOAT_HINT) if abs(to_float(value - 1)) < 1e-6 else (6, "")
-    return f"{decimal(value, digits)} at {_describe(EVERYWHERE, place)}{hint}"
+    digits, hint = (20, FLOAT_HINT) if abs(to_float(value - 1)) < 1e-6 else (6, "")
+    return f"{decimal(value, digits)} at {describe_place(EVERYWHERE, place)}{hint}"
 
 
 def map_rows(
@@ -193,89 +189,6 @@ def map_rows(
     )
 
 
-def mass_of(row: Tree, variables: Sequence[Variable], region: Region = EVERYWHERE) -> Exact | Leaf:
-    """Return the mass of a row over `variables`: a leaf if it varies with another variable.
-
-    With sloped cuts, it must have one formula on the `region` of the parents. See `split_by_mass`.
-    """
-    if is_proved_density(row, variables):
-        return ONE
-    own = {variable.name for variable in variables}
-    complexity = tree_complexity(row)
-    is_alone = not trees.is_sloped(row) and all(leaf.names <= own for leaf in trees.leaves(row))
-    if 0 < complexity < SYMBOLIC and is_alone:
-        mass = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
-        ball(mass)  # a divergent integral is found now
-        return mass
-    remainder = masses(row, variables, region)[1][0]
-    if remainder.names:
-        return remainder
-    mass = remainder.terms.get(UNIT, ZERO)
-    if is_symbolic(mass):
-        from symmte.symbolic.numbers import constant_value
-
-        return mass if (value := constant_value(mass)) is None else value
-    return mass
-
-
-def _total(row: Tree, variables: Sequence[Variable], domain: Domain) -> Value:
-    return operations.total(trees.convert(row, domain), variables, domain)
-
-
 def is_within(number: Exact, gap: fmpq) -> bool:
     """Tell whether `number` is at most `gap` away from 0."""
     return abs(ball(number)) < gap or sign(number - gap) <= 0 <= sign(number + gap)
-
-
-def refuse_negative(tree: Tree, variables: Sequence[Variable], region: Region, name: str) -> None:
-    """Raise NegativeError, with a point, if a tree is negative anywhere in `region`."""
-    if description := find_negative(tree, variables, region, name):
-        raise NegativeError(f"{description}. It cannot be negative.")
-
-
-def find_negative(
-    tree: Tree, variables: Sequence[Variable], region: Region, name: str
-) -> str | None:
-    """Describe a point of `region` where a tree is negative, or prove that there is none.
-
-    Leaves with parameters are passed over. They are checked when the parameters get values.
-    """
-    for where, leaf in trees.branches(tree, Region(Region.of(variables) | region)):
-        if isinstance(leaf, ProvedLeaf):
-            continue
-        box = where.box(leaf.names)
-        if is_plainly_positive(leaf, box) or tree_complexity(leaf) == SYMBOLIC:
-            continue
-        try:
-            place = negative_place_in(leaf, where)
-        except UnprovedError as error:
-            raise NegativeError(
-                f"{name} cannot be proved to be nowhere negative. {error} "
-                "If it only touches zero there, add a small positive constant."
-            ) from None
-        if place is not None:
-            at = _describe(Region({v: arc for v, arc in where.items() if v not in region}), place)
-            value = to_float(leaf.evaluate(place, EXACT))
-            hint = _FLOAT_HINT if abs(value) < 1e-14 else ""
-            return f"{name} is {value:.6g}{at and ' at '}{at}{hint}"
-    return None
-
-
-def _clipped(own: Sequence[Variable], region: Region, leaf: Leaf) -> Tree:
-    """Set a leaf in one variable or form to 0, on rational pieces around its negative parts."""
-    for variable, (form, span) in itertools.product(own, region.sides.items()):
-        if not (isinstance(variable, Continuous) and form.involves(variable)):
-            continue
-        if (curve := along(leaf, form, variable)).names <= {form.name}:
-            negative = negative_spans(curve, form.name, span)
-            cuts = sorted({*span, *(end for part in negative for end in part)})
-            is_kept = [all(s.intersect(part).is_empty for part in negative) for s in spans(cuts)]
-            return trees.split(form, [leaf if kept else ZERO_LEAF for kept in is_kept], cuts)
-    return leaf
-
-
-def _describe(region: Region, place: Place) -> str:
-    """Word a point of `region` that has the coordinates in `place`."""
-    inner = {v.name: s.inner_point() for v, s in region.sides.items() if not isinstance(v, Form)}
-    values = [f"{name}={rounded_decimal(value, 8)}" for name, value in (inner | place).items()]
-    return ", ".join([*values, str(region.states)] if region.states else values)

@@ -15,10 +15,10 @@ from symmte.algebra.positivity import UnprovedError, negative_place
 from symmte.algebra.regions import Box, Place, Region
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Discrete, Variable
-from symmte.model.sloped_checks import negative_place_in
+from symmte.model.negativity import negative_place_in
 from symmte.numbers.constants import is_symbolic
 from symmte.numbers.domains import EXACT
-from symmte.numbers.signs import is_surely_zero, possibly_largest, to_float
+from symmte.numbers.signs import possibly_largest, to_float
 
 _MAX_QUOTIENT_TERMS = 200
 _MAX_DEPTH = 40
@@ -66,8 +66,7 @@ def _divided(leaf: Leaf, divisor: Leaf) -> Leaf:
 
     lead, result = max(divisor.terms, key=rank), ZERO_LEAF
     for _ in range(_MAX_QUOTIENT_TERMS):
-        leaf = Leaf({m: value for m, value in leaf.terms.items() if not is_surely_zero(value)})
-        if not leaf.terms:
+        if not (leaf := leaf.without_zeros()).terms:
             return result
         top = max(leaf.terms, key=rank)
         step = top * lead.reciprocal()

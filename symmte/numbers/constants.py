@@ -6,7 +6,7 @@ rational or a `Constant`: a node of a shared graph of operations, evaluated on d
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from flint import arb, fmpq, fmpz
@@ -96,15 +96,14 @@ class Constant:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Pickle would recurse once for each level of the graph, so store it as a flat list.
-        positions: dict[int, int] = {}
-        steps: list[_Step] = []
-        for node in in_order(self, lambda node: id(node) in positions):
-            positions[id(node)] = len(steps)
-            if type(node) is Constant:
-                links = [positions[id(a)] if isinstance(a, Constant) else a for a in node.arguments]
-                steps.append((node.operation, *links))
-            else:
-                steps.append(node)
+        nodes = nodes_of([self])
+        positions = {id(node): position for position, node in enumerate(nodes)}
+        steps: list[_Step] = [
+            (node.operation, *[positions.get(id(each), each) for each in node.arguments])
+            if type(node) is Constant
+            else node
+            for node in nodes
+        ]
         return _rebuild, (steps,)
 
 
@@ -168,6 +167,16 @@ def in_order(root: Constant, done: Callable[[Constant], bool]) -> Iterator[Const
             pending += waiting
         else:
             yield pending.pop()
+
+
+def nodes_of(numbers: Iterable[Exact]) -> list[Constant]:
+    """List the nodes that some numbers are made from, each once and after its arguments."""
+    seen: dict[int, Constant] = {}
+    for number in numbers:
+        if isinstance(number, Constant):
+            for node in in_order(number, lambda node: id(node) in seen):
+                seen[id(node)] = node
+    return list(seen.values())
 
 
 def is_symbolic(value: Exact) -> bool:

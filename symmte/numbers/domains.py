@@ -18,7 +18,7 @@ from flint import arb, ctx, fmpq
 
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, QueryError
-from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, V, Value, in_order
+from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, V, Value, in_order, nodes_of
 
 START_PRECISION = 128
 _FLOAT_PRECISIONS = [START_PRECISION * 4**k for k in range(6)]
@@ -168,6 +168,16 @@ def balls(precision: int) -> Balls:
 
 
 BALLS = balls(START_PRECISION)
+
+
+def rebuilt(number: Exact, replace: Callable[[Constant], Exact]) -> Exact:
+    """Repeat the operations that made a number, on `replace(node)` for each node that has none."""
+    made: dict[int, Exact] = {}
+    for node in nodes_of([number]):
+        check_time()
+        arguments = [made.get(id(each), each) for each in node.arguments]
+        made[id(node)] = node.compute(EXACT, *arguments) if arguments else replace(node)
+    return made.get(id(number), number)
 
 
 def ball(number: Exact, domain: Balls = BALLS) -> arb:

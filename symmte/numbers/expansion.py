@@ -38,23 +38,26 @@ class Ratio(NamedTuple):
 
 
 class Interpreter(Evaluator[V]):
-    """An evaluator for one use. Its values are large, so the nodes keep none."""
+    """An evaluator for one use. Its values are large, so they are not stored in the nodes.
 
-    def __init__(self) -> None:
+    If it `keeps_numbers`, it looks only into the parts that have symbols.
+    """
+
+    def __init__(self, keeps_numbers: bool) -> None:
+        self._keeps_numbers = keeps_numbers
         self._values: dict[int, tuple[Constant, V]] = {}
 
-    def is_whole(self, node: Constant) -> bool:
-        """Tell whether to take `node` as a coefficient, without looking inside it."""
-        return False
+    def _is_whole(self, node: Constant) -> bool:
+        return self._keeps_numbers and not node.symbolic
 
     def admit(self, node: Constant) -> None:
         """Refuse a node that there is no time for."""
         check_time()
 
     def convert(self, number: Exact) -> V:
-        if not isinstance(number, Constant) or self.is_whole(number):
+        if not isinstance(number, Constant) or self._is_whole(number):
             return self.rational(number)
-        for node in in_order(number, lambda node: id(node) in self._values or self.is_whole(node)):
+        for node in in_order(number, lambda node: id(node) in self._values or self._is_whole(node)):
             self.admit(node)
             self._values[id(node)] = node, node.compute(self, *map(self.convert, node.arguments))
         return self._values[id(number)][1]
@@ -67,8 +70,8 @@ class HasAtomsError(Exception):
 class Expansion(Interpreter[Ratio]):
     """Evaluates a number to a `Ratio`, and refuses to do more than `max_work` steps."""
 
-    def __init__(self, max_work: int = MAX_WORK) -> None:
-        super().__init__()
+    def __init__(self, max_work: int = MAX_WORK, keeps_numbers: bool = False) -> None:
+        super().__init__(keeps_numbers)
         self._work, self._max_work = 0, max_work
 
     def admit(self, node: Constant) -> None:

@@ -7,7 +7,7 @@ import io
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from flint import fmpq
@@ -43,6 +43,10 @@ def _digest(*parts: bytes) -> bytes:
     return hashlib.sha256(b"".join(parts)).digest()
 
 
+def _of_operation(name: bytes, *arguments: bytes) -> bytes:
+    return _digest(name, *sorted(arguments))  # those with two arguments are commutative
+
+
 class _Fingerprints(Evaluator[bytes]):
     """Evaluates each node to a hash of its operation and its arguments."""
 
@@ -55,20 +59,10 @@ class _Fingerprints(Evaluator[bytes]):
     def run(self, recipe: Callable[[Domain], Value]) -> bytes:
         return _of_objects(recipe)
 
-    def add(self, first: bytes, second: bytes) -> bytes:
-        return _digest(b"add", *sorted((first, second)))
-
-    def multiply(self, first: bytes, second: bytes) -> bytes:
-        return _digest(b"multiply", *sorted((first, second)))
-
-    def invert(self, value: bytes) -> bytes:
-        return _digest(b"invert", value)
-
-    def exp(self, value: bytes) -> bytes:
-        return _digest(b"exp", value)
-
-    def log(self, value: bytes) -> bytes:
-        return _digest(b"log", value)
+    add, multiply, invert, exp, log = (
+        staticmethod(partial(_of_operation, name))
+        for name in (b"add", b"multiply", b"invert", b"exp", b"log")
+    )
 
 
 class _Unfolded(_Fingerprints):

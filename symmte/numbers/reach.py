@@ -16,8 +16,16 @@ from typing import NamedTuple, TypeVar
 from flint import fmpq
 
 from _exact_core.errors import ModelError, QueryError
-from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, V, in_order, is_symbolic
-from symmte.numbers.domains import BALLS, EXACT, START_PRECISION, Balls, Evaluator, ball, balls
+from symmte.numbers.constants import ONE, ZERO, Atom, Constant, Exact, V, is_symbolic, nodes_of
+from symmte.numbers.domains import (
+    BALLS,
+    START_PRECISION,
+    Balls,
+    Evaluator,
+    ball,
+    balls,
+    rebuilt,
+)
 
 A = TypeVar("A", bound=Atom)
 
@@ -60,12 +68,7 @@ with_tails = functools.cache(_WithTails)
 
 def atoms_in(numbers: Iterable[Exact], kind: type[A]) -> list[A]:
     """Return every atom of one kind that some of the numbers are made from."""
-    seen: dict[int, Constant] = {}
-    for number in numbers:
-        if isinstance(number, Constant):
-            for node in in_order(number, lambda node: id(node) in seen):
-                seen[id(node)] = node
-    return [node for node in seen.values() if isinstance(node, kind)]
+    return [node for node in nodes_of(numbers) if isinstance(node, kind)]
 
 
 def separated(number: Exact) -> tuple[Exact, LeftOut, Exact] | None:
@@ -74,12 +77,7 @@ def separated(number: Exact) -> tuple[Exact, LeftOut, Exact] | None:
         return None
 
     def given(value: fmpq) -> Exact:
-        known: dict[int, Exact] = {}
-        for node in in_order(number, lambda node: id(node) in known):
-            arguments = [known.get(id(argument), argument) for argument in node.arguments]
-            plain = value if isinstance(node, LeftOut) else node
-            known[id(node)] = node.compute(EXACT, *arguments) if arguments else plain
-        return known[id(number)]
+        return rebuilt(number, lambda node: value if isinstance(node, LeftOut) else node)
 
     without = given(ZERO)
     return without, min(found, key=lambda each: each.allowance), given(ONE) - without

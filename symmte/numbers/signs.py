@@ -36,14 +36,11 @@ class UndecidedError(BudgetExceededError):
 
 
 def _expanded_within(number: Constant, max_work: int) -> Exact:
+    """Multiply a number out, or return it as it is if that takes too much work."""
     with suppress(BudgetExceededError):
         return expanded(number, max_work)
     check_time()
     return number
-
-
-def _proved_zero(number: Constant, max_work: int) -> bool:
-    return bool(_expanded_within(number, max_work) == 0)
 
 
 def _enclosures(number: Exact, bits: int) -> Iterator[arb]:
@@ -187,15 +184,10 @@ def as_rational(number: Constant) -> fmpq | None:
         return None
     if not value.is_finite() or (guess := rational_candidate(value)) is None:
         return None
-    return guess if _is_plainly_zero(number - guess) else None
-
-
-def _is_plainly_zero(number: Exact) -> bool:
-    """Tell whether a short proof shows that `number` is zero. False proves nothing."""
-    value = ball(number, balls(4 * START_PRECISION))
-    if value == 0 or not (isinstance(number, Constant) and value.contains(0)):
-        return bool(value == 0)
-    return _proved_zero(number, _UNASKED_WORK)
+    gap = number - guess
+    if (value := ball(gap, balls(4 * START_PRECISION))) != 0:
+        return None
+    return guess if value == 0 or _expanded_within(gap, _UNASKED_WORK) == 0 else None
 
 
 def decimal(number: Exact, digits: int) -> str:
@@ -224,7 +216,7 @@ def decimal(number: Exact, digits: int) -> str:
             return text if low == high == 0 else _padded(text, digits, shift)
         # Only a number exactly halfway between two roundings would go on for ever.
         halfway = simplest_between(low, high)
-        if not shift and _proved_zero(number - halfway, MAX_WORK):
+        if not shift and _expanded_within(number - halfway, MAX_WORK) == 0:
             return _padded(rounded_decimal(halfway, digits), digits)
 
 

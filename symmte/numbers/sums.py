@@ -1,7 +1,8 @@
 """Sums of terms c · Π zⱼ^kⱼ · exp(bⱼ zⱼ), the one form of a term in the library.
 
 The leaves of mixed trees are such sums, and so are exact numbers once they are multiplied out.
-Coefficients belong to any domain. Rates b are always exact, so that like terms are found exactly.
+Coefficients are numbers of any domain, or polynomials (`algebra.packed`). Rates b are always exact,
+so that like terms are found exactly.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Self
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from _exact_core.budget import check_size, check_time
-from symmte.numbers.constants import ONE, ZERO, Exact, Value
+from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
 
 MAX_TERMS = 500_000
@@ -41,15 +42,16 @@ class Monomial:
 
     def __init__(self, factors: tuple[Factor, ...] = ()) -> None:
         self.factors = factors
-        # Hashing an fmpq is slow, and hashing its two integers is not.
-        self._hash = hash(
-            tuple([(z, k, (b.p, b.q) if isinstance(b, fmpq) else b) for z, k, b in factors])
-        )
+        try:  # hashing an fmpq is slow, and hashing its float is not
+            shape = [(z, k, b if isinstance(b, Constant) else float(b)) for z, k, b in factors]
+        except OverflowError:
+            shape = list(factors)
+        self._hash = hash(tuple(shape))
 
     @classmethod
     def of(cls, name: str, power: int = 0, rate: Exact = ZERO) -> Monomial:
         """Return z^power · exp(rate · z) for the variable called `name`."""
-        return cls(((name, power, rate),)) if power or rate != 0 else UNIT
+        return cls(((name, power, rate),)) if power or rate else UNIT
 
     def __hash__(self) -> int:
         return self._hash
@@ -69,6 +71,20 @@ class Monomial:
         """Return 1 / self, which has negative powers if this has any."""
         return Monomial(tuple((name, -power, -rate) for name, power, rate in self.factors))
 
+    def rate(self, name: str) -> Exact:
+        """Return the rate of one variable."""
+        for own, _, rate in self.factors:
+            if own == name:
+                return rate
+        return ZERO
+
+    def composed(self, name: str, slopes: Mapping[str, fmpq]) -> Monomial:
+        """Put Σ slope · z for a variable in the exponent. A power of that variable is dropped."""
+        if not (rate := self.rate(name)):
+            return self.separate(name)[2]
+        rest = [factor for factor in self.factors if factor[0] != name]
+        return _merged(rest, [(z, 0, rate * slope) for z, slope in slopes.items()])
+
     def separate(self, name: str) -> tuple[int, Exact, Monomial]:
         """Return the power and the rate of one variable, and the product of the other factors."""
         factors = self.factors
@@ -82,12 +98,16 @@ UNIT = Monomial()
 
 @functools.lru_cache(maxsize=2**14)  # the leaves of a tree multiply the same few again and again
 def _product(first: Monomial, second: Monomial) -> Monomial:
-    merged = {factor[0]: factor for factor in first.factors}
-    for name, power, rate in second.factors:
+    return _merged(first.factors, second.factors)
+
+
+def _merged(first: Iterable[Factor], second: Iterable[Factor]) -> Monomial:
+    merged = {factor[0]: factor for factor in first}
+    for name, power, rate in second:
         if name in merged:
             _, own_power, own_rate = merged.pop(name)
             power, rate = power + own_power, rate + own_rate
-        if power or rate != 0:
+        if power or rate:
             merged[name] = (name, power, rate)
     return Monomial(tuple(sorted(merged.values())))
 
@@ -139,11 +159,10 @@ class Sum:
     @classmethod
     def sum(cls, sums: Iterable[Sum | Value]) -> Self:
         """Add sums and plain numbers."""
-        return cls.collect(
-            term
-            for each in sums
-            for term in (each if isinstance(each, Sum) else cls.constant(each)).terms.items()
-        )
+        terms: list[tuple[Monomial, Value]] = []
+        for each in sums:
+            terms += (each if isinstance(each, Sum) else cls.constant(each)).terms.items()
+        return cls.collect(terms)
 
     @property
     def names(self) -> set[str]:

@@ -13,8 +13,8 @@ from flint import fmpq, fmpq_poly
 from _exact_core.budget import check_size, check_time
 from _exact_core.errors import BudgetExceededError
 from symmte.algebra.roots import Root
-from symmte.numbers.constants import ONE, Atom, Constant, Deferred, Exact, in_order
-from symmte.numbers.domains import EXACT, ball
+from symmte.numbers.constants import ONE, Atom, Constant, Deferred, Exact
+from symmte.numbers.domains import EXACT, ball, rebuilt
 from symmte.numbers.expansion import MAX_WORK, NUMBER_ONE, Expansion, Interpreter, Ratio
 from symmte.numbers.sums import Monomial, Sum
 from symmte.symbolic.atoms import SympyAtom, constant_from_sympy, rational_to_sympy
@@ -37,28 +37,43 @@ class SympyExpansion(Expansion):
     """
 
     def __init__(self, coefficient: Coefficient | None = None, max_work: int = MAX_WORK) -> None:
-        super().__init__(max_work)
+        super().__init__(max_work, keeps_numbers=coefficient is not None)
         self.atoms: dict[str, sympy.Expr] = {}  # what each variable stands for
         self._names: dict[sympy.Expr, str] = {}
         self._coefficient = coefficient
-
-    def is_whole(self, node: Constant) -> bool:
-        return self._coefficient is not None and not node.symbolic
 
     def atom(self, atom: Atom) -> Ratio:
         return self._variable(atom_to_sympy(atom))
 
     def function(self, name: str, argument: Ratio) -> Ratio:
-        if self._coefficient is None:
-            return self._variable(getattr(sympy, name)(_quotient(argument, self)))
-        return self._variable(
-            getattr(sympy, name)(ratio_to_sympy(argument, self, self._coefficient))
-        )
+        return self._variable(getattr(sympy, name)(self.to_sympy(argument)))
 
     def _variable(self, expr: sympy.Expr) -> Ratio:
         name = self._names.setdefault(expr, str(len(self._names)))
         self.atoms[name] = expr
         return Ratio(Sum.variable(name), Counter())
+
+    def to_sympy(self, ratio: Ratio) -> sympy.Expr:
+        """Write the result of this expansion as a quotient."""
+        if self._coefficient is None:
+            top, bottom = map(self.sum_to_sympy, _lowest_terms(ratio, self))
+            is_negative = not bottom.free_symbols and ball(constant_from_sympy(bottom)) < 0
+            return -top / -bottom if is_negative else top / bottom
+        result = self.sum_to_sympy(ratio.numerator, self._coefficient)
+        for divisor, power in ratio.divisors.items():
+            result /= self.sum_to_sympy(Sum(dict(divisor)), self._coefficient) ** power
+        return result
+
+    def sum_to_sympy(self, total: Sum, coefficient: Coefficient = rational_to_sympy) -> sympy.Expr:
+        """Write one sum of this expansion. `coefficient` converts each of its coefficients."""
+        terms = []
+        for monomial, value in total.terms.items():
+            factors = [coefficient(value)]
+            for name, power, rate in monomial.factors:
+                atom = self.atoms.get(name, sympy.S.One)
+                factors += [atom**power, sympy.exp(rational_to_sympy(rate) * atom)]
+            terms.append(sympy.Mul(*factors))
+        return sympy.Add(*terms)
 
 
 class ExactNumber(CertifiedNumber):
@@ -95,26 +110,6 @@ def atom_to_sympy(atom: Atom) -> sympy.Expr:
     return sympy.rootof(polynomial, earlier, radicals=True)
 
 
-def sum_to_sympy(leaf: Sum, expansion: SympyExpansion, coefficient: Coefficient) -> sympy.Expr:
-    """Write one sum of an expansion. `coefficient` converts each of its coefficients."""
-    terms = []
-    for monomial, value in leaf.terms.items():
-        factors = [coefficient(value)]
-        for name, power, rate in monomial.factors:
-            atom = expansion.atoms.get(name, sympy.S.One)
-            factors += [atom**power, sympy.exp(rational_to_sympy(rate) * atom)]
-        terms.append(sympy.Mul(*factors))
-    return sympy.Add(*terms)
-
-
-def ratio_to_sympy(ratio: Ratio, expansion: SympyExpansion, coefficient: Coefficient) -> sympy.Expr:
-    """Write an expansion as a quotient. `coefficient` converts each of its coefficients."""
-    result = sum_to_sympy(ratio.numerator, expansion, coefficient)
-    for divisor, power in ratio.divisors.items():
-        result /= sum_to_sympy(Sum(dict(divisor)), expansion, coefficient) ** power
-    return result
-
-
 def _lowest_terms(ratio: Ratio, expansion: SympyExpansion) -> tuple[Sum, Sum]:
     """Return the numerator and the denominator, with the common factors that are easy to find."""
     numerator, denominator = ratio.numerator, expansion.multiplied_out(_ONE, ratio.divisors)
@@ -126,7 +121,7 @@ def _lowest_terms(ratio: Ratio, expansion: SympyExpansion) -> tuple[Sum, Sum]:
         return numerator, denominator
     # Both are polynomials in exp(step), apart from a shared power of it.
     sums: list[list[tuple[fmpq, fmpq]]] = [
-        [(monomial.separate(NUMBER_ONE)[1], value) for monomial, value in leaf.terms.items()]
+        [(monomial.rate(NUMBER_ONE), value) for monomial, value in leaf.terms.items()]
         for leaf in (numerator, denominator)
     ]
     rates = [rate for terms in sums for rate, _ in terms]
@@ -150,31 +145,23 @@ def _lowest_terms(ratio: Ratio, expansion: SympyExpansion) -> tuple[Sum, Sum]:
     return numerator, denominator
 
 
-def _quotient(ratio: Ratio, expansion: SympyExpansion) -> sympy.Expr:
-    sums = _lowest_terms(ratio, expansion)
-    top, bottom = (sum_to_sympy(leaf, expansion, rational_to_sympy) for leaf in sums)
-    is_negative = not bottom.free_symbols and ball(constant_from_sympy(bottom)) < 0
-    return -top / -bottom if is_negative else top / bottom
-
-
-def multiplied_out(number: Constant, max_work: int) -> sympy.Expr:
-    """Return a number as one sum of exponentials over another."""
-    expansion = SympyExpansion(max_work=max_work)
-    return _quotient(expansion.convert(number), expansion)
+def multiplied_out(
+    number: Constant, max_work: int, coefficient: Coefficient | None = None
+) -> sympy.Expr:
+    """Return a number as one sum over another. `coefficient` converts numeric parts, if given."""
+    expansion = SympyExpansion(coefficient, max_work)
+    return expansion.to_sympy(expansion.convert(number))
 
 
 class _Nested(Interpreter["sympy.Expr"]):
-    """Writes a sympy expression that follows its graph, and shares what it shares."""
+    """Writes a number as a sympy expression with one operation for each node of its graph."""
 
     def __init__(self, coefficient: Coefficient | None, tidy: bool) -> None:
-        super().__init__()
-        self._coefficient, self._tidy = coefficient, tidy
-
-    def is_whole(self, node: Constant) -> bool:
-        return self._coefficient is not None and not node.symbolic
+        super().__init__(keeps_numbers=coefficient is not None)
+        self._coefficient, self._tidy = coefficient or rational_to_sympy, tidy
 
     def rational(self, number: Exact) -> sympy.Expr:
-        return (self._coefficient or rational_to_sympy)(number)
+        return self._coefficient(number)
 
     def atom(self, atom: Atom) -> sympy.Expr:
         return atom_to_sympy(atom)
@@ -205,27 +192,14 @@ def nested(number: Constant, coefficient: Coefficient | None = None) -> sympy.Ex
     return _Nested(coefficient, tidy=number.size <= _MAX_TIDIED_OPERATIONS).convert(number)
 
 
-def unfolded(number: Constant) -> Exact:
+def unfolded(number: Exact) -> Exact:
     """Replace each deferred computation by its operations, whose true size is then known."""
-    made: dict[int, tuple[Constant, Exact]] = {}
-    for node in in_order(number, lambda node: id(node) in made):
-        check_time()
-        result: Exact = node
-        if isinstance(node, Deferred):
-            result = node.recipe(EXACT)
-            result = unfolded(result) if isinstance(result, Constant) else result
-        elif node.arguments:
-            arguments = (made[id(a)][1] if isinstance(a, Constant) else a for a in node.arguments)
-            result = Constant(node.operation, *arguments)
-        made[id(node)] = node, result
-    return made[id(number)][1]
+    return rebuilt(number, lambda n: unfolded(n.recipe(EXACT)) if isinstance(n, Deferred) else n)
 
 
 def closed_form(number: Exact) -> sympy.Expr:
     """Return `number` in terms of rationals, exponentials and the constants of the model."""
-    if isinstance(number, Constant) and not isinstance(number, Root):
-        number = unfolded(number)
-    if not isinstance(number, Constant):
+    if not isinstance(number := unfolded(number), Constant):
         return rational_to_sympy(number)
     with suppress(BudgetExceededError):
         return multiplied_out(number, min(READABLE_WORK, 20 * number.size))

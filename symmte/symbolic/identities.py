@@ -22,7 +22,7 @@ from symmte.numbers.domains import EXACT, ball, balls
 from symmte.numbers.expansion import MAX_WORK, NUMBER_ONE
 from symmte.numbers.signs import UndecidedError, is_zero
 from symmte.symbolic.atoms import constant_from_sympy, exactly, rational_to_sympy
-from symmte.symbolic.closed_forms import ExactNumber, SympyExpansion, sum_to_sympy
+from symmte.symbolic.closed_forms import ExactNumber, SympyExpansion
 from symmte.symbolic.numbers import to_sympy
 from symmte.symbolic.rates import exp_moment
 
@@ -40,7 +40,7 @@ def is_identically_zero(number: Constant) -> bool:
     # Distinct monomials in plain symbols are independent. Functions of symbols may not be.
     if all(atom.is_Symbol for atom in expansion.atoms.values()):
         return False
-    expr = sum_to_sympy(numerator, expansion, _as_it_is)
+    expr = expansion.sum_to_sympy(numerator, _as_it_is)
     evaluated = False
     for value in _trial_values(expr):
         if value != 0:
@@ -66,7 +66,7 @@ def simplifies_to_zero(number: Constant, max_work: int = MAX_WORK) -> bool:
     check_size(len(numerator.terms), 20 * _MAX_SIMPLIFIED_TERMS, "terms to simplify", "")
     # sympy would ask a root for its sign, which may be the very question at hand.
     expansion.atoms = {name: _with_unknown_roots(atom) for name, atom in expansion.atoms.items()}
-    expr = sympy.expand(sum_to_sympy(numerator, expansion, rational_to_sympy))
+    expr = sympy.expand(expansion.sum_to_sympy(numerator))
     if expr == 0 or len(sympy.Add.make_args(expr)) > _MAX_SIMPLIFIED_TERMS:
         return bool(expr == 0)
     return bool(sympy.simplify(sympy.sqrtdenest(expr), doit=False) == 0)

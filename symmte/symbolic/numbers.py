@@ -55,8 +55,7 @@ def _is_plain(expr: sympy.Expr) -> bool:
 def _formula(number: Constant) -> sympy.Expr:
     """Collect a symbolic result by its symbols, so that each coefficient is one number."""
     with suppress(BudgetExceededError):
-        expansion = closed_forms.SympyExpansion(to_sympy, 10 * closed_forms.READABLE_WORK)
-        return closed_forms.ratio_to_sympy(expansion.convert(number), expansion, to_sympy)
+        return closed_forms.multiplied_out(number, 10 * closed_forms.READABLE_WORK, to_sympy)
     check_time()
     return closed_forms.nested(closed_forms.unfolded(number), to_sympy)
 

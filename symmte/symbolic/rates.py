@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import mpmath
 import numpy as np
 import sympy
@@ -50,6 +52,7 @@ class Rate(Constant):
         return Rate, (self.expr,)
 
 
+@functools.lru_cache(maxsize=2**12)
 def rate_from_sympy(expr: sympy.Expr) -> Exact:
     """Return a rational, or a `Rate` that is certainly not zero."""
     expr = sympy.expand(exactly(expr))

@@ -42,8 +42,9 @@ from symmte.formats.native import (
 )
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
+from symmte.model.masses import mass_of
 from symmte.model.problem import Event
-from symmte.model.validation import map_rows, mass_of
+from symmte.model.validation import map_rows
 from symmte.network import Network
 from symmte.numbers.constants import ONE, Constant
 from symmte.numbers.domains import BALLS, EXACT

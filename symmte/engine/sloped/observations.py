@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symmte.algebra import packed
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, UNIT
 from symmte.algebra.nudges import Nudged, leading, standard
+from symmte.algebra.packed import Packed
 from symmte.algebra.pieces import Piece, PieceSum, simplified_branches
 from symmte.algebra.regions import Region
 from symmte.algebra.trees import Tree
@@ -41,7 +41,7 @@ def equation(
     """
     by_name = {v.name: v for v in variables if isinstance(v, Continuous)}
     names, pieces = tuple(sorted(by_name)), []
-    one = packed.pack(ONE_LEAF, names)
+    one = Packed.of(ONE_LEAF, names)
     ends = [ZERO] if at is None else [Nudged.of(at.value, at.order, side) for side in (-1, 1)]
     share = ONE if at is None else ONE / max(1, sum(map(own.span.holds, ends)))
     for region, leaf in simplified_branches(function, with_zeros=True):
@@ -52,7 +52,7 @@ def equation(
             pieces += [spike] * (ends[0] < offset < ends[1])
             continue
         levels = sorted((end - offset) / scale for end in ends)
-        on_plane = Piece(region, packed.scaled(one, share / abs(scale)), frozenset([form]))
+        on_plane = Piece(region, one.scaled(share / abs(scale)), frozenset([form]))
         parts = [(Span.closed(level, level), on_plane) for level in levels]
         if at:
             parts.append((Span(cut(levels[0], AFTER), cut(levels[1], BEFORE)), spike))

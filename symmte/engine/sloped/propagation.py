@@ -130,7 +130,7 @@ class Sloped:
             result = result.times(other, self.budget // _ENTRIES_PER_TERM)
         result = result.without_all(gone, settled_along if self._orders else None)
         # Messages along a chain seldom shrink, so this size will be met at each step that is ahead.
-        work = _ENTRIES_PER_POLYNOMIAL * sum(len(piece.leaf) for piece in result.pieces)
+        work = _ENTRIES_PER_POLYNOMIAL * sum(len(piece.leaf.terms) for piece in result.pieces)
         check_size(work * self._ahead[step], self.budget, "table entries' worth of work", _ADVICE)
         if step.scope and not result.names and not any(piece.spikes for piece in result.pieces):
             return self._table(result.to_tree(), step)
