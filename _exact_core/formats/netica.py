@@ -49,6 +49,8 @@ def _nature_nodes(net: Block) -> list[Block]:
     nodes = [block for block in net.blocks if block.kind == "node"]
     parents = {parent for block in nodes for parent in block.items("parents")}
     for block in net.blocks:
+        if "node" in block.heading[1:-1] and block.kind != "define":  # a class of nodes
+            raise block.error(f"Expected 'node', but found {block.heading[0]!r:.40} before it.")
         if block.kind == "param" and (name := block.heading[-1]) in parents:
             raise block.error(
                 f"{name!r} is a disconnected link, so this is a fragment of a network. Connect "

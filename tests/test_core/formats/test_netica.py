@@ -104,6 +104,11 @@ def test_errors_name_the_cause_and_the_line(fields, message):
     assert problems(with_node(fields))[0].startswith(f"f:10: {message}")
 
 
+def test_a_stray_word_does_not_hide_a_node():
+    assert problems(edited(NETICA, "node C", "x node C"))[0].startswith("f:4: Expected 'node'")
+    assert parse(edited(NETICA, "node C", "define node T { };\nnode C")).nodes == NODES
+
+
 def test_a_constant_parent_and_inheritance_are_refused():
     assert "'A' is a constant node" in problems(edited(NETICA, "NATURE", "CONSTANT"))[0]
     assert "inherits" in problems(edited(NETICA, "node B {", "node B (Three) {"))[0]
