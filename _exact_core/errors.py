@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 
@@ -98,17 +98,14 @@ class Problems:
         self.found += faults
 
     @contextmanager
-    def at(self, place: str | Callable[[], str] | None) -> Iterator[None]:
-        """Record a FormatError or ModelError of the block, and go on after the block.
-
-        A `place` that is slow to find can be a function, which is called only for an error.
-        """
+    def at(self, place: str | None) -> Iterator[None]:
+        """Record a FormatError or ModelError of the block, and go on after the block."""
         try:
             yield
         except (FormatError, ModelError, UnknownNameError) as error:
             if isinstance(error, UnknownNameError):
                 error = UnknownPartError(error.args[0], error.place)
-            self.add(error, place() if callable(place) else place)
+            self.add(error, place)
 
     def raise_if_any(self) -> None:
         """Raise the first fault, with the rest as its `others`."""

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from _exact_core.budget import check_time
 
 V = TypeVar("V", bound=Hashable)
 Graph = dict[V, set[V]]
-Cost = Callable[[V, Graph[V]], Any]
+Cost = Callable[[V, Graph[V]], float | tuple[float, ...]]
 
 # A clique of more variables than this fits in no memory, so its exact cost is not worth finding.
 HOPELESS_DEGREE = 64
@@ -61,24 +62,23 @@ def eliminate_greedily(
 
 def clique_size(sizes: Mapping[V, int]) -> Cost[V]:
     """Cost a variable by the entries in the table that its elimination needs."""
+    return functools.partial(_table_size, sizes)
 
-    def cost(variable: V, graph: Graph[V]) -> float:
-        if len(graph[variable]) > HOPELESS_DEGREE:
-            return math.inf
-        return math.prod(map(sizes.__getitem__, graph[variable]), start=sizes[variable])
 
-    return cost
+def _table_size(sizes: Mapping[V, int], variable: V, graph: Graph[V]) -> float:
+    if len(graph[variable]) > HOPELESS_DEGREE:
+        return math.inf
+    return math.prod(map(sizes.__getitem__, graph[variable]), start=sizes[variable])
 
 
 def fill_in(sizes: Mapping[V, int]) -> Cost[V]:
     """Cost a variable by the links that its elimination adds, and then by its table."""
-    table_size = clique_size(sizes)
 
     def cost(variable: V, graph: Graph[V]) -> tuple[float, float]:
         neighbours = graph[variable]
         if len(neighbours) > HOPELESS_DEGREE:
             return math.inf, math.inf
         unlinked = map(neighbours.difference, map(graph.__getitem__, neighbours))
-        return sum(map(len, unlinked)) - len(neighbours), table_size(variable, graph)
+        return sum(map(len, unlinked)) - len(neighbours), _table_size(sizes, variable, graph)
 
     return cost

@@ -193,7 +193,7 @@ class _NetworkParser:
                     found.setdefault(tokens.label(), []).extend(tokens.listed(tokens.number))
         for name, cuts in found.items():
             if cuts and isinstance(variable := self.variables.get(name), Continuous):
-                ends = zip((min(cuts), max(cuts)), variable.span.ends, strict=True)
+                ends = (min(cuts), variable.span.low.value), (max(cuts), variable.span.high.value)
                 low, high = (cut if is_saved_as(cut, end) else end for cut, end in ends)
                 self.variables[name] = Continuous(name, low, high) if low < high else variable
 
