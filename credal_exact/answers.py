@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from _exact_core.commands import format_table
 from _exact_core.display import Displayed, Plotted, Results
 from _exact_core.errors import BudgetExceededError
@@ -15,7 +17,7 @@ from _exact_core.frames import stacked
 from _exact_core.names import ByName, Name
 from _exact_core.rationals import format_digits, rounded_decimal, to_rational
 from credal_exact.engine.plans import Plan
-from credal_exact.model.arrays import Row, exact
+from credal_exact.model.arrays import Array, Row, exact
 from credal_exact.model.nodes import Auxiliary, Nodes, find
 
 if TYPE_CHECKING:
@@ -24,14 +26,16 @@ if TYPE_CHECKING:
     from credal_exact.network import CredalNetwork
 
 
-def decimal(value: Fraction, digits: int = 6) -> str:
-    """Write `value` to some significant digits."""
+def decimal(value: Fraction, digits: int = 6, spec: str = "") -> str:
+    """Write `value` to some significant digits, or as a format specifier says if there is one."""
+    if spec:
+        return format_digits(lambda count: decimal(value, count), spec)
     return rounded_decimal(to_rational(value), digits)
 
 
 def _shown(value: Fraction, spec: str) -> str:
     if spec:
-        return format_digits(lambda digits: decimal(value, digits), spec)
+        return decimal(value, spec=spec)
     return str(value) if value.denominator < 10**9 and abs(value) < 10**9 else f"≈{decimal(value)}"
 
 
@@ -183,6 +187,10 @@ class Answer(Plotted, ByName[Interval | Bracket]):
     def plan(self) -> Plan:
         """How the answer was found, with the sizes of the sets that were met."""
         return next(iter(self.values())).plan
+
+    def to_numpy(self) -> Array:
+        """Return the bounds as floats, with a row of the lower and the upper for each state."""
+        return np.array([(bounds.lower, bounds.upper) for bounds in self.values()], float)
 
     def to_frame(self) -> pandas.DataFrame:
         """Return the bounds as floats, with a row for each state. Brackets add their outer ends."""

@@ -291,8 +291,10 @@ class CredalNetwork(Structure, Drawn):
         """
         return score(self.nodes, self[target], rows, criterion, missing, options)
 
-    def sample(self, n: int, seed: int | Generator | None = None) -> pandas.DataFrame:
-        """Draw `n` records from a precise network, as a DataFrame with a column for each variable.
+    def sample(
+        self, size: int, seed: int | Generator | None = None, *, timeout: float | None = None
+    ) -> pandas.DataFrame:
+        """Draw `size` records from a precise network, as a DataFrame of its variables.
 
         An imprecise network has no one distribution to draw from, so it raises QueryError. Draw
         from one of its members, such as the witness of a bound.
@@ -301,7 +303,8 @@ class CredalNetwork(Structure, Drawn):
         >>> example("slides").query("C")["c"].upper_witness.network().sample(5, seed=0).shape
         (5, 3)
         """
-        return sample(self.nodes, n, seed)
+        with time_limit(timeout):
+            return sample(self.nodes, size, seed)
 
     def credal_set(self, variable: VariableLike) -> CredalSet:
         """Return K(variable | parents) as an extensive set, which lists every table.
@@ -367,9 +370,9 @@ class CredalNetwork(Structure, Drawn):
         """Save the network, in the format that the suffix names unless `format` is given.
 
         The format "json" holds any network. "v-credal" and "h-credal" hold separately specified
-        sets. "bif", "xmlbif" and "net" hold precise networks. "uai" is BAYES for a precise network,
-        and otherwise V-CREDAL. `row_order` is as in `read`. A network that does not fit the format
-        raises FormatError.
+        sets. "bif", "xmlbif", "net" and "xdsl" hold precise networks. "uai" is BAYES for a precise
+        network, and otherwise V-CREDAL. `row_order` is as in `read`. A network that does not fit
+        the format raises FormatError.
         """
         from credal_exact.formats.writing import write
 

@@ -20,6 +20,7 @@ from _exact_core.errors import (
     PortabilityWarning,
     QueryError,
     RoundingWarning,
+    UnknownNameError,
 )
 from symmte.algebra.intervals import Span
 from symmte.algebra.leaves import Leaf
@@ -58,6 +59,7 @@ __all__ = [
     "QueryError",
     "RoundingWarning",
     "Span",
+    "UnknownNameError",
     "Variable",
     "equal",
     "example",

@@ -14,7 +14,7 @@ import numpy as np
 
 from _exact_core.aliases import Name, StateLike, VariableLike
 from _exact_core.display import Plotted
-from _exact_core.errors import ModelError, QueryError, UnknownNameError
+from _exact_core.errors import ModelError, UnknownNameError
 from _exact_core.names import position, resolve
 from _exact_core.rows import describe_row
 from credal_exact.model.arrays import Array, Row, integer_array, over_common_denominator
@@ -187,10 +187,7 @@ def find(nodes: Nodes, variable: object) -> Node:
 
 
 def find_all(nodes: Nodes, variables: object) -> list[Node]:
-    """Return the nodes for one name, or for a collection of names."""
+    """Return the nodes for one name, or for a collection of names. A repeated one counts once."""
     if isinstance(variables, str) or not isinstance(variables, Iterable):
         return [find(nodes, variables)]
-    found = [find(nodes, name) for name in variables]
-    if len({node.name for node in found}) < len(found):
-        raise QueryError(f"A variable occurs twice in {variables!r}.")
-    return found
+    return list({node.name: node for node in (find(nodes, name) for name in variables)}.values())

@@ -11,7 +11,7 @@ from _exact_core.aliases import Labelled, Name, NumberLike, StateLike, VariableL
 from _exact_core.errors import ModelError, building
 from _exact_core.evidence import observed_items
 from _exact_core.graphs import topological_order
-from _exact_core.names import checked_name, checked_names, in_order, network_name, position
+from _exact_core.names import ByName, checked_name, checked_names, in_order, network_name, position
 from _exact_core.rows import Adjustment, largest
 from credal_exact.model.builder import TableLike, Tables, build_node
 from credal_exact.model.nodes import Node, VariablesLike, find, find_all
@@ -153,7 +153,7 @@ class Structure:
     @property
     def parents(self) -> dict[Name, tuple[Name, ...]]:
         """The parents of each variable."""
-        return {name: node.parents for name, node in self.nodes.items()}
+        return ByName({name: node.parents for name, node in self.nodes.items()})
 
     @property
     def precise(self) -> bool:
@@ -162,11 +162,11 @@ class Structure:
 
     @property
     def graph(self) -> networkx.DiGraph:
-        """A new networkx graph of the variables."""
+        """A new networkx DiGraph of the names. Each node has its `variable` as an attribute."""
         import networkx
 
-        graph = networkx.DiGraph()
-        graph.add_nodes_from(self.nodes)
+        graph = networkx.DiGraph(name=self.name)
+        graph.add_nodes_from((name, {"variable": node}) for name, node in self.nodes.items())
         graph.add_edges_from((p, name) for name, parents in self.parents.items() for p in parents)
         return graph
 
@@ -180,9 +180,10 @@ class Structure:
         return len(self.nodes)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Structure) or self.nodes != other.nodes:
-            return False
-        return all(repr(self[v].states) == repr(other[v].states) for v in self)  # True == 1
+        if not isinstance(other, Structure):
+            return NotImplemented
+        same_states = (repr(self[v].states) == repr(other[v].states) for v in self)  # True == 1
+        return self.nodes == other.nodes and all(same_states)
 
     def __repr__(self) -> str:
         arcs = sum(map(len, self.parents.values()))

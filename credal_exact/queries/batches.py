@@ -68,13 +68,10 @@ class Answers(RowAnswers[Answer]):
 
         Each float is the one nearest to the exact bound. An impossible row is NaN.
         """
-
-        def bounds(findings: Findings) -> Array:
-            answer = findings.answer(self._target, self._quiet)
-            return np.array([(each.lower, each.upper) for each in answer.values()], float)
-
         result = np.full((len(self), len(self._target.states), 2), np.nan)
-        return self._fill(result, Masses.bounds, bounds)
+        return self._fill(
+            result, Masses.bounds, lambda row: row.answer(self._target, self._quiet).to_numpy()
+        )
 
     def to_frame(self) -> pandas.DataFrame:
         """Return `to_numpy` as a DataFrame with the index of the rows.
@@ -193,7 +190,10 @@ class Scores(NamedTuple):
     u80: Fraction
 
     def __repr__(self) -> str:
-        shown = ("-" if value is None else decimal(value, 4) for value in self)
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
+        shown = ("-" if value is None else decimal(value, 4, spec) for value in self)
         return format_table([("score", "value"), *zip(self._fields, shown, strict=True)])
 
 

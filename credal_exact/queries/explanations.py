@@ -46,8 +46,12 @@ class Explanation(NamedTuple):
     upper: Fraction
 
     def __repr__(self) -> str:
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
+        lower, upper = (decimal(end, spec=spec) for end in (self.lower, self.upper))
         states = listed((f"{name}={state}" for name, state in self.states.items()), 12)
-        return f"{states}, with joint probability {decimal(self.lower)} to {decimal(self.upper)}"
+        return f"{states}, with joint probability {lower} to {upper}"
 
 
 class _Factor(NamedTuple):

@@ -202,6 +202,8 @@ def read_gambles(
     if isinstance(variables, Iterable) and not isinstance(variables, str):
         variables = in_order(variables, "variables of a gamble")
     over = find_all(findings.nodes, variables)
+    if isinstance(variables, list) and len(over) < len(variables):
+        raise QueryError(f"A variable occurs twice in {variables!r}.")
     problem, axes = findings.problem(over), [(node.name, node.states) for node in over]
     shape = [len(node.states) for node in over]
     check_size(math.prod(shape), MAX_GAMBLE_ENTRIES, "payoffs", "Use fewer variables.")

@@ -103,16 +103,20 @@ class Robustness:
         return dict(sorted(alone.items(), key=lambda item: (item[1].lower, item[1].upper)))
 
     def __repr__(self) -> str:
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
         claim = f"{self.target} = {self.state}"
         if not self.upper:
             return f"{claim}, but another state is maximal too, even with no contamination"
         if self.lower == 1:
             return f"{claim}, at any contamination"
         digits = 3 + len(str(int(1 / self._doubt.tolerance)))
-        ends = (decimal(end, digits) for end in (self.lower, self.upper))
+        ends = (decimal(end, digits, spec) for end in (self.lower, self.upper))
         return f"{claim}, up to a contamination between {' and '.join(ends)}"
 
 
+@asking()
 def robustness(
     findings: Findings,
     target: Node,
@@ -121,9 +125,8 @@ def robustness(
     options: Options,
 ) -> Robustness:
     """Find the most probable state of `target`, and its critical level if `doubted` are doubted."""
-    with asking():
-        if (step := exact(tolerance)) <= 0:
-            raise QueryError(f"The tolerance must be positive, not {tolerance}.")
+    if (step := exact(tolerance)) <= 0:
+        raise QueryError(f"The tolerance must be positive, not {tolerance}.")
     problem = findings.problem([target])
     relevant = [node for node in doubted if problem.numbers[node.name] in problem.relevant]
     with time_limit(options.get("timeout")):
