@@ -9,6 +9,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -47,7 +48,9 @@ class Particles:
         self.cells[:, samples], self.points[:, samples] = new.cells, new.points
 
     def __setitem__(self, axis: int, value: tuple[Array, Array]) -> None:
-        self.cells[axis], self.points[axis] = value
+        self.cells[axis], points = value
+        if points.dtype.kind == "f":  # a state or a cell has no point
+            self.points[axis] = points
 
 
 class Layout(Cells):
@@ -158,10 +161,10 @@ class Bucket:
     def restricted_to(self, particles: Particles) -> Univariate:
         """Return the weight of each cell, where the other variables are as in each sample."""
         cells, layout, size = particles.cells, self.layout, particles.cells.shape[1]
-        (axes, table), *others = self.tables
-        logs = table[tuple([cells[axis] for axis in axes])] if axes else table[None].repeat(size, 0)
-        for axes, table in others:
-            logs += table[tuple([cells[axis] for axis in axes])]
+        axes, table = self.tables[0]
+        logs = table[itemgetter(*axes)(cells)] if axes else table[None].repeat(size, 0)
+        for axes, table in self.tables[1:]:
+            logs += table[itemgetter(*axes)(cells)] if axes else table
         logs = logs.T
         for step in self.steps:
             name, inner = layout.variables[self.axis].name, layout.inner[self.axis]

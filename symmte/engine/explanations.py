@@ -79,7 +79,8 @@ def most_probable_states(
     for axis in reversed(buckets):
         bucket = [_given(tables[step], states) for step in buckets[axis]]
         choices = engine.cells.contract(bucket, NOTHING, EXACT).values
-        states[axis] = first_largest(list(map(EXACT.convert, choices)))
+        is_rational = not any(step.complexity for step in buckets[axis])
+        states[axis] = int(choices.argmax()) if is_rational else first_largest(choices.tolist())
     return [states[axis] for axis in axes]
 
 

@@ -6,9 +6,10 @@ underflows. Callers silence numpy's warnings about log(0), which stands for a mi
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -44,9 +45,11 @@ def gibbs(
     >>> print(np.mean([next(chain).cells[0].mean() for _ in range(10)]).round(1))  # P(Rain = yes)
     0.3
     """
-    f = {
-        X_i: product(X_i, [phi for phi in potentials if X_i in phi.variables]) for X_i in variables
-    }
+    blanket: dict[int, list[Phi]] = defaultdict(list)
+    for phi in potentials:
+        for X_i in phi.variables:
+            blanket[X_i].append(phi)
+    f = {X_i: product(X_i, blanket[X_i]) for X_i in variables}
     while True:
         check_time()
         for X_i in variables:
@@ -134,7 +137,8 @@ def choose(log_weights: Array, generator: Generator) -> Array:
     weights, has the same distribution and works on logarithms.
     """
     log_times = np.log(generator.standard_exponential(log_weights.shape)) - log_weights
-    return np.asarray(log_times.argmin(axis=0))
+    winners: Array = log_times.argmin(axis=0)
+    return winners
 
 
 def log_sum(logs: Array, signs: Array | int = 1) -> Array:
@@ -162,7 +166,8 @@ Configuration = TypeVar("Configuration", bound=_Assignable)
 X_contra = TypeVar("X_contra", contravariant=True)
 
 
-class Univariate(NamedTuple):
+@dataclass(slots=True)
+class Univariate:
     """A distribution of one variable for each sample, with `log_masses` by state or by piece.
 
     That of a continuous variable has a `sampler`, which runs `simulate` on its pieces.
