@@ -7,9 +7,9 @@ underflows. Callers silence numpy's warnings about log(0), which stands for a mi
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -17,14 +17,19 @@ from numpy.random import Generator
 from _exact_core.budget import check_time
 from symmte.algebra.potentials import Array
 
+if TYPE_CHECKING:
+    from symmte.approx.buckets import Bucket, Factor, Particles
+
+P = TypeVar("P", bound="Piece")
+
 
 def gibbs(
-    x: Configuration,
+    x: Particles,
     variables: Sequence[int],
-    potentials: Sequence[Phi],
-    product: Callable[[int, list[Phi]], Product[Configuration]],
+    potentials: Sequence[Factor],
+    product: Callable[[int, list[Factor]], Bucket],
     generator: Generator,
-) -> Iterator[Configuration]:
+) -> Iterator[Particles]:
     """Gibbs sampling (6): yield one configuration after another, changing the initial `x` in place.
 
     Each of the unobserved `variables` Xᵢ is simulated in turn, from its distribution given its
@@ -45,7 +50,7 @@ def gibbs(
     >>> print(np.mean([next(chain).cells[0].mean() for _ in range(10)]).round(1))  # P(Rain = yes)
     0.3
     """
-    blanket: dict[int, list[Phi]] = defaultdict(list)
+    blanket: dict[int, list[Factor]] = defaultdict(list)
     for phi in potentials:
         for X_i in phi.variables:
             blanket[X_i].append(phi)
@@ -148,24 +153,6 @@ def log_sum(logs: Array, signs: Array | int = 1) -> Array:
     return np.asarray(top + np.log(np.maximum(total, 0)))
 
 
-# The types of the signatures above. `symmte.approx.buckets` has the classes that fit them.
-
-
-class _HasVariables(Protocol):
-    @property
-    def variables(self) -> Collection[int]: ...
-
-
-class _Assignable(Protocol):
-    def __setitem__(self, variable: int, value: tuple[Array, Array]) -> None: ...
-
-
-P = TypeVar("P", bound=Piece)
-Phi = TypeVar("Phi", bound=_HasVariables)
-Configuration = TypeVar("Configuration", bound=_Assignable)
-X_contra = TypeVar("X_contra", contravariant=True)
-
-
 @dataclass(slots=True)
 class Univariate:
     """A distribution of one variable for each sample, with `log_masses` by state or by piece.
@@ -182,7 +169,3 @@ class Univariate:
             return self.sampler(self.log_masses, generator)
         states = choose(self.log_masses, generator)
         return states, states
-
-
-class Product(Protocol[X_contra]):
-    def restricted_to(self, x: X_contra, /) -> Univariate: ...
