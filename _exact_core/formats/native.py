@@ -29,7 +29,7 @@ from _exact_core.rationals import MAX_DIGITS, exact_decimal, to_rational
 MAX_DEPTH = 200
 
 _WIDTH = 100
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s\[\]{},:"]+')
+_TOKEN = re.compile(r'[ \t,:]*+("(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s\[\]{},:"]+)')
 _INTEGER = re.compile(r"(-?\d{1,4000})(?:\.0+)?")
 _KINDS = {'"': "text", "t": "boolean", "f": "boolean", "n": "null"}
 
@@ -203,7 +203,7 @@ def _located(source: Source) -> tuple[_Value, int]:
     top: list[tuple[_Value, int]] = []
     stack: list[_Value] = [top]
     key, line = None, 1
-    for token in _TOKEN.findall(source.text):
+    for token in _TOKEN.findall(source.text.rstrip()):
         if token == "\n":
             line += 1
         elif token in ("]", "}"):

@@ -44,7 +44,8 @@ class Source:
         self.normalize, self.weights, self.row_order = normalize, weights, row_order
         text = self._decode(content, encoding) if isinstance(content, bytes) else content
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        self.text, self._undecoded = re.subn("[\udc80-\udcff]", "\ufffd", text)
+        self.text = text if text.isascii() else re.sub("[\udc80-\udcff]", "\ufffd", text)
+        self._undecoded = self.text != text
         self.format = format.lower() if format else detect_format(self.text, self.name)
         if "\0" in text[:4] and self.format not in BINARY:
             raise self.error(f"The file is not {encoding or 'UTF-8'} text. {_ADVICE}", 1)
