@@ -125,7 +125,9 @@ def read_weights(answer: Samples) -> Floats:
         raise Defect("malformed", "Give either weights or log_weights.")
     count = len(answer.values)
     if answer.log_weights is not None:
-        logs = np.asarray(_aligned(answer.log_weights, answer.values), dtype=object)
+        given = _aligned(answer.log_weights, answer.values)
+        are_floats = isinstance(given, np.ndarray) and given.dtype.kind == "f"
+        logs = np.asarray(given, dtype=float if are_floats else object)
         never = logs == -math.inf
         logs = finite_floats(np.where(never, 0, logs), "log weights", count)
         logs = np.where(never, -math.inf, logs)

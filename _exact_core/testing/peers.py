@@ -19,7 +19,7 @@ from _exact_core.extras import require
 from _exact_core.formats.model import DiscreteModel, DiscreteNode
 from _exact_core.graphs import topological_order
 from _exact_core.names import checked_name, checked_names, is_truth_value
-from _exact_core.rationals import to_fraction, to_rational
+from _exact_core.rationals import to_rational
 from _exact_core.rows import describe_row, largest, normalize_row
 from _exact_core.testing.truths import Floats
 
@@ -46,7 +46,7 @@ def peer(module: str) -> ModuleType:
 
 def float_rows(rows: Iterable[Iterable[fmpq | Fraction]]) -> list[list[float]]:
     """Round each entry to the nearest float."""
-    return [[float(to_fraction(to_rational(entry))) for entry in row] for row in rows]
+    return [[int(p.numerator) / int(p.denominator) for p in row] for row in rows]
 
 
 def _name(name: object) -> Name:

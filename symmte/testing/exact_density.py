@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -25,10 +24,11 @@ from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Region
 from symmte.algebra.variables import Continuous
 from symmte.engine.distribution import Distribution
-from symmte.engine.float_trees import FloatBranches, in_balls, piece_numbers
+from symmte.engine.float_trees import FloatBranches, in_balls
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact
 from symmte.numbers.domains import BALLS, EXACT, ball, balls
 from symmte.numbers.signs import decimal, endpoints, is_zero, to_float
+from symmte.testing.floats import pieces_at
 
 X = "x"
 _AXIS = Continuous(X, None, None)
@@ -145,14 +145,7 @@ class ExactDensity(ExactCurve):
     def _evaluate(self, leaves: FloatBranches, count: int, x: ArrayLike, scale: float) -> Floats:
         """Evaluate `count` leaves, each on its own piece. Outside them the value is 0."""
         points, values = np.asarray(x, dtype=float), np.zeros(np.shape(x))
-        numbers = np.array(piece_numbers(self._ends, points))
-        if (
-            given := np.asarray(x)
-        ).dtype == object:  # a fraction may round to a cut from either side
-            near = np.isin(points, self.cuts) & np.isfinite(points)
-            numbers[near] = [
-                bisect(self._ends, cut(to_rational(v), BEFORE)) - 1 for v in given[near]
-            ]
+        numbers = np.asarray(pieces_at(_AXIS, self._ends, {X: np.asarray(x)}))
         inside = (numbers >= 0) & (numbers < count) & (points > -math.inf)
         values[inside] = leaves.values(numbers[inside], {X: points[inside]}, scale)
         return values[()]

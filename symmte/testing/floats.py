@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from bisect import bisect
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,11 +19,12 @@ from _exact_core.rationals import to_rational
 from _exact_core.testing.peers import float_rows
 from _exact_core.testing.truths import Floats
 from symmte.algebra import expressions, trees
-from symmte.algebra.intervals import AFTER, BEFORE, Span, piece_of
+from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import Leaf
-from symmte.algebra.trees import Arc, Region
+from symmte.algebra.potentials import Array
+from symmte.algebra.trees import Arc, Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable
-from symmte.engine.float_trees import Columns, FloatBranches
+from symmte.engine.float_trees import Columns, FloatBranches, piece_numbers
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.network import Network
@@ -115,6 +118,13 @@ class FloatNode:
         return FloatBranches(self._leaves)
 
     @cached_property
+    def _constants(self) -> Floats:
+        """The value of each leaf, or NaN if it varies. The last is for points in no leaf."""
+        leaves = (leaf for _, leaf in self._leaves)
+        values = [np.nan if x.names else to_float(trees.scalar(x, EXACT)) for x in leaves]
+        return np.array([*values, 0.0])
+
+    @cached_property
     def pieces(self) -> list[FloatPiece]:
         """The leaves of the mixed tree."""
         return [
@@ -128,43 +138,54 @@ class FloatNode:
         A value on a cut gets the piece that owns the cut.
         """
         at = {name: np.asarray(values[name]) for name in (*self.parents, self.name)}
-        total = np.zeros(np.broadcast_shapes(*(array.shape for array in at.values())))
-        numbers = np.full(total.shape, -1)
-        for number, (region, leaf) in enumerate(self._leaves):
-            inside = np.ones(total.shape, dtype=bool)
-            for v, arc in region.items():
-                if isinstance(v, Continuous) and isinstance(arc, Span):
-                    inside &= _holds(v, arc, at)
-                else:
-                    inside &= at[v.name] == _label(v, arc)
-            if leaf.names:
-                numbers[inside] = number
-            else:
-                total[inside] = to_float(trees.scalar(leaf, EXACT))
-        if (varies := numbers >= 0).any():
-            names = (v.name for v in self._conditional.variables if isinstance(v, Continuous))
-            points = {z: np.broadcast_to(at[z], total.shape)[varies].astype(float) for z in names}
+        numbers = np.zeros(np.broadcast_shapes(*(array.shape for array in at.values())), int)
+        numbers += _leaf_numbers(self._conditional.tree, at, itertools.count())
+        continuous = [v for v in self._conditional.variables if isinstance(v, Continuous)]
+        points = {
+            v.name: np.broadcast_to(at[v.name].astype(float), numbers.shape) for v in continuous
+        }
+        for v in continuous:
+            numbers[(pieces_at(v, v.span, at) != 0) | np.isinf(points[v.name])] = -1
+        total = np.array(self._constants[numbers])
+        if (varies := np.isnan(total)).any():
+            points = {name: column[varies] for name, column in points.items()}
             with np.errstate(all="ignore"):
                 total[varies] = np.exp(self._in_floats.log_values(numbers[varies], points))
         return total[()]
 
 
-def _holds(form: Continuous, span: Span, at: Columns) -> NDArray[np.bool_]:
-    """Tell where a variable or a linear form lies in a span. Near its ends, decide exactly."""
-    terms = [c * at[v.name].astype(float) for v, c in form.terms]
-    total, error = sum(terms), 1e-14 * sum(map(abs, terms))
-    above, below = total - span.low.rank, span.high.rank - total
-    inside = np.array((above > 0) & (below > 0))
-    if (near := (np.minimum(abs(above), abs(below)) <= error) & np.isfinite(total)).any():
+def _leaf_numbers(tree: Tree, at: Columns, counter: Iterator[int]) -> Array | int:
+    """Return the number, from the left, of the leaf that holds each point, or -1 if none does."""
+    if isinstance(tree, Leaf):
+        return next(counter)
+    if isinstance(variable := tree.variable, Continuous):
+        pieces = pieces_at(variable, tree.cuts, at)
+        arcs = [pieces == number for number in range(len(tree.children))]
+    else:
+        arcs = [at[variable.name] == state for state in cast(Discrete, variable).states]
+    found: Array | int = -1
+    for is_taken, child in zip(arcs, tree.children, strict=True):
+        found = np.where(is_taken, _leaf_numbers(child, at, counter), found)
+    return found
 
-        @cache
-        def exactly(*values: float) -> bool:
-            value = sum(c * to_rational(x) for (_, c), x in zip(form.terms, values, strict=True))
-            return piece_of(span, value) is not None
 
-        columns = (np.broadcast_to(at[v.name], near.shape)[near].tolist() for v, _ in form.terms)
-        inside[near] = list(map(exactly, *columns))
-    return inside
+def pieces_at(form: Continuous, cuts: tuple[Cut, ...], at: Columns) -> Array:
+    """Do as `piece_numbers` for a variable or a linear form, whose values may be fractions.
+
+    Where rounding a fraction or a sum could carry it across a cut, the value is taken exactly.
+    """
+    if not isinstance(form, Form) and at[form.name].dtype.kind in "fi":
+        return piece_numbers(cuts, at[form.name])
+    columns = np.broadcast_arrays(*(at[v.name] for v, _ in form.terms))
+    terms = [c * column.astype(float) for (_, c), column in zip(form.terms, columns, strict=True)]
+    total, error = np.sum(terms, axis=0), 1e-14 * sum(map(abs, terms))
+    numbers = np.array(piece_numbers(cuts, total))
+    near = np.any([abs(total - end.rank) <= error for end in cuts if end.is_finite], axis=0)
+    for index in map(tuple, np.argwhere(near & np.isfinite(total))):
+        pairs = zip(form.terms, columns, strict=True)
+        value = sum(c * to_rational(column[index]) for (_, c), column in pairs)
+        numbers[index] = bisect(cuts, cut(value, BEFORE)) - 1
+    return numbers
 
 
 def _label(variable: Variable, arc: Arc) -> Name | FloatSpan:

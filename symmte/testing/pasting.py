@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import keyword
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from flint import fmpq
 
@@ -23,6 +23,7 @@ from symmte.algebra.intervals import AFTER
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
+from symmte.display.formulas import Notation, terms
 from symmte.model.conditionals import Conditional, ConditionalTable
 from symmte.model.deterministic import Deterministic
 from symmte.network import Network
@@ -122,7 +123,7 @@ def _formula(tree: Tree, symbols: Mapping[str, str]) -> str:
     if isinstance(tree, Leaf):
         return _leaf(tree, symbols)
     assert isinstance(tree.variable, Continuous)
-    symbol = _sum(_times(str(c), [symbols[v.name]]) for v, c in tree.variable.terms)
+    symbol = _leaf(Leaf.sum(Leaf.variable(v.name) * c for v, c in tree.variable.terms), symbols)
     tests = [
         f"{symbol} {'<=' if edge.side == AFTER else '<'} {_number(edge.value)}"
         for edge in tree.cuts[1:-1]
@@ -132,22 +133,8 @@ def _formula(tree: Tree, symbols: Mapping[str, str]) -> str:
 
 
 def _leaf(leaf: Leaf, symbols: Mapping[str, str]) -> str:
-    terms = []
-    for monomial, coefficient in leaf.terms.items():
-        factors = [symbols[z] + f"**{k}" * (k > 1) for z, k, _ in monomial.factors if k]
-        if rates := [_times(_number(b), [symbols[z]]) for z, _, b in monomial.factors if b != 0]:
-            factors.append(f"exp({' + '.join(rates)})")
-        terms.append(_times(_number(coefficient), factors) if factors else _number(coefficient))
-    return _sum(terms)
-
-
-def _sum(terms: Iterable[str]) -> str:
-    return " + ".join(terms).replace("+ -", "- ") or "0"
-
-
-def _times(number: str, factors: list[str]) -> str:
-    product = "*".join(factors)
-    return {"1": product, "-1": f"-{product}"}.get(number, f"{number}*{product}")
+    python = Notation(_number, symbols.__getitem__, "**{}".format, "exp({})", "*", "-", "")
+    return " ".join(terms(leaf, python, len(leaf.terms)))
 
 
 def _expression(written: object, variables: Sequence[Variable], symbols: Mapping[str, str]) -> str:
