@@ -113,6 +113,13 @@ class Span(NamedTuple):
             cut(high.value * scale + offset, high.side ^ flips) if high.is_finite else HIGHEST,
         )
 
+    def half_open(self) -> Span:
+        """Return the interval [low, high) with the same ends."""
+        low, high = self
+        if low.side and low.is_finite:
+            low = _as_cut((low.rank, low.value, BEFORE))
+        return _as_span((low, _as_cut((high.rank, high.value, BEFORE))))
+
     def inner_point(self) -> fmpq:
         """Return a rational inside: the middle, or a step in from the only finite end."""
         low, high = self

@@ -73,7 +73,9 @@ class _Growth(Monomial):
         p, q = p * own_q + own_p * q, q * own_q
         common = math.gcd(p, q)
         factor = _product(own_factor, factor) if own_factor and factor else own_factor or factor
-        return _Growth(own * exponential, p // common, q // common, factor)
+        return _Growth(
+            own if exponential is UNIT else own * exponential, p // common, q // common, factor
+        )
 
 
 _PLAIN = _Growth(UNIT)
@@ -150,6 +152,10 @@ class Packed(Sum):
         numbers = [factor.value for growth in self.terms if (factor := growth.parts[3])]
         rates = [rate for growth in self.terms for _, _, rate in growth.factors]
         return any(map(is_symbolic, numbers + rates))
+
+    def times(self, other: Packed) -> Packed:
+        """Multiply by a packed leaf over the same variables."""
+        return Packed.collect(self._products(other))
 
     def scaled(self, factor: fmpq | int) -> Packed:
         """Multiply by a rational that is not zero."""
@@ -271,7 +277,7 @@ class Substitution:
             moved = exponential.composed(self._name, self._slopes)
             known = _power_of_e(exponential.rate(self._name) * self._offset, moved)
             self._exponentials[exponential] = known
-        return known.times(UNIT, p, q, factor)
+        return known.times(UNIT, p, q, factor) if p or factor else known
 
     def __call__(self, leaf: Packed) -> Packed:
         check_time()

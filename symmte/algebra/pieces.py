@@ -281,7 +281,7 @@ def _products(first: list[Piece], second: list[Piece], limit: int) -> Iterator[P
     check_size(terms, limit, "products of terms in one step", advice)
     for region, one, other in pairs:
         spikes = tuple(sorted(one.spikes + other.spikes)) if other.spikes else one.spikes
-        yield Piece(region, one.leaf * other.leaf, one.deltas | other.deltas, spikes)
+        yield Piece(region, one.leaf.times(other.leaf), one.deltas | other.deltas, spikes)
 
 
 def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
@@ -290,7 +290,7 @@ def _solved(piece: Piece, variable: Continuous, pivot: Continuous) -> Piece:
     for form in piece.deltas:
         moved, scale, _ = rewritten(form, pivot, variable)
         if moved is not None:
-            jacobian *= scale
+            jacobian /= scale
             deltas.append(moved)
     leaf = piece.leaf.scaled(1 / abs(jacobian))
     return Piece(piece.region, leaf, frozenset(deltas), piece.spikes)

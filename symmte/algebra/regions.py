@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias, cast
 from flint import fmpq
 
 from _exact_core.budget import check_size, check_time
-from symmte.algebra.intervals import BEFORE, HIGHEST, LOWEST, WHOLE_LINE, Cut, Span, span_of_sum
+from symmte.algebra.intervals import HIGHEST, LOWEST, WHOLE_LINE, Span, span_of_sum
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.nudges import standard
 from symmte.algebra.variables import Continuous, Discrete, Form, Variable, linear_form
@@ -202,7 +202,7 @@ class Region(dict[Variable, Arc]):
                 for second, second_span in pairs[:position]:
                     form, scale, ratio = rewritten(first, second, variable)
                     assert form is not None
-                    span = span_of_sum([(first_span, 1 / scale), (second_span, -ratio / scale)])
+                    span = span_of_sum([(first_span, scale), (second_span, ratio)])
                     if not region._narrow(form, span):
                         return []
         return [*steps, (None, region)]
@@ -229,8 +229,8 @@ class Region(dict[Variable, Arc]):
                 continue
             moved, scale, ratio = rewritten(form, plane.form, variable)
             if moved is not None:
-                span = span.mapped(1 / scale, -ratio * plane.value / scale)
-                if not region._narrow(moved, span if keep_ends else Span(*map(_before, span))):
+                span = span.mapped(scale, ratio * plane.value)
+                if not region._narrow(moved, span if keep_ends else span.half_open()):
                     return None
         return region.simplified()
 
@@ -273,20 +273,17 @@ class Region(dict[Variable, Arc]):
 EVERYWHERE = Region()
 
 
-def _before(end: Cut) -> Cut:
-    return Cut(end.rank, end.value, BEFORE) if end.side and end.is_finite else end
-
-
 @functools.lru_cache(maxsize=2**12)
 def rewritten(
     form: Continuous, pivot: Continuous, variable: Continuous
 ) -> tuple[Continuous | None, fmpq, fmpq]:
-    """Return h, s and r such that form = s · h + r · pivot, where the form h lacks `variable`."""
+    """Return h, s and r such that h = s · form + r · pivot is a form that lacks `variable`."""
     coefficients = {each: fmpq(c) for each, c in form.terms}
     ratio = fmpq(form.coefficient(variable)) / pivot.coefficient(variable)
     for each, c in pivot.terms:
         coefficients[each] = coefficients.get(each, ZERO) - ratio * c
-    return *linear_form(coefficients), ratio
+    result, scale = linear_form(coefficients)
+    return (None, ZERO, ZERO) if result is None else (result, 1 / scale, -ratio / scale)
 
 
 def describe_arc(variable: Variable, arc: Arc) -> str:

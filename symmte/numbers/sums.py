@@ -147,9 +147,10 @@ class Sum:
     def collect(cls, terms: Iterable[tuple[Monomial, Value]]) -> Self:
         """Add up like terms, and drop those that are plainly zero."""
         sums: dict[Monomial, Value] = {}
+        count = 0
         for monomial, coefficient in terms:
-            count, known = len(sums), sums.setdefault(monomial, coefficient)  # one hash if new
-            if count == len(sums):
+            known = sums.setdefault(monomial, coefficient)  # which hashes a new monomial only once
+            if count == (count := len(sums)):
                 sums[monomial] = known + coefficient
         # A ball that merely contains zero is neither == 0 nor != 0, and must stay.
         if 0 in sums.values():
