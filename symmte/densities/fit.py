@@ -25,6 +25,7 @@ from symmte.densities.partition import TOLERANCE, Options
 from symmte.model.fitted_pieces import FittedPiece, Floats, Masses, Promise
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.proved import ProvedLeaf, is_proved_density
+from symmte.model.ranges import FitRange
 from symmte.numbers.constants import ONE, ZERO
 from symmte.numbers.reach import LeftOut
 
@@ -113,6 +114,7 @@ def probability_fit(
     if not options.is_sized:
         leaves = [ProvedLeaf(leaf.terms) for leaf in leaves]
     fit = _joined(x, leaves, pieces, _sides(pieces, original))
+    fit.variables = (FitRange(x.symbol, *x.span.ends),)
     _measure(fit, pieces, original, options, None, 0)
     return fit
 

@@ -18,10 +18,10 @@ from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span
 from symmte.model.proved import (
     cut_off,
     has_proofs,
-    is_fitted_probability,
     is_known_positive,
     marked,
 )
+from symmte.model.ranges import FitRange
 from symmte.model.validation import Row
 from symmte.model.values import (
     FunctionLike,
@@ -208,7 +208,8 @@ class MixedTree(ScopedTree, Drawn):
 
     def __rsub__(self, other: FunctionLike) -> MixedTree:
         difference = -self + other
-        if isinstance(other, int | float) and other == 1 and is_fitted_probability(self.root):
+        is_complement = isinstance(other, int | float) and other == 1 and has_proofs(self.root)
+        if is_complement and is_known_positive(self.root, at_most_one=True):
             return MixedTree(marked(difference.root, at_most_one=True), self.variables)
         return difference
 
@@ -316,4 +317,6 @@ def _united(variables: Iterable[Variable]) -> tuple[Variable, ...]:
             raise ModelError(f"{variable!r} is not a Discrete or a Continuous variable.")
         if by_name.setdefault(variable.name, variable) != variable:
             raise ModelError(f"{variable!r} and {by_name[variable.name]!r} share a name.")
+        if isinstance(variable, FitRange):
+            by_name[variable.name] = variable
     return tuple(by_name.values())

@@ -72,11 +72,6 @@ def has_proofs(tree: Tree) -> bool:
     return any(isinstance(leaf, ProvedLeaf) for leaf in trees.leaves(tree))
 
 
-def is_fitted_probability(tree: Tree) -> bool:
-    """Tell whether a tree comes from fits, and is known to lie between 0 and 1."""
-    return has_proofs(tree) and is_known_positive(tree, at_most_one=True)
-
-
 def marked(tree: Tree, at_most_one: bool = False) -> Tree:
     """Record that a tree is nowhere negative, or also never over 1. Its mass is not known."""
     density = None if at_most_one else Density("", 0)

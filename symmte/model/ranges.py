@@ -10,11 +10,33 @@ from symmte.algebra.conditions import tidied
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Variable
-from symmte.model.proved import CUT_SHORT, cut_off, is_density_of, is_fitted_probability
+from symmte.model.proved import CUT_SHORT, cut_off, is_density_of
 from symmte.numbers.constants import ONE, ZERO, Atom, Value
 from symmte.numbers.domains import Domain
 from symmte.numbers.reach import LeftOut, atoms_in, separated
 from symmte.paper import operations
+
+
+class FitRange(Continuous):
+    """A variable on the range of a fitted probability, outside which that is unknown and not 0.
+
+    It equals the plain variable, and passes to every tree that is computed from the fit.
+    """
+
+    __slots__ = ()
+
+
+def refuse_wider(old: Variable, new: Variable) -> None:
+    """Refuse to move a tree with a fitted probability to a range that the fit does not cover."""
+    if (
+        isinstance(old, FitRange)
+        and isinstance(new, Continuous)
+        and old.span.intersect(new.span) != new.span
+    ):
+        raise ModelError(
+            f"{new.name} can be outside {old.span}, the range of its fit. Widen that range, which "
+            "for a logistic may be (None, None)."
+        )
 
 
 class Uncovered(Atom):
@@ -60,10 +82,7 @@ def keeping_tails(tree: Tree, convert: Callable[[Tree], Tree]) -> Tree:
 
 
 def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
-    """Return the same function of variables with other ranges. It is 0 outside the old ones.
-
-    A fitted probability is not 0 there, so it must cover the new ranges.
-    """
+    """Return the same function of variables with other ranges. It is 0 outside the old ones."""
     pairs = [
         (old, new)
         for old, new in renamed.items()
@@ -71,11 +90,6 @@ def with_ranges(tree: Tree, renamed: Mapping[Variable, Variable]) -> Tree:
     ]
     for before, after in pairs:
         shared = before.span.intersect(after.span)
-        if shared != after.span and is_fitted_probability(tree):
-            raise ModelError(
-                f"{after.name} can be outside {before.span}, the range of its fit. Widen that "
-                "range, which may be (None, None)."
-            )
         if shared.is_empty:
             return ZERO_LEAF
         if shared != before.span:

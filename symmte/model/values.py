@@ -24,7 +24,7 @@ from symmte.algebra.variables import (
     is_sympy,
     to_exact,
 )
-from symmte.model.ranges import keeping_tails, with_ranges
+from symmte.model.ranges import keeping_tails, refuse_wider, with_ranges
 from symmte.paper import operations
 
 if TYPE_CHECKING:
@@ -85,12 +85,13 @@ def to_tree(function: object, variables: Iterable[Variable]) -> Tree:
         own, by_name = function.variables, {variable.name: variable for variable in variables}
         if strangers := [str(v.name) for v in own if v.name not in by_name]:
             raise ModelError(f"The tree depends on {', '.join(strangers)}, which it may not here.")
+        pairs = [(v, by_name[v.name]) for v in own]
+        for old, new in pairs:
+            refuse_wider(old, new)
         if len(own) == len(by_name) or parameters_of(function.root).isdisjoint(by_name):
-            pairs = [(v, by_name[v.name]) for v in own]
-            if all(old == new for old, new in pairs):
-                return function.root
-            if all(old == new or type(old) is type(new) is Continuous for old, new in pairs):
-                return with_ranges(function.root, dict(pairs))
+            changed = [variable for old, new in pairs if old != new for variable in (old, new)]
+            if all(isinstance(variable, Continuous) for variable in changed):
+                return with_ranges(function.root, dict(pairs)) if changed else function.root
         # Its states differ, or what was a parameter to it is a variable here.
         from symmte.symbolic.piecewise import tree_to_sympy
 

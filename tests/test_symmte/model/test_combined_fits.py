@@ -47,6 +47,28 @@ def test_a_fitted_probability_is_not_zero_outside_its_range():
         net.add_discrete("D", [0, 1], [1 - narrow, narrow], [x])
 
 
+@pytest.mark.parametrize("size", [{}, {"terms": 3}, {"pieces": 4}])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda fit: fit,
+        lambda fit: 3 * fit,
+        lambda fit: 2 - fit,
+        lambda fit: MixedTree.from_sympy(x**2, [Continuous(x, -4, 4)]) * fit,
+        lambda fit: MixedTree.split(Continuous(x, -4, 4), [1, fit], [0]),
+    ],
+)
+def test_nothing_made_from_a_fitted_probability_is_zero_outside_its_range(size, use):
+    likelihood = use(densities.logistic(x, (-4, 4), 0, 1, **size))
+    with pytest.raises(QueryError, match="the range of its fit"):
+        uniform(-10, 10, x).query(x, {x: likelihood})
+    with pytest.raises(QueryError, match="the range of its fit"):
+        uniform(-10, 10, x, y).expectation(likelihood * y)
+    inside = likelihood.restrict(x, (-1, 3))
+    found = uniform(-1, 3, x).query(x, {x: likelihood}).mean()
+    assert float(found) == pytest.approx(float((inside * x).mass() / inside.mass()), 1e-12)
+
+
 def test_a_noisy_or_of_logistics():
     net = uniform(-4, 4, x, y)
     one, other = densities.logistic(x, (-4, 4), 0, 2), densities.logistic(y, (-4, 4), 0, 1)
