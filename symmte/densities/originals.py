@@ -76,6 +76,9 @@ def read_original(function: OriginalLike, name: str, is_probability: bool) -> Or
     def logarithm(found: Floats, points: Floats) -> Floats:
         if len(wrong := points[found < -_NOISE * np.nanmax(abs(found), initial=1)]):
             raise original.bad_value(wrong[0])
+        for point in () if is_probability else points[found < 0][:: 1 + len(points) // 100]:
+            if _is_steady(values(_around(point))):
+                raise original.bad_value(point)
         return np.log(np.where(found < _UNDERFLOW, 0, found))
 
     original = Original(
@@ -112,21 +115,27 @@ def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Original:
         raise ModelError(f"{expr} has symbols other than {name}.")
     symbol = sympy.Dummy(real=True)
     expr = expr.xreplace(dict.fromkeys(expr.free_symbols, symbol))
+    is_strict = not (is_probability and expr.has(sympy.Float))
 
     def logarithm(of: sympy.Expr) -> Curve:
         function = sympy.lambdify(symbol, of, "mpmath")
 
-        def at(point: float) -> float:
+        def value_at(point: float) -> mpmath.mpf:
             for digits in _DIGITS:
                 with mpmath.workdps(digits):
                     value = function(mpmath.mpf(point))
                 if value is None or mpmath.im(value):
-                    return math.nan
-                if not is_probability or abs(value) > 10.0 ** (15 - digits):
+                    return mpmath.nan
+                if abs(value) > 10.0 ** (15 - digits) or (value >= 0 and not is_probability):
                     break
-            if value < -_NOISE:
+            return value
+
+        def at(point: float) -> float:
+            if not (value := value_at(point)) < 0:
+                return float(mpmath.log(value))
+            if value < -_NOISE or (is_strict and _is_steady([*map(value_at, _around(point))])):
                 raise original.bad_value(point)
-            return float(mpmath.log(max(value, 0)))
+            return -math.inf
 
         return _point_by_point(at)
 
@@ -134,6 +143,19 @@ def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Original:
     complement = logarithm(1 - expr) if is_probability else None
     original = Original(name, logarithm(expr), complement, 0, quick)
     return original
+
+
+def _around(point: float) -> Floats:
+    return point + 1e-7 * max(abs(point), 1) * np.arange(-4, 5)
+
+
+def _is_steady(values: Floats | list[mpmath.mpf]) -> bool:
+    """Tell whether a function is nearly constant `_around` a point where it is slightly negative.
+
+    If so, it is truly negative there. Rounding next to a zero would be erratic, or change its sign.
+    A probability in floats gets no such test, since it may well stay at 1 + 2⁻⁵².
+    """
+    return all(abs(value - values[0]) < -values[0] / 100 for value in values)
 
 
 def _on_arrays(function: Callable[[float], float]) -> Curve | None:

@@ -200,3 +200,29 @@ def test_a_strong_pole_is_fitted_wherever_it_has_mass(shape):
     fit, truth = densities.gamma("x", (0, None), shape, 1), stats.gamma(shape)
     for point in truth.ppf([0.001, 0.01, 0.05]):
         assert float(fit({"x": point})) == pytest.approx(truth.pdf(point), rel=1e-4)
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+@pytest.mark.parametrize(
+    ("high", "density"),
+    [
+        (5, sympy.sin(x) / 10**20),
+        (12, sympy.exp(-(x**2) / 2) * (81 - x**2)),
+        (2, sympy.Piecewise((1, x < 1), (-sympy.Rational(1, 10**30), True))),
+    ],
+)
+def test_a_density_is_refused_however_slightly_negative_it_is(high, density, as_function):
+    with pytest.raises(symmte.ModelError, match="negative"):
+        densities.fit_density(x, (0, high), sympy.lambdify(x, density) if as_function else density)
+
+
+@pytest.mark.parametrize(
+    ("high", "density", "mass"),
+    [
+        (70, 1 - x / 70.0, 35),
+        (0.3, lambda t: t * t - 0.2 * t + 0.01, 0.003),
+        (0.1, lambda t: 0.3 - 3 * t, 0.015),
+    ],
+)
+def test_rounding_next_to_a_zero_does_not_make_a_density_negative(high, density, mass):
+    assert densities.fit_density(x, (0, high), density).original_mass == pytest.approx(mass, 1e-4)
