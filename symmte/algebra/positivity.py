@@ -11,13 +11,14 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from _exact_core.budget import check_time
 from _exact_core.errors import BudgetExceededError, ModelError
 from symmte.algebra.calculus import derivative
-from symmte.algebra.enclosures import Bounds, adequate_bounds, halves, landmarks
+from symmte.algebra.enclosures import Bounds, adequate_bounds, bernstein, halves, landmarks
 from symmte.algebra.intervals import AFTER, BEFORE, Cut, Span, cut
 from symmte.algebra.leaves import ONE_LEAF, UNIT, ZERO_LEAF, Leaf, Monomial
 from symmte.algebra.regions import Box, Place
@@ -35,6 +36,7 @@ from symmte.numbers.signs import (
 
 MAX_WORK = 30_000  # terms enclosed over a box, in one search
 _MAX_DEGREE = 200  # of a polynomial that is worth factoring
+_MAX_HULL = 24  # the highest degree that is worth writing in Bernstein's form
 _MARGIN = fmpq(1, 10**9)  # by which an interval may pass an irrational root, relative to its width
 _ORIGIN = cut(ZERO, BEFORE)
 
@@ -146,10 +148,21 @@ class _Search:
             [(name, span)] = box.items()
             spans = negative_spans(leaf, name, span)
             return {name: spans[0].inner_point()} if spans else None
+        # Only a long leaf is worth the hulls, whose number is exponential in that of the variables.
+        if len(leaf.terms) >= 4 ** len(box) and self._has_positive_hull(leaf, box):
+            return None
         factors = _odd_factors(leaf)
         if factors != [leaf] and math.prod(self._sign(factor, box) for factor in factors) == 1:
             return None
         return None if self.is_quadratic_without_roots(leaf, box) else self._bisect(leaf, box)
+
+    def _has_positive_hull(self, leaf: Leaf, box: Box) -> bool:
+        """Tell whether a leaf lies between others, in one variable fewer, that are not negative."""
+        hulls = filter(None, (_hull(leaf, name, span) for name, span in box.items()))
+        with suppress(UnprovedError):
+            hull = min(hulls, key=len, default=[])
+            return bool(hull) and all(self.negative_place(each, box) is None for each in hull)
+        return False
 
     def _sign(self, leaf: Leaf, box: Box) -> int:
         """Return 1 if a leaf is nowhere negative, -1 if it is nowhere positive, and else 0."""
@@ -228,6 +241,28 @@ class _Search:
             elif sign(rate) != (-1 if end.rank > 0 else 1):
                 return False
         return self.negative_place(Leaf(limit), box) is None
+
+
+def _hull(leaf: Leaf, name: str, span: Span) -> list[Leaf]:
+    """List leaves without a variable z, of which `leaf` is a positive combination for each z.
+
+    For a polynomial these are its Bernstein coefficients. A leaf a + b·exp(r z) is monotone, so
+    they are its values at the two ends. For any other leaf the list is empty.
+    """
+    shapes = {monomial.separate(name)[:2] for monomial in leaf.terms}
+    if not span.is_bounded:
+        return []
+    if len(shapes) == 2 and not any(power for power, _ in shapes):
+        return [leaf.substitute(name, end.value, EXACT) for end in span]
+    if any(rate for _, rate in shapes) or (degree := max(shapes)[0]) > _MAX_HULL:
+        return []
+    low, high = span.low.value, span.high.value
+    shares = [bernstein(fmpq_poly([0] * k + [1]), low, high, degree) for k in range(degree + 1)]
+    terms = [(*monomial.separate(name), value) for monomial, value in leaf.terms.items()]
+    return [
+        Leaf.collect((rest, value * shares[k][j]) for k, _, rest, value in terms)
+        for j in range(degree + 1)
+    ]
 
 
 def _without_common_exponentials(leaf: Leaf) -> Leaf:

@@ -4,7 +4,8 @@ import pytest
 import sympy
 from scipy import special, stats
 
-from symmte import Continuous, MixedTree, ModelError, Network, QueryError, densities
+from symmte import Continuous, MixedTree, ModelError, Network, QueryError, densities, read
+from symmte.algebra import positivity
 
 x, y, p = sympy.symbols("x y p")
 LINE = (None, None)
@@ -101,3 +102,23 @@ def test_a_fit_that_is_a_likelihood_or_a_function_keeps_its_tails():
     ):
         with pytest.raises(QueryError, match="reach"):
             question()
+
+
+def test_a_mixture_with_fitted_shares_is_read_back_without_a_search(tmp_path, monkeypatch):
+    share, net = densities.logistic(x, (-2, 2), 0, 1), uniform(-2, 2, x)
+    first, second = (densities.normal(y, (-3, 3), mean, 1) for mean in (0, 1))
+    net.add_continuous(y, (-3, 3), share * first + (1 - share) * second, [x])
+    net.write(tmp_path / "mixture.json")
+    monkeypatch.setattr(positivity, "MAX_WORK", 0)
+    found = float(read(tmp_path / "mixture.json").query(y).mean())
+    assert found == pytest.approx(stats.truncnorm(-4, 2, loc=1).mean() / 2, 1e-4)
+
+
+@pytest.mark.parametrize("share", [(x + 2) ** 4 / 250, sympy.exp(x) / 7])
+def test_a_long_mixture_whose_share_passes_one_in_a_corner_is_negative(share):
+    first, second = (densities.beta(y, (0, 1), *shape) for shape in ((9, 1), (1, 9)))
+    tilt = MixedTree.from_sympy(1 + sympy.exp(y) + sympy.exp(2 * y), first.variables)
+    mixture = (first * tilt).normalized() * share + (second * tilt).normalized() * (1 - share)
+    uniform(-2, 1, x).add_continuous(y, (0, 1), mixture, [x])
+    with pytest.raises(ModelError, match="negative"):
+        uniform(-2, 2, x).add_continuous(y, (0, 1), mixture, [x])
