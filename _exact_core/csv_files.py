@@ -49,12 +49,8 @@ Columns = dict[str, TextColumn]
 def add_csv_options(parser: argparse.ArgumentParser, ignored: str) -> None:
     """Add the options that say how a CSV file is written. `ignored` explains --ignore."""
     add = parser.add_argument_group("reading the table").add_argument
-    add(
-        "--separator",
-        type=_separator,
-        metavar="SIGN",
-        help="between cells (default: the header's comma, semicolon or tab)",
-    )
+    summary = "between cells (default: the header's comma, semicolon or tab)"
+    add("--separator", type=_separator, metavar="SIGN", help=summary)
     add("--decimal", choices=[",", "."], metavar="SIGN", help="in numbers (default: a point)")
     add("--ignore", action="append", default=[], metavar="COLUMN", help=f"{ignored}; repeatable")
 
@@ -85,14 +81,10 @@ def read_table(path: str, options: argparse.Namespace) -> tuple[Columns, list[st
         start = text.index(header)
         text = text[:start] + re.sub(r"\n *(?=\n)", '\n""', text[start:].rstrip())
     rows = [row for row, line in enumerate(text.split("\n"), 1) if line.strip(" ")][1:]
+    file = io.StringIO(text)
     try:
         frame = pandas.read_csv(
-            io.StringIO(text),
-            sep=sign,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skipinitialspace=True,
+            file, sep=sign, header=None, dtype=object, na_filter=False, skipinitialspace=True
         )
     except (pandas.errors.ParserError, pandas.errors.EmptyDataError) as error:
         cause = str(error).rpartition("error: ")[2].strip().rstrip(".")

@@ -19,7 +19,7 @@ from _exact_core.testing.comparison import compare, excused, failed
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.forms import Histogram, Moments, Samples, Tabulated
 from _exact_core.testing.suites import SuiteCase
-from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats, Impossible
+from _exact_core.testing.truths import ExactCurve, ExactProbabilities, Floats, Impossible, Truth
 from _exact_core.testing.verdicts import Report, Summary
 
 FORMAT, VERSION = "exact-answers", 1
@@ -88,12 +88,7 @@ def _answer(field: Field, form: str, entry: SuiteCase) -> object:
     parts = {key: _floats(field[key]) for key in keys if key in field}
     if form == "samples":
         size = _float(field["effective_size"]) if "effective_size" in field else None
-        draws = (
-            _floats(field[form])
-            if isinstance(entry.exact, ExactCurve)
-            else _states(field[form], entry)
-        )
-        return Samples(draws, **parts, effective_size=size)
+        return Samples(_draws(field[form], entry.exact), **parts, effective_size=size)
     if form in ("pdf", "cdf"):
         return Tabulated(**{"points": np.array(entry.points), **parts})
     read = _number if form == "probabilities" else _pair
@@ -102,9 +97,11 @@ def _answer(field: Field, form: str, entry: SuiteCase) -> object:
     return list(map(read, field[form].elements()))
 
 
-def _states(field: Field, entry: SuiteCase) -> ArrayLike:
-    """Read drawn states. Under impossible evidence only their number matters."""
-    return [0] * len(field.elements()) if entry.exact == Impossible() else field.names()
+def _draws(field: Field, exact: Truth) -> ArrayLike:
+    """Read drawn numbers or states. Under impossible evidence, only their count matters."""
+    if isinstance(exact, Impossible):
+        return [0] * len(field.elements())
+    return _floats(field) if isinstance(exact, ExactCurve) else field.names()
 
 
 def _pair(field: Field) -> object:

@@ -14,7 +14,7 @@ from _exact_core.errors import QueryError
 from _exact_core.evidence import observed_items
 from _exact_core.files import File
 from _exact_core.names import resolve
-from _exact_core.testing import comparison, suites
+from _exact_core.testing import comparison, suites, verdicts
 from _exact_core.testing.answer_files import check_answers
 from _exact_core.testing.cache import cached_answer
 from _exact_core.testing.cases import AnyCase, AnyNetwork
@@ -22,13 +22,7 @@ from _exact_core.testing.criteria import Criteria, CriteriaKeywords
 from _exact_core.testing.recipes import LimitKeywords, Limits, random_recipes
 from _exact_core.testing.trials import Engine, Trial
 from _exact_core.testing.truths import Truth
-from _exact_core.testing.verdicts import (
-    InconclusiveWarning,
-    Mismatch,
-    Report,
-    Summary,
-    inconclusive,
-)
+from _exact_core.testing.verdicts import InconclusiveWarning, Mismatch, Report, Summary
 from _exact_core.testing.workers import each
 
 if TYPE_CHECKING:
@@ -113,8 +107,8 @@ class BaseOracle(Generic[Net, PackageCase]):
         """Compare an engine's answer with the exact one, and return the `Report`.
 
         The keywords say what the answer is held to: `tolerance`, `metric`, `claim`, `epsilon`,
-        `false_alarm` and `allow_inconclusive`. A question that
-        does not fit the network raises `QueryError`.
+        `false_alarm` and `allow_inconclusive`. A question that does not fit the network raises
+        `QueryError`.
 
         >>> import symmte.testing
         >>> symmte.testing.compare([0.69, 0.31], symmte.example("garden"), "Rain").failure
@@ -188,7 +182,7 @@ class BaseOracle(Generic[Net, PackageCase]):
         case = self.case_type(net, target, evidence)
         report = trial.against(self._solve(case), case)
         if report.skipped:
-            report = inconclusive(report, report.message, trial.criteria)
+            report = verdicts.inconclusive(report, report.message, trial.criteria)
         return _asserted(report)
 
     def measure_engine(
@@ -249,9 +243,8 @@ class BaseOracle(Generic[Net, PackageCase]):
             raise Mismatch(smallest.explained() + advice, smallest)
         if not (summary := Summary(seen)):
             reason = "".join([f" The last: {r.message}" for r in seen if r.skipped][-1:])
-            raise Mismatch(
-                f"Nothing was tested. {summary}.{reason}", Report("inconclusive", reason)
-            )
+            message = f"Nothing was tested. {summary}.{reason}"
+            raise Mismatch(message, Report("inconclusive", reason))
         return summary
 
     def write_suite(

@@ -135,7 +135,7 @@ class InconclusiveWarning(UserWarning):
     """An assertion checked nothing, and `allow_inconclusive=True` let it pass."""
 
 
-class Summary(tuple[Report, ...]):
+class Summary(list[Report]):
     """The reports on many cases, in order. It is true if the engine `passed`.
 
     >>> import symmte.testing

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
@@ -21,15 +22,16 @@ from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative
 from symmte.algebra.intervals import spans
+from symmte.algebra.potentials import Array
 from symmte.algebra.regions import describe_arc
 from symmte.algebra.trees import Point, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.display import curves
 from symmte.display.curves import Piece, Window
 from symmte.display.formulas import number_text
-from symmte.display.surfaces import draw_surface
 from symmte.engine import univariate
 from symmte.engine.distribution import Distribution
+from symmte.engine.float_trees import FloatTree
 from symmte.model.mixed_tree import MixedTree
 from symmte.model.values import find
 from symmte.numbers.domains import EXACT
@@ -40,6 +42,7 @@ Over = Window | None  # the range to draw, or None for all that can be seen
 
 MAX_CURVES = 10
 _MAX_MARKED_PIECES = 12
+_ROUGH_LINES, _FINE_LINES = 30, 90  # of the grid of a heat map
 _HEADROOM = 1.05  # the top of an axis of probabilities
 
 
@@ -201,7 +204,7 @@ def _(
         raise QueryError("This tree is a single number, so it has no plot.")
     continuous = [variable for variable in tree.variables if isinstance(variable, Continuous)]
     if along is None and len(tree.variables) == len(continuous) == 2:
-        return draw_surface(tree.root, continuous[0], continuous[1], axes(ax, (5.2, 3.8)), style)
+        return _heat_map(tree.root, continuous, axes(ax, (5.2, 3.8)), style)
     variable = (continuous or tree.variables)[-1]
     if along is not None:
         variable = find(along, {v.name: v for v in tree.variables}, "variable of this tree")
@@ -257,3 +260,27 @@ def _values_to_show(tree: Tree, variable: Variable) -> list[tuple[str, int | Poi
         return [(f"{variable.name} = {number_text(x)}", Point(x, x)) for x in values]
     cells = spans(curves.cuts_of(tree, variable))
     return [(describe_arc(variable, s), Point(*[s.inner_point()] * 2)) for s in cells]
+
+
+def _heat_map(tree: Tree, variables: Sequence[Continuous], ax: Axes, style: Style) -> Axes:
+    """Colour the plane by the value of a potential. A rough pass finds the part worth showing."""
+    in_floats, (first, second) = FloatTree(tree, variables), variables
+
+    def grid(variable: Continuous, window: Window, count: int) -> Array:
+        cuts = np.clip([cut.rank for cut in curves.cuts_of(tree, variable)], *window)
+        return np.union1d(np.linspace(*window, count), cuts)
+
+    def at_centres(lines: Sequence[Array]) -> tuple[list[Array], Array]:
+        x, y = (mesh.ravel() for mesh in np.meshgrid(*((at[1:] + at[:-1]) / 2 for at in lines)))
+        return [x, y], in_floats.values({first.name: x, second.name: y}, len(x))
+
+    rough = [grid(v, curves.window_of(tree, v), _ROUGH_LINES) for v in variables]
+    (centres, values), fine = at_centres(rough), []
+    for variable, lines, places in zip(variables, rough, centres, strict=True):
+        low, high = curves.trimmed(variable, list(zip(places, values, strict=True)))
+        window = lines[lines <= low].max(), lines[lines >= high].min()
+        fine.append(grid(variable, window, _FINE_LINES))
+    values = at_centres(fine)[1].reshape(len(fine[1]) - 1, -1)
+    defaults: Style = {"rasterized": True, "vmin": min(0, values.min())}
+    ax.figure.colorbar(ax.pcolormesh(*fine, values, **defaults | style), ax=ax)
+    return finish(ax, first.name, second.name)

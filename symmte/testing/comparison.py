@@ -10,10 +10,10 @@ from typing import Any
 
 from _exact_core.errors import ModelError, QueryError
 from _exact_core.labels import is_pandas
+from _exact_core.testing.comparison import compare_discrete
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.defects import Defect, exact_number
 from _exact_core.testing.forms import Cdf, Density, Histogram, Moments, Samples, Tabulated
-from _exact_core.testing.probabilities import compare_discrete
 from _exact_core.testing.truths import ExactProbabilities
 from _exact_core.testing.verdicts import Report, judged, shown, side_by_side
 from symmte.numbers.constants import Constant

@@ -25,10 +25,10 @@ from numpy.typing import NDArray
 
 from _exact_core.aliases import Name
 from _exact_core.names import is_missing
+from _exact_core.testing.comparison import compare_masses
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.defects import Defect, find_state, finite_floats, read_weights
 from _exact_core.testing.forms import Histogram, Samples
-from _exact_core.testing.probabilities import compare_masses
 from _exact_core.testing.truths import ExactProbabilities, Floats
 from _exact_core.testing.verdicts import Report, inconclusive, shown
 from symmte.testing.exact_density import ExactDensity

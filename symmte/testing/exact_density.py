@@ -19,7 +19,7 @@ from _exact_core.rationals import parse_rational, to_fraction, to_rational
 from _exact_core.testing.truths import ExactCurve, Floats, Json
 from symmte.algebra import trees
 from symmte.algebra.calculus import antiderivative, integrate
-from symmte.algebra.intervals import BEFORE, Cut, Span, cut
+from symmte.algebra.intervals import BEFORE, Span, cut
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Region
 from symmte.algebra.variables import Continuous
@@ -54,6 +54,7 @@ class ExactDensity(ExactCurve):
         self, pieces: Sequence[tuple[Span, Leaf]], atoms: Sequence[tuple[fmpq, fmpq]]
     ) -> None:
         self.pieces, self._atoms = pieces, atoms
+        self._ends = (pieces[0][0].low, *(span.high for span, _ in pieces))
         self.atoms = {to_float(value): to_float(mass) for value, mass in atoms}
 
     @classmethod
@@ -112,13 +113,9 @@ class ExactDensity(ExactCurve):
         return isinstance(other, ExactDensity) and self.to_json(0) == other.to_json(0)
 
     def __repr__(self) -> str:
-        span = Span(self.pieces[0][0].low, self.pieces[-1][0].high)
+        span = Span(self._ends[0], self._ends[-1])
         atoms = f" and {counted(len(self.atoms), 'atom')}" if self.atoms else ""
         return f"<ExactDensity on {span}, in {counted(len(self.pieces), 'piece')}{atoms}>"
-
-    @cached_property
-    def _ends(self) -> tuple[Cut, ...]:
-        return (self.pieces[0][0].low, *(span.high for span, _ in self.pieces))
 
     @cached_property
     def cuts(self) -> Floats:

@@ -14,10 +14,10 @@ from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 
 from _exact_core.aliases import Name
+from _exact_core.testing.comparison import check_distribution, compare_masses
 from _exact_core.testing.criteria import Criteria
 from _exact_core.testing.defects import Defect, evaluate, finite_floats
 from _exact_core.testing.forms import Cdf, Density, Histogram, Tabulated
-from _exact_core.testing.probabilities import check_distribution, compare_masses
 from _exact_core.testing.truths import Floats
 from _exact_core.testing.verdicts import Report, inconclusive, judged, shown, side_by_side
 from symmte.testing.exact_density import ExactDensity
