@@ -20,8 +20,8 @@ from _exact_core.display.text import plot_text
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
 from symmte.algebra import trees
-from symmte.algebra.calculus import antiderivative
 from symmte.algebra.intervals import spans
+from symmte.algebra.leaves import Leaf
 from symmte.algebra.potentials import Array
 from symmte.algebra.regions import describe_arc
 from symmte.algebra.trees import Point, Tree
@@ -144,13 +144,10 @@ def _draw_atoms(ax: Axes, case: Distribution, colour: ColorType) -> None:
 def _cumulative(case: Distribution) -> Tree:
     """Return the cdf as a tree. It jumps at each atom."""
     variable, leaves = case.variable, []
-    ends = sorted({*variable.span, *univariate.cuts_of_cdf(case)})
-    for span in spans(ends):
-        inside = span.inner_point()
-        [density] = trees.leaves(trees.restrict(case.tree, variable, span))
-        primitive = antiderivative(density, variable.name, EXACT)
-        at_inside = primitive.evaluate({variable.name: inside}, EXACT)
-        leaves.append(primitive + (univariate.cdf(case, Point(inside, inside)) - at_inside))
+    cells = spans(ends := sorted({*variable.span, *univariate.cuts_of_cdf(case)}))
+    pieces = [(s, trees.leaves(trees.restrict(case.tree, variable, s))[0]) for s in cells]
+    for span, area in zip(cells, univariate.areas_below(pieces, variable.name), strict=False):
+        leaves.append(Leaf.sum([area, *(p for x, p in case.atoms if x <= span.inner_point())]))
     return trees.split(variable, leaves, ends)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 
 from flint import fmpq
@@ -48,6 +49,17 @@ def _mass_below(variable: Continuous, at: Point, tree: Tree, domain: Domain) -> 
         if last:
             break
     return trees.scalar(Leaf.sum(parts), domain)
+
+
+def areas_below(pieces: Iterable[tuple[Span, Leaf]], name: str) -> list[Leaf]:
+    """Return for each piece of a density the area up to a point in it, and then the whole area."""
+    areas, below = [], ZERO
+    for span, leaf in pieces:
+        primitive = antiderivative(leaf, name, EXACT)  # it vanishes at an infinite end
+        low, high = (ZERO if x is None else primitive.evaluate({name: x}, EXACT) for x in span.ends)
+        areas.append(primitive + (below - low))
+        below += high - low
+    return [*areas, Leaf.constant(below)]
 
 
 def cuts_of_cdf(case: Distribution) -> list[Cut]:

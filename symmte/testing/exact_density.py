@@ -18,13 +18,14 @@ from _exact_core.names import counted
 from _exact_core.rationals import parse_rational, to_fraction, to_rational
 from _exact_core.testing.truths import ExactCurve, Floats, Json
 from symmte.algebra import trees
-from symmte.algebra.calculus import antiderivative, integrate
+from symmte.algebra.calculus import integrate
 from symmte.algebra.intervals import BEFORE, Span, cut
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Region
 from symmte.algebra.variables import Continuous
 from symmte.engine.distribution import Distribution
 from symmte.engine.float_trees import FloatBranches, in_balls
+from symmte.engine.univariate import areas_below
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact
 from symmte.numbers.domains import BALLS, EXACT, ball, balls
 from symmte.numbers.signs import decimal, endpoints, is_zero, to_float
@@ -128,16 +129,8 @@ class ExactDensity(ExactCurve):
 
     @cached_property
     def _areas(self) -> FloatBranches:
-        """For each piece, the area under the density up to x. The last is for x beyond them all."""
-        branches, below = list[tuple[Region, Leaf]](), ZERO
-        for span, leaf in self.pieces:
-            primitive = antiderivative(leaf, X, EXACT)  # it vanishes at an infinite end
-            low, high = (
-                ZERO if x is None else primitive.evaluate({X: x}, EXACT) for x in span.ends
-            )
-            branches.append((Region({_AXIS: span}), primitive + (below - low)))
-            below += high - low
-        return FloatBranches([*branches, (Region(), Leaf.constant(below))])
+        regions = [Region({_AXIS: span}) for span, _ in self.pieces]
+        return FloatBranches(zip([*regions, Region()], areas_below(self.pieces, X), strict=True))
 
     def _evaluate(self, leaves: FloatBranches, count: int, x: ArrayLike, scale: float) -> Floats:
         """Evaluate `count` leaves, each on its own piece. Outside them the value is 0."""

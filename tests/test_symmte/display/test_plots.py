@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import sympy
 from matplotlib.colors import same_color
+from scipy import stats
 from sympy import exp
 
 import symmte
-from symmte import Continuous, MixedTree, QueryError, approx
+from symmte import Continuous, MixedTree, QueryError, approx, densities
 from symmte.command import main
 from tests.test_core.display.reading import drawn_texts, new_axes, svg_texts
 
@@ -148,3 +149,11 @@ def test_a_tree_with_a_symbol_has_no_curve():
     tree = symmte.MixedTree.from_sympy(sympy.Symbol("t") * soil.symbol, [soil])
     with pytest.raises(symmte.QueryError, match="depends on a symbol"):
         tree.plot(over=(0, 1))
+
+
+def test_the_cdf_of_a_fit_is_drawn_although_its_far_tails_are_left_out():
+    x, net = sympy.Symbol("x"), symmte.Network()
+    net.add_continuous(x, (None, None), densities.normal(x, (None, None), mean=10, sd=2))
+    xs, ys = net.query(x).plot(ax=new_axes(), cdf=True).lines[0].get_xydata().T
+    assert np.allclose(ys, stats.norm.cdf(xs, 10, 2), atol=1e-4, equal_nan=True)
+    assert np.nanmin(ys) < 0.01 and np.nanmax(ys) > 0.99
