@@ -35,11 +35,12 @@ def integrate(leaf: Leaf, name: str, low: Value | None, high: Value | None, doma
                 continue
             raise diverges(name)
         if low is None:
+            assert high is not None  # no term decays at both ends
             area = _primitive(power, rate, high, domain)
         elif high is None:
             area = -_primitive(power, rate, low, domain)
         elif type(rate) is float and not power:
-            area = _float_area(rate, low, high, domain)
+            area = _float_area(rate, low, high, domain)  # type: ignore[arg-type]
         elif rate is ZERO and not power:
             area = high - low
         else:

@@ -15,7 +15,7 @@ from symmte.algebra.calculus import derivative
 from symmte.algebra.intervals import AFTER, BEFORE, Span, cut
 from symmte.algebra.leaves import Leaf
 from symmte.algebra.regions import Box, Place
-from symmte.numbers.constants import Exact, Value
+from symmte.numbers.constants import Exact
 from symmte.numbers.domains import BALLS, Balls, balls
 from symmte.numbers.sums import factor_at
 
@@ -122,7 +122,9 @@ def _polynomial_over(coefficients: list[arb], span: Span) -> arb:
     return functools.reduce(arb.union, hull)
 
 
-def bernstein(polynomial: arb_poly | fmpq_poly, low: fmpq, high: fmpq, degree: int) -> list[Value]:
+def bernstein(
+    polynomial: arb_poly | fmpq_poly, low: fmpq, high: fmpq, degree: int
+) -> list[arb | fmpq]:
     """Return the Bernstein coefficients of a polynomial on an interval.
 
     Each value of the polynomial there is a weighted mean of them, so it lies between them.

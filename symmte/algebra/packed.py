@@ -127,6 +127,7 @@ class Packed(Sum):
         terms = []
         for (exponential, factor, powers), addends in groups.items():
             check_time()
+            value: Value
             if domain is EXACT and len(addends) > 2:  # one node, which is far quicker to evaluate
                 value = Deferred(functools.partial(_sum_of_powers, addends), 3 * len(addends))
             else:

@@ -42,7 +42,7 @@ class Root(Atom):
         while True:
             centre = root.mid().max(low).min(high)  # `slopes` holds only between the ends
             near = bounds.derivative((name,)).evaluate({name: root.union(centre)}, domain)
-            value = bounds.derivative(()).evaluate({name: centre}, domain)
+            value: arb = bounds.derivative(()).evaluate({name: centre}, domain)
             narrower = root.intersection(centre - value / slopes.intersection(near))
             if not (value.contains(0) or slopes.contains(0)):
                 # Dividing by a ball near zero gains little, but the sign still halves the interval.
@@ -185,8 +185,9 @@ def _simple_root(leaf: Leaf, name: str, span: Span) -> Iterator[Exact]:
     elif signs[0] != signs[1]:
         root = _solved(leaf, name) or Root(leaf, name, span)
         guess = rational_candidate(ball(root)) if isinstance(root, Root) else None
-        inside = guess is not None and span.low.value <= guess <= span.high.value
-        yield guess if inside and is_zero(leaf.evaluate({name: guess}, EXACT)) else root
+        if guess is not None and span.low.value <= guess <= span.high.value:
+            root = guess if is_zero(leaf.evaluate({name: guess}, EXACT)) else root
+        yield root
 
 
 def _solved(leaf: Leaf, name: str) -> Exact | None:

@@ -301,7 +301,7 @@ def value_at(at: Mapping[Variable, int | Point], tree: Tree, domain: Domain) -> 
         value = _form_at(tree.variable, at) if type(tree.variable) is Form else at[tree.variable]
         branch = piece_of(tree.cuts, value.anchor) if isinstance(value, Point) else value
         tree = ZERO_LEAF if branch is None else tree.children[branch]
-    points = {v.name: domain.convert(x.value) for v, x in at.items() if isinstance(x, Point)}
+    points = {str(v.name): domain.convert(x.value) for v, x in at.items() if isinstance(x, Point)}
     return tree.evaluate(points, domain)
 
 

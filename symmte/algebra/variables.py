@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast
 
 import numpy as np
 from flint import fmpq
@@ -51,7 +51,7 @@ class Variable:
 
     __slots__ = ("_symbol", "name")
 
-    name: Any
+    name: Name
 
     def __init__(self, name: VariableLike) -> None:
         self.name = checked_name(name_of(name), "a variable")
@@ -73,7 +73,7 @@ class Variable:
 
     def involves(self, variable: Variable) -> bool:
         """Tell whether this is `variable`, or a linear form that has it."""
-        return bool(self.name == variable.name)
+        return self.name == variable.name
 
     def _key(self) -> tuple[object, ...]:
         raise NotImplementedError
@@ -123,6 +123,8 @@ class Continuous(Variable):
     """
 
     __slots__ = ("span",)
+
+    name: str
 
     def __init__(self, name: VariableLike, low: NumberLike | None, high: NumberLike | None) -> None:
         super().__init__(name)

@@ -101,7 +101,7 @@ def _tabulate(variable: Variable, both: list[Tree], geometry: Geometry) -> Array
 def _values(leaf: Leaf, name: str, points: Array, geometry: Geometry) -> Array:
     if isinstance(geometry.domain, Floats):
         return np.asarray(leaf.evaluate({name: points}, FLOATS) + np.zeros(len(points)))
-    return np.array([float(leaf.evaluate({name: arb(x)}, geometry.domain)) for x in points])
+    return np.array([float(arb(leaf.evaluate({name: arb(x)}, geometry.domain))) for x in points])
 
 
 def _quadrature(span: Span, leaves: Sequence[Leaf]) -> tuple[Array, Array]:

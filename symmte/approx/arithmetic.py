@@ -40,7 +40,7 @@ class _GuardedFloats(Floats):
 
     rational = convert
 
-    def exp(self, value: Value) -> Value:
+    def exp(self, value: float) -> float:  # type: ignore[override]
         if abs(value) > 600:
             raise FloatingPointError
         return math.exp(value)
@@ -74,7 +74,7 @@ def _in_floats(leaf: Leaf) -> Leaf:
     return Leaf.collect(terms)
 
 
-def require_accuracy(value: Value) -> Value:
+def require_accuracy(value: Value) -> float | arb:
     """Return a number that rounding has spared, or else have `in_floating_point` try again."""
     if isinstance(value, arb) and value.rel_accuracy_bits() < _ENOUGH_BITS:
         raise FloatingPointError

@@ -62,7 +62,7 @@ def flatten(tree: Tree, variable: Continuous, grid: Sequence[Cut], domain: Domai
 
     def mean(leaf: Leaf, cell: Span) -> Tree:
         if cell.is_point:
-            return leaf.substitute(variable.name, cell.low.limit(domain), domain)
+            return leaf.substitute(variable.name, domain.rational(cell.low.value), domain)
         if not cell.is_bounded:
             return leaf
         width = domain.rational(cell.high.value - cell.low.value)

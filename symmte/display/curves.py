@@ -104,8 +104,12 @@ def trace(tree: Tree, variable: Continuous, window: Window, points: int = 240) -
             xs = (
                 _with_steep_ends(xs, leaf, variable.name) if leaf.names else sorted({xs[0], xs[-1]})
             )
-            numbers, at = np.zeros(len(xs), int), {variable.name: np.array(xs)}
-            ys = FloatBranches([(region, leaf)]).values(numbers, at).tolist()
+            numbers = np.zeros(len(xs), int)
+            ys = (
+                FloatBranches([(region, leaf)])
+                .values(numbers, {variable.name: np.array(xs)})
+                .tolist()
+            )
             found.append(Piece(xs, ys, span.low.side == BEFORE, span.high.side == AFTER))
     return found
 

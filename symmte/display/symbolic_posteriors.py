@@ -28,7 +28,7 @@ def _quantities(posterior: Posterior, limit: int) -> Iterator[tuple[Name | None,
         for state, column in zip(posterior, columns, strict=False):
             yield state, list(map(to_sympy, column))
     else:
-        identity = Leaf.variable(posterior.variables[0].name)
+        identity = Leaf.variable(str(posterior.variables[0].name))
         yield None, [to_sympy(case.expectation(identity)) for case in cases]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from operator import mul
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from flint import arb, fmpq
@@ -24,7 +24,7 @@ from symmte.engine.lazy import ExactTables, Lazy
 from symmte.engine.plans import Step
 from symmte.engine.tables import Cells, Index, Table, simplest
 from symmte.model.conditionals import ConditionalTable
-from symmte.numbers.constants import ONE
+from symmte.numbers.constants import ONE, Value
 from symmte.numbers.domains import Balls, Domain
 
 _MAX_COEFFICIENTS = 2**23  # terms of one product, times rows
@@ -78,7 +78,7 @@ class CentredCells(Cells):
 
     def integrate(self, leaf: Leaf, axis: int, cell: int, domain: Domain) -> Leaf:
         """Integrate each term in balls, and only then multiply by its coefficient."""
-        name, span = self.variables[axis].name, self.span(axis, cell)
+        name, span = str(self.variables[axis].name), self.span(axis, cell)
         low, high = (end.limit(domain) for end in span.mapped(ONE, -self.middle(axis, cell)))
         terms = () if span.is_point else leaf.terms.items()
         areas = ((integrate(Leaf({m: ONE}), name, low, high, domain), c) for m, c in terms)
@@ -167,7 +167,8 @@ class BatchTables:
         entries = np.empty(shape[:-1], object)
         for place in np.ndindex(*entries.shape):
             present = {m: both[:, *place] for m, both in terms.items() if both[:, *place].any()}
-            entries[place] = simplest(Leaf({m: FloatBalls(*own) for m, own in present.items()}))
+            leaf = Leaf({m: cast(Value, FloatBalls(*own)) for m, own in present.items()})
+            entries[place] = simplest(leaf)
         return WithLeaves(Table(axes, entries, 1, True))
 
     def _blocks(
@@ -200,7 +201,7 @@ class BatchTables:
         groups: dict[Monomial, Leaf] = defaultdict(lambda: Leaf({}))
         for monomial, value in leaf.terms.items():
             rest = Monomial(tuple([each for each in monomial.factors if each[0] not in names]))
-            if not value.is_zero():
+            if not cast(arb, value).is_zero():
                 groups[rest].terms[monomial * rest.reciprocal()] = value
         centres = {name: origin.constant for name, origin in centred.origins.items()}
         return {rest: LeafAtPoints(part, centres, self.kind) for rest, part in groups.items()}
@@ -266,7 +267,7 @@ class BatchTables:
 
     def moments(self, held: Held, axis: int, orders: int) -> list[FloatBalls]:
         """Integrate 1, z, z², ... times a potential over its one variable z."""
-        entries, name = self.as_leaves(held).table.values, self.cells.variables[axis].name
+        entries, name = self.as_leaves(held).table.values, str(self.cells.variables[axis].name)
         leaves, moments = list(map(as_leaf, entries)), []
         z = [Leaf.variable(name) + self.cells.middle(axis, cell) for cell in range(len(leaves))]
         for order in range(orders):

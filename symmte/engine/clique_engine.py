@@ -31,7 +31,9 @@ class ShenoyShafer(Fingerprinted):
         for clique in self.join_tree.cliques.values():
             # A continuous variable with any cut has two pieces at least.
             pieces = [
-                len(v.states) if isinstance(v, Discrete) else min(len(model.grids[v.name]) - 1, 2)
+                len(v.states)
+                if isinstance(v, Discrete)
+                else min(len(model.grids[str(v.name)]) - 1, 2)
                 for v in clique
             ]
             check_size(math.prod(pieces), MAX_TERMS, "leaves in one clique", "Use the lazy method.")

@@ -94,7 +94,7 @@ class Equations:
         solved: dict[str, Linear] = {}
         held, log_weight = set(), sum(math.log(len(_options(part))) for part in picks)
         for name in self._observed:
-            zero = self._functions[name].replaced(linear) - linear(name)
+            zero = self._functions[name].replaced(linear) - linear(str(name))
             while zero.slopes.keys() & solved.keys():
                 zero = zero.replaced(lambda part: solved.get(str(part), Linear.of(part)))
             if zero.slopes:

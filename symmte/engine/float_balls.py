@@ -28,22 +28,22 @@ class FloatBalls:
         self.middle, self.radius = middle, radius
 
     @classmethod
-    def of(cls, value: Value, kind: FloatType) -> FloatBalls:
+    def of(cls, value: Value | FloatBalls, kind: FloatType) -> FloatBalls:
         """Enclose a whole number, a rational or one of Arb's balls."""
         if isinstance(value, FloatBalls):
             return value
-        value = arb(value)
-        middle, radius = (_rounded(part, kind) for part in (value.mid(), value.rad()))
+        ball = arb(value)
+        middle, radius = (_rounded(part, kind) for part in (ball.mid(), ball.rad()))
         return cls(middle, 2 * radius + _rounding(middle) * 6)
 
-    def __add__(self, other: Value) -> FloatBalls:
+    def __add__(self, other: Value | FloatBalls) -> FloatBalls:
         if isinstance(other, Leaf):
             return NotImplemented
         other = FloatBalls.of(other, self.middle.dtype.type)
         middle = self.middle + other.middle
         return FloatBalls(middle, self.radius + other.radius + _rounding(middle))
 
-    def __mul__(self, other: Value) -> FloatBalls:
+    def __mul__(self, other: Value | FloatBalls) -> FloatBalls:
         if isinstance(other, Leaf):
             return NotImplemented
         other = FloatBalls.of(other, self.middle.dtype.type)

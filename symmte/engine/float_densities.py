@@ -156,7 +156,9 @@ class FloatDensity:
 
     def _points(self, numbers: Array, columns: Columns) -> dict[Name, Array]:
         """Return the other variables, and both ends, in the coordinates of some pieces."""
-        others = {name: np.broadcast_to(columns[name], numbers.shape) for name in self._others}
+        others: Columns = {
+            name: np.broadcast_to(columns[name], numbers.shape) for name in self._others
+        }
         return self._branches.distances(numbers, others) | {
             _LOW: np.max([lines.at(numbers, others) for lines in self._lows], axis=0),
             _HIGH: np.min([lines.at(numbers, others) for lines in self._highs], axis=0),

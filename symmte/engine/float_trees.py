@@ -22,7 +22,7 @@ from _exact_core.rationals import to_rational
 from symmte.algebra import trees
 from symmte.algebra.expressions import Linear
 from symmte.algebra.intervals import BEFORE, Cut, Span, cut
-from symmte.algebra.leaves import Leaf
+from symmte.algebra.leaves import Leaf, Monomial
 from symmte.algebra.potentials import Array
 from symmte.algebra.trees import Region, Split, Tree
 from symmte.algebra.variables import Continuous, Form, Variable
@@ -44,7 +44,7 @@ def in_balls(recipe: Recipe, bits: int) -> Leaf:
     """Make a leaf in ever finer balls, until each coefficient has `bits` bits or is negligible."""
     for domain in map(balls, _PRECISIONS):
         with domain:
-            terms = recipe(domain).terms
+            terms: dict[Monomial, arb] = recipe(domain).terms
             if all(c.rel_accuracy_bits() >= bits or _is_negligible(c) for c in terms.values()):
                 return Leaf(terms)
     raise BudgetExceededError(f"Terms cancel beyond {_PRECISIONS[-1]:,} bits of precision.")
@@ -125,7 +125,9 @@ class FloatLeaves:
     def __init__(self, recipes: Sequence[Recipe]) -> None:
         self._recipes = list(map(cache, recipes))
         leaves = [in_balls(recipe, 50).terms.items() for recipe in recipes]
-        kept = [[term for term in terms if term[1] != 0] for terms in leaves]
+        kept: list[list[tuple[Monomial, arb]]] = [
+            [term for term in terms if term[1] != 0] for terms in leaves
+        ]
         shape = (max(1, *map(len, kept)), len(kept))
         self.signs, self.logs = np.zeros(shape), np.full(shape, -np.inf)
         self.coefficients = np.zeros(shape)
@@ -313,12 +315,12 @@ class FloatTree:
 
     def log_values(self, columns: Columns, size: int) -> Array:
         """Return the logarithm of the tree at each of `size` points."""
-        points = {name: columns[name] for name in self._names}
+        points: Columns = {name: columns[name] for name in self._names}
         return self._leaves.log_values(self._parts.find(columns, size), points)
 
     def values(self, columns: Columns, size: int) -> Array:
         """Return the value of the tree, with its sign, at each of `size` points."""
-        points = {name: columns[name] for name in self._names}
+        points: Columns = {name: columns[name] for name in self._names}
         return self._leaves.values(self._parts.find(columns, size), points)
 
     def along(self, columns: Columns, size: int, name: Name, values: Array) -> Array:

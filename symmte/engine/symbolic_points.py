@@ -45,9 +45,11 @@ def symbolic_cells(
         return [(None, observed)]
     import sympy
 
-    count = math.prod(len(grids[variable.name]) - 1 for variable in symbolic)
+    count = math.prod(len(grids[str(variable.name)]) - 1 for variable in symbolic)
     check_size(count, MAX_CASES, "pieces", "Leave fewer observations symbolic.")
-    choices = [point_cases(point, grids[variable.name]) for variable, point in symbolic.items()]
+    choices = [
+        point_cases(point, grids[str(variable.name)]) for variable, point in symbolic.items()
+    ]
     result = []
     for choice in itertools.product(*choices):
         conditions, points = zip(*choice, strict=True)

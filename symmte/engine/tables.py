@@ -10,7 +10,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from flint import fmpz
@@ -22,7 +22,7 @@ from symmte.algebra.intervals import Cut, Span, piece_of
 from symmte.algebra.leaves import UNIT, Leaf, as_leaf
 from symmte.algebra.potentials import Array, Potential, clear_denominators
 from symmte.algebra.trees import Point, Tree
-from symmte.algebra.variables import Discrete, Variable
+from symmte.algebra.variables import Continuous, Discrete, Variable
 from symmte.numbers.constants import ZERO, Value
 from symmte.numbers.domains import EXACT, Domain
 from symmte.numbers.sums import check_terms
@@ -64,7 +64,7 @@ class Cells:
         live: frozenset[int],
     ) -> None:
         self.variables, self.live = variables, live
-        self.cuts = [grids.get(variable.name, ()) for variable in variables]
+        self.cuts = [grids.get(v.name, ()) if isinstance(v, Continuous) else () for v in variables]
         self.sizes = [
             len(variable.states) if isinstance(variable, Discrete) else len(cuts) - 1
             for variable, cuts in zip(variables, self.cuts, strict=True)
@@ -97,7 +97,9 @@ class Cells:
             potential.cache.clear()
 
         def entry(leaf: Leaf, span: Span | None) -> Leaf | Value:
-            result = _prepared(leaf, potential.variables[-1].name, span, potential.cache, domain)
+            result = _prepared(
+                leaf, str(potential.variables[-1].name), span, potential.cache, domain
+            )
             for name, at in points:
                 result = result.substitute(name, at, domain)
             return simplest(result)
@@ -194,7 +196,7 @@ class Cells:
 
     def integrate(self, leaf: Leaf, axis: int, cell: int, domain: Domain) -> Leaf:
         """Integrate a leaf over one cell of a variable."""
-        return _integral(leaf, self.variables[axis].name, self.span(axis, cell), domain)
+        return _integral(leaf, str(self.variables[axis].name), self.span(axis, cell), domain)
 
     def to_tree(self, table: Table, domain: Domain) -> Tree:
         """Return `table.values` as a mixed tree."""
@@ -241,7 +243,7 @@ def _integral(leaf: Leaf, name: str, span: Span, domain: Domain) -> Leaf:
 def simplest(leaf: Leaf) -> Leaf | Value:
     """Return a leaf that mentions no variable as a plain number."""
     if not leaf.terms:
-        return ZERO
+        return cast(Value, ZERO)
     return leaf.terms.get(UNIT, leaf) if len(leaf.terms) == 1 else leaf
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from typing import cast
 
 from flint import fmpq
 
@@ -68,7 +69,7 @@ class PotentialParser:
             if unknown:
                 rest = 1 - sum(value for value in row if value is not None)
                 values[first::rows] = [rest if value is None else value for value in row]
-        return trees.from_table(family, iter(values))
+        return trees.from_table(family, iter(cast(list[fmpq], values)))
 
     def _entry(self) -> fmpq | None:
         """Read a number, or None for what the rest of its row leaves, and skip its annotations."""
@@ -222,8 +223,9 @@ def rounding_slack(child: Variable, row: Tree) -> fmpq:
                 if None in errors or rest != UNIT:
                     return ZERO
                 shape = operations.integrate_out(Leaf({monomial: ball(ONE)}), child, span, BALLS)
-                widest = (abs(coefficient) + errors[0]) * ball(errors[1] * reach).exp()
-                slack += (widest - abs(coefficient)) * trees.scalar(shape, BALLS)
+                size = abs(cast(fmpq, coefficient))
+                widest = (size + errors[0]) * ball(errors[1] * reach).exp()
+                slack += (widest - size) * trees.scalar(shape, BALLS)
     return endpoints(slack.min(_MAX_SLACK))[0] if slack > TOLERANCE else ZERO
 
 

@@ -13,7 +13,7 @@ from symmte.algebra.regions import EVERYWHERE, Region
 from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.model.proved import is_proved_density
-from symmte.numbers.constants import ONE, ZERO, Deferred, Exact, Value, is_symbolic
+from symmte.numbers.constants import ONE, ZERO, Constant, Deferred, Exact, Value
 from symmte.numbers.domains import EXACT, Domain, ball
 from symmte.paper import operations
 
@@ -29,14 +29,14 @@ def mass_of(row: Tree, variables: Sequence[Variable], region: Region = EVERYWHER
     complexity = tree_complexity(row)
     is_alone = not trees.is_sloped(row) and all(leaf.names <= own for leaf in trees.leaves(row))
     if 0 < complexity < SYMBOLIC and is_alone:
-        mass = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
+        mass: Exact = Deferred(partial(_total, row, variables), int(complexity) // trees.size(row))
         ball(mass)  # a divergent integral is found now
         return mass
     remainder = _masses(row, variables, region)[1][0]
     if remainder.names:
         return remainder
     mass = remainder.terms.get(UNIT, ZERO)
-    if is_symbolic(mass):
+    if isinstance(mass, Constant) and mass.symbolic:
         from symmte.symbolic.numbers import constant_value
 
         return mass if (value := constant_value(mass)) is None else value

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from _exact_core.aliases import Name
 from symmte.algebra import trees
 from symmte.algebra.leaves import UNIT, Leaf, Monomial
 from symmte.algebra.trees import Arc, Tree
@@ -22,7 +23,7 @@ CUT_SHORT = (
 class Density(NamedTuple):
     """Stands for one density of the variable called `name`, whose mass is in `pieces` leaves."""
 
-    name: str
+    name: Name
     pieces: int
 
 

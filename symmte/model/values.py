@@ -68,7 +68,7 @@ def to_value(variable: Variable, value: object) -> int | Point:
     return Point(number, number)
 
 
-def _truth_value_error(name: str, value: object) -> QueryError:
+def _truth_value_error(name: Name, value: object) -> QueryError:
     cause = (
         f"sympy settles a comparison by itself if the symbol {name} carries assumptions."
         if is_sympy(value)

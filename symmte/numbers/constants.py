@@ -7,7 +7,7 @@ rational or a `Constant`: a node of a shared graph of operations, evaluated on d
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from flint import arb, fmpq, fmpz
 
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from symmte.numbers.domains import Domain, Evaluator
 
 Exact: TypeAlias = "fmpq | Constant"
-# A number of some domain. Its arithmetic is that of the one domain that a computation runs in.
-Value: TypeAlias = Any
 V = TypeVar("V")
 
 # A node as it is pickled: whole, or as an operation with rationals and the places of other nodes.
@@ -24,6 +22,23 @@ _Step: TypeAlias = "Constant | tuple[str, *tuple[int | fmpq, ...]]"
 
 ZERO, ONE = fmpq(0), fmpq(1)
 _SIZE_CAP = 10**12
+
+
+class Value(Protocol):
+    """A number of some domain: exact, a ball, a float or an array of floats.
+
+    It can be combined with integers, and with the numbers of its own domain.
+    """
+
+    def __add__(self, other: Any, /) -> Value: ...
+    def __radd__(self, other: Any, /) -> Value: ...
+    def __sub__(self, other: Any, /) -> Value: ...
+    def __rsub__(self, other: Any, /) -> Value: ...
+    def __mul__(self, other: Any, /) -> Value: ...
+    def __rmul__(self, other: Any, /) -> Value: ...
+    def __truediv__(self, other: Any, /) -> Value: ...
+    def __rtruediv__(self, other: Any, /) -> Value: ...
+    def __neg__(self) -> Value: ...
 
 
 class Constant:
@@ -38,7 +53,7 @@ class Constant:
     def __init__(self, operation: str, *arguments: Exact) -> None:
         self.operation = operation
         self.arguments = arguments
-        self.values: dict[object, Value] = {}
+        self.values: dict[object, Any] = {}  # for each evaluator, of that evaluator's type
         size, symbolic = 1, False
         for argument in arguments:
             if isinstance(argument, Constant):

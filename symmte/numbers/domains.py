@@ -11,7 +11,7 @@ import math
 import operator
 import threading
 from collections.abc import Callable
-from typing import Generic
+from typing import TYPE_CHECKING, Generic
 
 import numpy as np
 from flint import arb, ctx, fmpq
@@ -128,6 +128,10 @@ class Balls(Domain):
         except NeedsExactError:
             return self.convert(recipe(EXACT))
 
+    if TYPE_CHECKING:
+
+        def convert(self, number: Exact) -> arb: ...
+
     rational = staticmethod(arb)
     exp = staticmethod(arb.exp)
     log = staticmethod(arb.log)
@@ -146,12 +150,8 @@ class Floats(Domain):
         return to_float(number)
 
     rational = convert
-
-    def exp(self, value: Value) -> Value:
-        return np.exp(value)
-
-    def log(self, value: Value) -> Value:
-        return np.log(value)
+    exp = staticmethod(np.exp)  # type: ignore[assignment]
+    log = staticmethod(np.log)  # type: ignore[assignment]
 
     def __reduce__(self) -> str:
         return "FLOATS"

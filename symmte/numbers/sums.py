@@ -14,6 +14,7 @@ from typing import Self
 
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
+from _exact_core.aliases import Name
 from _exact_core.budget import check_size, check_time
 from symmte.numbers.constants import ONE, ZERO, Constant, Exact, Value
 from symmte.numbers.domains import Domain
@@ -85,7 +86,7 @@ class Monomial:
         rest = [factor for factor in self.factors if factor[0] != name]
         return _merged(rest, [(z, 0, rate * slope) for z, slope in slopes.items()])
 
-    def separate(self, name: str) -> tuple[int, Exact, Monomial]:
+    def separate(self, name: Name) -> tuple[int, Exact, Monomial]:
         """Return the power and the rate of one variable, and the product of the other factors."""
         factors = self.factors
         if len(factors) == 1 and factors[0][0] == name:
@@ -113,7 +114,7 @@ def _merged(first: Iterable[Factor], second: Iterable[Factor]) -> Monomial:
 
 
 @functools.lru_cache(maxsize=2**14)
-def _separated(monomial: Monomial, name: str) -> tuple[int, Exact, Monomial]:
+def _separated(monomial: Monomial, name: Name) -> tuple[int, Exact, Monomial]:
     for own, power, rate in monomial.factors:
         if own == name:
             return power, rate, Monomial(tuple([f for f in monomial.factors if f[0] != name]))
@@ -260,7 +261,7 @@ class Sum:
             total = total + value
         return total
 
-    def substitute(self, name: str, at: Value, domain: Domain) -> Self:
+    def substitute(self, name: Name, at: Value, domain: Domain) -> Self:
         """Fix one variable at a value of `domain`."""
         terms = []
         for monomial, value in self.terms.items():

@@ -62,10 +62,12 @@ class Side(dict[Factor, tuple[Value, Value, Value]]):
 
     def __init__(self, name: str, span: Span, domain: Domain) -> None:
         self.name, self.span, self.domain = name, span, domain
-        self.low: Value = span.low.limit(domain)
-        self.high: Value = span.high.limit(domain)
+        self.low: float | arb = span.low.limit(domain)
+        self.high: float | arb = span.high.limit(domain)
         self.regular = span.is_bounded and not span.is_point
-        self.width = domain.rational(span.high.value - span.low.value if self.regular else ONE)
+        self.width: float | arb = domain.rational(
+            span.high.value - span.low.value if self.regular else ONE
+        )
 
     def __missing__(self, factor: Factor) -> tuple[Value, Value, Value]:
         _, power, rate = factor
@@ -130,7 +132,7 @@ class Box:
 
     def of_children(self, node: Split) -> list[Box]:
         """Return the box of each child of a node."""
-        name, count, geometry = node.variable.name, len(node.children), self.geometry
+        name, count, geometry = str(node.variable.name), len(node.children), self.geometry
         if not node.cuts:
             return [Box(self.sides, self.copies // count, geometry)] * count
         sides = geometry.pieces(name, node.cuts)
@@ -170,7 +172,8 @@ class Box:
 
     def integral(self, leaf: Leaf) -> Value:
         """Return the integral of a leaf, which the paper calls its weight."""
-        mean, sides = 0, self.sides
+        mean: Value = 0
+        sides = self.sides
         for monomial, value in leaf.terms.items():
             for factor in monomial.factors:
                 value = value * sides[factor[0]][factor][0]

@@ -25,8 +25,9 @@ class Shape(NamedTuple):
     def of(cls, potential: Potential, observed: Container[Variable] = ()) -> Shape:
         """Return the shape of a potential once the `observed` variables are fixed."""
         variables = frozenset(v for v in potential.variables if v not in observed)
-        pieces = [len(potential.cuts[v.name]) - 1 for v in variables if v.name in potential.cuts]
-        has_terms = any(variable.name in potential.mentioned for variable in variables)
+        names = {variable.name for variable in variables}
+        pieces = [len(cuts) - 1 for z, cuts in potential.cuts.items() if z in names]
+        has_terms = not names.isdisjoint(potential.mentioned)
         terms = max(map(trees.size, trees.leaves(potential.tree))) if has_terms else 1
         return cls(variables, math.prod(pieces), terms)
 

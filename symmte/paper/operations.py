@@ -113,9 +113,8 @@ def product(trees: Sequence[Tree], domain: Domain) -> Tree:
 
 def add_all(trees: Sequence[Tree]) -> Tree:
     """Add any number of trees."""
-    if all(isinstance(tree, Leaf) for tree in trees):
-        return Leaf.sum(trees)
-    return reduce(add, trees)
+    leaves = [tree for tree in trees if isinstance(tree, Leaf)]
+    return Leaf.sum(leaves) if len(leaves) == len(trees) else reduce(add, trees)
 
 
 def total(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Value:

@@ -84,7 +84,7 @@ def prune_merge(T: Split, omega: Box, eps: float, delta: Value) -> Tree:
     >>> prune_merge(steps, Geometry().box([Z]), eps=0.005, delta=fmpq(1))
     Leaf(1)
     """
-    z = T.variable.name
+    z = str(T.variable.name)
     first, *others = zip(trees.leaves(T), omega.of_children(T), strict=True)
     pieces = [first]
     for f2, I2 in others:
@@ -167,7 +167,9 @@ def _children_are_leaves(node: Split) -> bool:
     return all(isinstance(child, Leaf) for child in node.children)
 
 
-def _positive_weight(tree: Tree, variables: Collection[Variable], geometry: Geometry) -> Value:
+def _positive_weight(
+    tree: Tree, variables: Collection[Variable], geometry: Geometry
+) -> Value | None:
     """Return Δ of Definition 7, or None if the tree has no finite and positive weight."""
     try:
         weight = total(tree, in_order(variables), geometry.domain)

@@ -47,7 +47,7 @@ class SympyAtom(Atom):
     def enclose(self, domain: Domain) -> arb:
         if self.expr in CONSTANTS:
             return CONSTANTS[self.expr]()
-        values = [domain.convert(operand) for operand in self.operands]
+        values: list[arb] = [domain.convert(operand) for operand in self.operands]
         return pow(*values) if self.expr.is_Pow else getattr(arb, type(self.expr).__name__)(*values)
 
     def __reduce__(self) -> tuple[object, ...]:

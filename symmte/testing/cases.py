@@ -85,7 +85,7 @@ class Case(BaseCase[Conditional]):
             raise QueryError(f"A case needs a symmte.Network, not {type(self.network).__name__}.")
         if isinstance(self.target, list | tuple):
             raise QueryError("A case has one target. Check each variable by itself.")
-        return cast(Name, self.network[self.target].name)
+        return self.network[self.target].name
 
     def _distribution(self) -> Distribution | None:
         target = self.target_name
@@ -222,7 +222,7 @@ class Case(BaseCase[Conditional]):
             "parent-terms": any(z != own for own, factors, _ in terms for z, _, _ in factors),
             "sloped": any(trees.is_sloped(node.written) for node in general),
             "deterministic": any(isinstance(node, Deterministic) for node in nodes),
-            "on-cut": any(c.is_finite and c.value == x for z, x in points for c in grids[z]),
+            "on-cut": any(c.is_finite and c.value == x for z, x in points for c in grids[str(z)]),
         }
         return super().corners() | {corner for corner, reached in found.items() if reached}
 

@@ -148,9 +148,9 @@ class FloatNode:
             numbers[(pieces_at(v, v.span, at) != 0) | np.isinf(points[v.name])] = -1
         total = np.array(self._constants[numbers])
         if (varies := np.isnan(total)).any():
-            points = {name: column[varies] for name, column in points.items()}
+            chosen: Columns = {name: column[varies] for name, column in points.items()}
             with np.errstate(all="ignore"):
-                total[varies] = np.exp(self._in_floats.log_values(numbers[varies], points))
+                total[varies] = np.exp(self._in_floats.log_values(numbers[varies], chosen))
         return total[()]
 
 

@@ -50,7 +50,7 @@ class _Axis(NamedTuple):
 def build(recipe: Recipe, kind: str, limits: Limits) -> tuple[Network, Name, EvidenceLike]:
     """Return the network, the target and the evidence."""
     found, target = sketches(recipe, limits)
-    conditionals, evidence = dict[str, Conditional](), dict[Name, Name | float]()
+    conditionals, evidence = dict[Name, Conditional](), dict[Name, Name | float]()
     for sketch in found:
         variable: Variable = Discrete(sketch.name, sketch.states)
         if kind == "hybrid" and sketch.gene.continuous:
@@ -168,7 +168,7 @@ def _row(
     """Return one distribution. Terms in a parent only move mass, and so keep its total."""
     share = _share(sketch, sketch.random.choice(movers)) if movers else None
     if own.cuts:
-        name, pieces = own.variable.name, spans(own.cuts)
+        name, pieces = str(own.variable.name), spans(own.cuts)
         shapes = [_shape(sketch, name, span, share, limits) for span in pieces]
         leaves = [shape * mass for shape, mass in zip(shapes, masses, strict=True)]
     else:

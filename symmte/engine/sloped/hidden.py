@@ -46,13 +46,15 @@ class Definitions:
 
     def __init__(self, variables: Sequence[Variable], findings: Findings) -> None:
         self.scope: dict[Name, Variable] = {variable.name: variable for variable in variables}
-        self.spans = {v.name: v.span for v in variables if isinstance(v, Continuous)}
+        self.spans: dict[Name, Span] = {
+            v.name: v.span for v in variables if isinstance(v, Continuous)
+        }
         self.points = {v.name: x for v, x in findings.observed.items() if isinstance(x, Point)}
         # Parts are joined in the network's order, since neighbours there tend to be dependent.
         self.ranks: dict[Name, int] = {name: rank for rank, name in enumerate(self.scope)}
         self.meanings: dict[Name, Linear | Condition] = {}
         self.kept: list[Name] = []
-        self._unfolded: dict[str, Linear] = {}
+        self._unfolded: dict[Name, Linear] = {}
         self._names: dict[Linear | Condition, str] = {}
         self._best: dict[frozenset[_Path], Linear] = {}
 

@@ -36,8 +36,8 @@ from symmte.engine.sloped.observations import (
 from symmte.engine.tables import Cells, Table
 from symmte.model.deterministic import Deterministic
 from symmte.model.problem import Findings, Model, Target
-from symmte.numbers.constants import ONE, Exact
-from symmte.numbers.domains import EXACT
+from symmte.numbers.constants import ONE, ZERO, Exact
+from symmte.numbers.domains import EXACT, to_float
 from symmte.numbers.reach import Tails
 
 _ENTRIES_PER_TERM = 10  # a product of terms, with its integral, takes as long as this many entries
@@ -66,7 +66,7 @@ class Sloped:
         def size(variable: Variable) -> int:
             if isinstance(variable, Discrete):
                 return len(variable.states)
-            return max(_LEAST_SIZE, len(model.grids.get(variable.name, ())))
+            return max(_LEAST_SIZE, len(model.grids.get(str(variable.name), ())))
 
         conditionals, others = factors_of(model, findings, [*itertools.chain(*targets)], unfold)
         # The planner breaks ties by number, and a variable of few pieces is cheaper to remove.
@@ -219,11 +219,12 @@ def _check_sums(factors: Sequence[Factor], model: Model) -> None:
             cuts[own.name] = {end.rank for end in model.grids[own.name] if end.is_finite}
         is_free = all(uses[parent.name] == 2 and parent.name in cuts for parent in parents)
         if factor.is_equation and isinstance(factor.tree, Leaf) and is_free:
-            sums = {float(factor.tree.terms.get(UNIT, 0))}
+            sums = {to_float(factor.tree.terms.get(UNIT, ZERO))}
             for monomial, slope in factor.tree.terms.items():
                 for name, _, _ in monomial.factors:
+                    steps = [to_float(slope) * y for y in cuts[name]]
                     check_size(len(sums) * len(cuts[name]), MAX_PAIRS, "products of pieces", ADVICE)
-                    sums = {round(x + float(slope) * y, 9) for x in sums for y in cuts[name]}
+                    sums = {round(x + y, 9) for x in sums for y in steps}
             sums = {x for x in sums if own.span.low.rank <= x <= own.span.high.rank}
             check_size(len(sums) - 1, MAX_PIECES, "or more pieces for the density of a sum", ADVICE)
             cuts[own.name] = sums
