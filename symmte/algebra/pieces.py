@@ -55,7 +55,7 @@ class Piece(NamedTuple):
     spikes: Spikes = ()
 
     def pivots(self, variable: Variable) -> list[Continuous]:
-        """List the deltas that have a variable."""
+        """List the deltas whose form has `variable`. Any of them can be solved for it."""
         return [form for form in self.deltas if form.involves(variable)]
 
 
@@ -132,6 +132,7 @@ class PieceSum:
         return result
 
     def _cost(self, variable: Variable) -> int:
+        """Estimate how many pieces are left once a variable is taken out."""
         if isinstance(variable, Discrete):
             return 0
         return sum(
@@ -156,6 +157,7 @@ class PieceSum:
         return _repacked, (self.names, pieces)
 
     def _integrals(self, variable: Continuous) -> Iterator[Piece]:
+        """Integrate each piece: by solving one of its deltas, or else as a sum over its faces."""
         substitutions: dict[object, Substitution] = {}
         jumps: dict[Substitution, list[Piece]] = {}
 

@@ -68,9 +68,8 @@ def negative_spans(leaf: Leaf, name: str, span: Span) -> list[Span]:
         return []
     if span.is_point or not leaf.names:
         return [span] if sign(leaf.evaluate({name: span.inner_point()}, EXACT)) < 0 else []
-    if _is_clear_of_zero(leaf, name, span) or _Search().is_quadratic_without_roots(
-        leaf, {name: span}
-    ):
+    box = {name: span}
+    if _is_clear_of_zero(leaf, name, span) or _Search().is_quadratic_without_roots(leaf, box):
         return []
     leaf = math.prod(_odd_factors(leaf), start=ONE_LEAF)  # a square does not change the sign
     try:
@@ -92,7 +91,7 @@ def is_plainly_positive(leaf: Leaf, box: Box) -> bool:
 
 
 def _is_clear_of_zero(leaf: Leaf, name: str, span: Span) -> bool:
-    """The fast path in one variable: a few enclosures, all of them positive."""
+    """Try to show with a few enclosures that a leaf in one variable is nowhere negative."""
     bounds, pending = _bounds(leaf, {name: span}), [span]
     with bounds.domain:
         for _ in range(8):
@@ -134,6 +133,7 @@ class _Search:
         self.work_left = MAX_WORK
 
     def negative_place(self, leaf: Leaf, box: Box) -> Place | None:
+        """Try the exact arguments, the cheapest first, and last of all halve the box."""
         for name, span in box.items():
             if span.is_point:
                 leaf = leaf.substitute(name, span.low.value, EXACT)
@@ -169,9 +169,10 @@ class _Search:
         return next((s for s in (1, -1) if self.negative_place(leaf * s, box) is None), 0)
 
     def is_quadratic_without_roots(self, leaf: Leaf, box: Box) -> bool:
-        """a·s² + b·s·t + c·t² is not negative for any s and t if a, c and 4ac − b² are not.
+        """Tell whether a leaf is a·s² + b·s·t + c·t², with a, c and 4ac − b² nowhere negative.
 
-        Here s and t are terms in one variable, and a, b and c are free of that variable.
+        Such a leaf is never negative. Here s and t are terms in one variable, and a, b and c are
+        free of that variable.
         """
         for name in box:
             parts: dict[tuple[int, Exact], dict[Monomial, Exact]] = {}

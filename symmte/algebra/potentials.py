@@ -28,7 +28,7 @@ SYMBOLIC = math.inf  # the complexity of anything that depends on a free symbol
 
 
 def complexity_of(number: Exact) -> float:
-    """Return what one number adds to a complexity."""
+    """Return what one number adds to the estimated size of a closed form."""
     if isinstance(number, fmpq):
         return 0
     return SYMBOLIC if is_symbolic(number) else size_of(number)
@@ -109,7 +109,7 @@ class Potential:
 
     @cached_property
     def left_out(self) -> list[LeftOut]:
-        """The marks of the tails that fits in this potential have left out."""
+        """The factors that stand for the tails which fits in this potential have left out."""
         return atoms_in(trees.coefficients_of(self.written), LeftOut) if self.complexity else []
 
     def __getstate__(self) -> dict[str, object]:

@@ -88,7 +88,7 @@ def clipped_leaf(own: Sequence[Variable], region: Region, leaf: Leaf) -> Tree:
 
 
 def describe_place(region: Region, place: Place) -> str:
-    """Word a point of `region` that has the coordinates in `place`."""
+    """Describe a point of `region` that has the coordinates in `place`, for a message."""
     inner = {v.name: s.inner_point() for v, s in region.sides.items() if not isinstance(v, Form)}
     values = [f"{name}={rounded_decimal(value, 8)}" for name, value in (inner | place).items()]
     return ", ".join([*values, str(region.states)] if region.states else values)

@@ -57,7 +57,7 @@ def is_proved_density(tree: Tree, variables: Sequence[Variable]) -> bool:
 
 
 def is_known_positive(tree: Tree, at_most_one: bool = False) -> bool:
-    """Tell whether a tree is known, with no search, to be nowhere negative or also never over 1."""
+    """Tell, with no search, whether a tree is nowhere negative and, if asked, `at_most_one`."""
 
     def is_known(leaf: Leaf) -> bool:
         if isinstance(leaf, ProvedLeaf):
@@ -74,7 +74,7 @@ def has_proofs(tree: Tree) -> bool:
 
 
 def marked(tree: Tree, at_most_one: bool = False) -> Tree:
-    """Record that a tree is nowhere negative, or also never over 1. Its mass is not known."""
+    """Record that a tree is nowhere negative, and perhaps `at_most_one`. Its mass is not known."""
     density = None if at_most_one else Density("", 0)
     return trees.map_leaves(tree, lambda leaf: ProvedLeaf(leaf.terms, density))
 

@@ -48,7 +48,7 @@ class Dip(NamedTuple):
 
 
 class Row:
-    """What should be one distribution of the `own` variables, for a `region` of their parents.
+    """A tree that should be a distribution of the `own` variables, on a `region` of the parents.
 
     `variables` are the parents and the own variables together. `name` names the row in messages.
     The methods repair `tree` in place, and record what they did in `dip` and `adjustment`.
@@ -162,7 +162,7 @@ class Row:
 
 
 def _mass_at(mass: Leaf, parents: Region, place: Place | None) -> str:
-    """Word the value of a mass at a place, which by default is where it is furthest from 1."""
+    """Describe the mass at a place, or else where it is furthest from 1, for a message."""
     place = varying_mass.widest_gap(mass, parents)[1] if place is None else place
     value = mass.evaluate(place, EXACT)
     digits, hint = (20, FLOAT_HINT) if abs(to_float(value - 1)) < 1e-6 else (6, "")

@@ -31,7 +31,7 @@ Divisor = frozenset[tuple[Monomial, Exact]]
 
 
 class Ratio(NamedTuple):
-    """A numerator, and the power of each divisor. Sums take the least common multiple of these."""
+    """A numerator over a product of divisors, each with its power."""
 
     numerator: Sum
     divisors: Counter[Divisor]
@@ -157,7 +157,7 @@ def _cancelled(numerator: Sum, divisors: Counter[Divisor]) -> Ratio:
 
 
 def expanded(number: Constant, max_work: int = MAX_WORK) -> Exact:
-    """Return the same number without the terms that cancel: 0, if that is all of them."""
+    """Return the same number without the terms that cancel. It is 0 if all of them do."""
     try:
         ratio = Expansion(max_work).convert(number)
     except HasAtomsError:

@@ -91,8 +91,9 @@ class Tails(NamedTuple):
     def checked(self, answer: Exact, square: Callable[[], Exact] | None = None) -> Exact:
         """Return `answer`, or raise ReachError if the tails could change it by the tolerance.
 
-        A mean can be 0 and have no relative error to speak of. It also passes if the mean of its
-        `square` does, for then its change is small next to the root of that.
+        A mean can be 0, and then has no relative error to speak of. So a mean also passes if the
+        tails cannot change the mean of the `square`, which shows its change to be small next to the
+        root of that.
         """
         if not self.left_out:
             return answer
@@ -125,7 +126,7 @@ class Tails(NamedTuple):
         return not abs(without) + change < _NEGLIGIBLE  # or else both are zero, without a proof
 
     def upper_bound(self, probability: Exact) -> str | None:
-        """Word what is known of a probability that would be refused, such as "< 1e-98"."""
+        """Return a bound such as "< 1e-98" if a probability would be refused, and else None."""
         if not self.could_change(probability):
             return None
         with BALLS:

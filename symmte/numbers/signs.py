@@ -108,7 +108,7 @@ def is_surely_zero(number: Exact) -> bool:
 
 
 def possibly_largest(numbers: Sequence[Exact]) -> list[int]:
-    """Return the positions of the numbers that 400 correct bits do not show to be beaten."""
+    """Return the positions of the numbers that may be the largest, judging by 400 bits of each."""
     positions = list(range(len(numbers)))
     for domain in (balls(START_PRECISION * 4**k) for k in range(4)):
         if len(positions) < 2:
@@ -240,7 +240,7 @@ def _rescaled(value: arb) -> tuple[arb, int]:
 
 
 def _padded(text: str, digits: int, shift: int = 0) -> str:
-    """Put back final zeros, without which it would look exact, and `shift` powers of ten."""
+    """Add final zeros, without which a number would look exact, and `shift` to its exponent."""
     mantissa, e, exponent = text.partition("e")
     missing = digits - len(mantissa.replace(".", "").lstrip("-0"))
     point = "." if missing > 0 and "." not in mantissa else ""

@@ -138,7 +138,7 @@ _eval_is_ge.add(
 
 
 def _bracketed(text: str) -> str:
-    """A printer takes an atom to have no sign, and would write the square of −2 as ``-2**2``."""
+    """Bracket a negative number, or a printer would write the square of −2 as ``-2**2``."""
     return f"({text})" if text.startswith("-") else text
 
 

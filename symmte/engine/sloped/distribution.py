@@ -42,7 +42,7 @@ def heaviest(masses: Mapping[Spikes, Exact], tails: Tails) -> tuple[Spikes, Exac
 
 
 def undefined(reason: str) -> QueryError:
-    """Return the error for observations that no single limit gives a meaning to."""
+    """Return the error for observations whose meaning depends on how their intervals shrink."""
     return QueryError(
         "The observations have no defined conditional. They can come about in ways that cannot be "
         f"weighed against each other{reason}. Observe intervals instead of points."

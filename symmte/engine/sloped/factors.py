@@ -227,7 +227,7 @@ class _Chains:
         return short.affine(scale, expression.constant)
 
     def _narrow(self, condition: Condition) -> Condition:
-        """Return the same condition on few variables."""
+        """Rewrite a condition so that it mentions only a few variables, some of them hidden."""
         if isinstance(condition, Not):
             return Not(self._narrow(condition.part))
         if not isinstance(condition, AllOf | AnyOf):
@@ -244,6 +244,7 @@ class _Chains:
         return condition if is_plain else InState(self._name(condition), _TRUE)
 
     def _narrow_definition(self, meaning: Linear | Condition, is_asked: bool) -> Linear:
+        """Rewrite a sum, a maximum or a choice so that it mentions only a few variables."""
         assert isinstance(meaning, Linear)
         part = next(iter(meaning.terms), "")
         if isinstance(part, str):

@@ -85,7 +85,7 @@ class Definitions:
         return None if isinstance(part, str) else part
 
     def define(self, conditional: Deterministic, keep: bool) -> None:
-        """Take in a deterministic variable, after its parents. One not kept is unfolded."""
+        """Add a deterministic variable after its parents. Unless kept, its value replaces it."""
         name, value = conditional.variable.name, self.sum_of_names(conditional.expression)
         if keep:
             self.kept.append(name)
@@ -113,7 +113,7 @@ class Definitions:
         return self._unfolded.get(part) or Linear.of(part)
 
     def _path(self, expression: Linear) -> _Path:
-        """Return the expressions of which one is the minimum, or else that one alone."""
+        """Return the arguments of an expression that is a minimum, or else just the expression."""
         if len(expression.terms) == 1:
             [(name, scale)] = expression.terms.items()
             if scale < 0 and isinstance(part := self.part(name), Maximum):

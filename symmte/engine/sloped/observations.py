@@ -100,7 +100,7 @@ def settled_along(total: PieceSum, variable: Variable) -> PieceSum:
 
 
 def settled(total: PieceSum) -> PieceSum:
-    """Take off every nudge. A density keeps the rational points it had, and a delta its ends."""
+    """Take off every nudge. A region keeps its rational points, or is closed if it has a delta."""
 
     def move(piece: Piece, form: Continuous, end: Cut, closing: int) -> Cut:
         value = standard(end.value)

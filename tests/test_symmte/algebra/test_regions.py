@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symmte.algebra import trees
+from symmte.algebra.calculus import derivative
 from symmte.algebra.conditions import truth_tree
 from symmte.algebra.expressions import RELATIONS, AllOf, Comparison, Linear
 from symmte.algebra.leaves import Leaf, Monomial
+from symmte.algebra.packed import Packed, Substitution
 from symmte.algebra.regions import Region
 from symmte.algebra.trees import Point
 from symmte.algebra.variables import Continuous
@@ -69,3 +71,27 @@ def test_an_integral_is_right_at_every_point_even_where_bounds_tie(tree, y, z):
 @given(potentials, st.permutations([X, Y, Z]))
 def test_the_order_of_integration_does_not_matter(tree, order):
     assert is_zero(operations.total(tree, order, EXACT) - operations.total(tree, [X, Y, Z], EXACT))
+
+
+@given(conditions, conditions)
+def test_an_intersection_has_the_points_of_both_regions_and_lies_within_its_extent(first, second):
+    places = [dict(zip("xyz", at, strict=True)) for at in itertools.product(LATTICE[::2], repeat=3)]
+    whole = Region.of(SCOPE.values())
+    branches = (trees.branches(truth_tree(each, SCOPE), whole) for each in (first, second))
+    for (one, _), (other, _) in itertools.islice(itertools.product(*branches), 6):
+        both = one.intersection(other)
+        shared = [place for place in places if one.contains(place) and other.contains(place)]
+        assert shared == [place for place in places if both and both.contains(place)]
+        assert all(both.extent(Y).holds(place["y"]) for place in shared)
+
+
+@given(leaves, leaves, slopes, slopes)
+def test_a_packed_leaf_computes_as_a_plain_one_does(first, second, slope, offset):
+    first = first * (1 / (EXACT.exp(offset) + 2)) + second * EXACT.exp(slope)
+    packed = Packed.of(first, "xy").times(Packed.of(second, "xy"))
+    moved = Substitution("xy", "x", {"y": slope}, offset)(packed).unpacked("y")
+    assert trees.is_zero_everywhere(
+        moved + (first * second).compose("x", {"y": slope}, offset) * -1
+    )
+    primitive = packed.antiderivative("xy", "x").unpacked("xy")
+    assert trees.is_zero_everywhere(derivative(primitive, "x", EXACT) + first * second * -1)
