@@ -5,7 +5,6 @@ from __future__ import annotations
 from _exact_core.names import Name
 from _exact_core.rationals import to_fraction
 from _exact_core.testing.recipes import Limits, Recipe, Sketch, sketches
-from credal_exact.model.arrays import Row
 from credal_exact.model.nodes import Node
 from credal_exact.network import CredalNetwork
 
@@ -29,19 +28,17 @@ def _node(sketch: Sketch, most: int, limits: Limits) -> Node:
     # One member allows the evidence, and others may rule it out.
     shape, at = [p.size for p in sketch.parents], [p.state for p in sketch.parents]
     tables = [sketch.rows(sketch.size, sketch.state, shape, at, k == 0) for k in range(3)]
-
-    def vertices(number: int, count: int) -> tuple[Row, ...]:
-        return tuple(tuple(map(to_fraction, table[number])) for table in tables[:count])
-
-    rows = list[tuple[Row, ...]]([()] * len(tables[0]))
+    rows = list(zip(*tables, strict=True))
     # The gene that makes a variable of a hybrid network continuous is free here.
     extensive = bool(sketch.gene.continuous and sketch.parents) and draw.random() < 0.4
     if extensive := extensive and limits.allows("extensive"):
         count = draw.choice([2, 3])
-        rows = [vertices(number, count) for number in range(len(rows))]
+        rows = [row[:count] for row in rows]
     else:
         for number in draw.sample(range(len(rows)), len(rows)):
             count = min(draw.choice([1, 2, 2, 2, min(3, sketch.size)]), most)
-            rows[number], most = tuple(dict.fromkeys(vertices(number, count))), most // count
+            row, most = rows[number][:count], most // count
+            rows[number] = tuple(vertex for k, vertex in enumerate(row) if vertex not in row[:k])
+    vertices = tuple(tuple(tuple(map(to_fraction, vertex)) for vertex in row) for row in rows)
     parents, states = (tuple(getattr(p, key) for p in sketch.parents) for key in ("name", "states"))
-    return Node(sketch.name, sketch.states, parents, states, tuple(rows), extensive)
+    return Node(sketch.name, sketch.states, parents, states, vertices, extensive)

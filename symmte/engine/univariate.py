@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from typing import cast
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from _exact_core.errors import QueryError
 from _exact_core.rationals import to_rational
@@ -147,7 +148,9 @@ def _highest_pieces(case: Distribution) -> list[tuple[Span, Leaf]]:
     if case.domain is EXACT:
         return pieces
     domain, name = BALLS, case.variable.name
-    while case.in_domain(domain)[1].rel_accuracy_bits() < 60 and domain.precision < MAX_PRECISION:
+    while domain.precision < MAX_PRECISION:
+        if cast(arb, case.in_domain(domain)[1]).rel_accuracy_bits() >= 60:
+            break
         domain = balls(4 * domain.precision)
     with domain:
         in_balls = pieces_of(case.in_domain(domain)[0], case.variable)

@@ -153,7 +153,7 @@ class ExactDensity(ExactCurve):
         return self._evaluate(self._areas, len(self.pieces) + 1, np.minimum(x, 1e308), 1)
 
     def moments(self) -> tuple[Fraction, Fraction]:
-        """Return the mean and the variance, to the digits of the exact answer."""
+        """Return the mean and the variance of these pieces and atoms, to 60 digits."""
 
         def integral(power: int) -> Exact:
             weight = Leaf({Monomial.of(X, power): ONE})
@@ -208,7 +208,7 @@ def _area(leaf: Leaf, span: Span) -> Exact:
 
 def _nearby(number: Exact) -> Fraction:
     """Round to 60 digits. A number that is zero, as a mean may be, needs no proof of that."""
-    value = trees.scalar(in_balls(lambda d: Leaf.constant(d.convert(number)), 200), BALLS)
+    value: arb = trees.scalar(in_balls(lambda d: Leaf.constant(d.convert(number)), 200), BALLS)
     return to_fraction(ZERO if value.contains(0) else endpoints(value)[0])
 
 
