@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from functools import lru_cache
 
 from flint import fmpq
@@ -75,15 +74,12 @@ def _primitive(power: int, rate: Exact, at: Value, domain: Domain) -> Value:
     growth = domain.exp(slope * at)
     if not power:
         return growth / slope
-    return growth * sum(c * raised(at, k, domain) for k, c in _by_parts(power, slope))
-
-
-def _by_parts(power: int, slope: Value) -> Iterator[tuple[int, Value]]:
-    """Yield each k and c in ∫ z^power · exp(slope · z) dz = Σ c · z^k · exp(slope · z)."""
-    coefficient = 1 / slope
-    for k in range(power, -1, -1):
-        yield k, coefficient
+    # By parts, it is (z^k / b − k z^(k − 1) / b² + ...) · exp(b z), summed here by Horner's rule.
+    total = coefficient = 1 / slope
+    for k in range(power, 0, -1):
         coefficient = coefficient * -k / slope
+        total = total * at + coefficient
+    return growth * total
 
 
 def antiderivative(leaf: Leaf, name: str, domain: Domain) -> Leaf:

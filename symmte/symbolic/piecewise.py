@@ -91,10 +91,8 @@ def _select(pieces: list[tuple[sympy.Basic, sympy.Basic]], scope: Scope, region:
 
 def tree_from_set(values: sympy.Basic, variable: Continuous) -> Tree:
     """Return the indicator of a sympy Interval, or of a union of them."""
-    if isinstance(values, sympy.Union):
+    if isinstance(values, sympy.Union) or values is sympy.S.EmptySet:
         return tree_from_sympy(values.as_relational(variable.symbol), [variable])
-    if values is sympy.S.EmptySet:
-        return ZERO_LEAF
     if not isinstance(values, sympy.Interval):
         raise ModelError(f"{values} is not an interval of {variable.name}, or a union of them.")
     low, high = closed_span(values.start, values.end, f"the interval for {variable.name}")
