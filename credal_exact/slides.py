@@ -3,6 +3,8 @@
 The slides are "Bucket Elimination in Credal Networks" by Mauá, de Campos and Zaffalon. A credal set
 K is a `CredalSet`, whose members are `Potential`s. Queries run these very functions, but on sets
 that are arrays of integers, for which they hand in a faster pruning and a faster `sum_product`.
+Throughout, K holds the sets K_j of a network, and `ordering` has the variables X_1, ..., X_n to sum
+out. To instantiate K at q is to `restrict` its sets to the state q of the query variables Q.
 
 The examples use the slides' own network, with its sets K(A), K(B) and K(C | A, B):
 
@@ -89,20 +91,21 @@ def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSe
 def pareto_elimination(
     K: Iterable[S],
     ordering: Sequence[V],
-    PS: Prune[S],
+    PS: Prune[Any] = pareto_set,
     sum_product: SumProduct[S, V] = sum_product,
 ) -> S:
     """Return PS(q), whose greatest member is max p(q). See the second slide "Bucket Elimination".
 
     This is bucket elimination with two changes. The caller instantiates the sets K at q. And bucket
-    i sends on only PS(Σ_{X_i} Π K_j), where `PS` is `pareto_set` above: of two potentials, one that
-    is nowhere larger than the other is dropped. The slide prunes once in each bucket. Here each
-    input set and each partial product is pruned too. No maximum is lost, since the Pareto operation
-    is distributive (slide "Results") and maxima are undominated (slide "Upper Probability").
+    i sends on only PS(Σ_{X_i} Π K_j), which drops a potential that is nowhere larger than another,
+    and somewhere smaller. The slide prunes once in each bucket. Here each input set and each
+    partial product is pruned too. No maximum is lost, since the Pareto operation is distributive
+    (first slide "Results") and maxima are undominated (slide "Upper Probability"). For min p(q),
+    prune by `pareto_set` with `lower=True`.
 
     >>> from credal_exact import example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
-    >>> list(pareto_elimination([K_A, K_B, K_C.restrict({"C": "c"})], ["B", "A"], pareto_set))
+    >>> list(pareto_elimination([K_A, K_B, K_C.restrict({"C": "c"})], ["B", "A"]))
     [Potential(579/1000)]
     """
     return bucket_elimination(K, ordering, PS, sum_product)
@@ -115,8 +118,10 @@ def epsilon_pareto_set(
 
     P1 ε-dominates P2 if (1 + ε) P1(x) ≥ P2(x) for all x. The slide "ε-Pareto Dominance" has the
     factor on the wrong side, and the slides give no construction. This one rounds each entry down
-    to a grid whose steps are ratios below 1 + ε, and takes the Pareto set on that grid. Its size is
-    therefore polynomial in 1/ε and in the length of the numbers, but not in their count.
+    to a grid whose steps are ratios below 1 + ε, and takes the Pareto set on that grid, with one
+    potential for each cell. Its size is therefore polynomial in 1/ε and in the length of the
+    numbers, but exponential in the number of entries of a potential (the slide's |X|). With
+    `lower`, the order is reversed, as lower probabilities need.
 
     >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([99, 97], [97, 99], [1, 200])]
     >>> list(epsilon_pareto_set(pairs, 0.1))
@@ -132,21 +137,22 @@ def epsilon_pareto_set(
 def epsilon_pareto_elimination(
     K: Iterable[S],
     ordering: Sequence[V],
-    PS_epsilon: Callable[[S, Fraction], S],
-    epsilon: Fraction,
+    PS_epsilon: Callable[[Any, Fraction], Any] = epsilon_pareto_set,
+    epsilon: Fraction = Fraction(1, 100),
     sum_product: SumProduct[S, V] = sum_product,
 ) -> S:
     """Return a set whose maximum is near max p(q). See the third slide "Bucket Elimination".
 
-    This is `pareto_elimination` with a coarser pruning, `epsilon_pareto_set` above. It may drop P2
-    if a kept P1 has (1 + ε) P1 ≥ P2 everywhere; the slides print that factor on the wrong side. So
-    the sets stay small, but P1 may stand in for a P2 that is 1 + ε times as large. Each input set,
-    partial product and sum is pruned, and after m prunings the loss is at most (1 + ε)^m.
+    This is `pareto_elimination`, on K instantiated at q, with the coarser pruning `PS_epsilon`. It
+    may drop P2 if a kept P1 has (1 + ε) P1 ≥ P2 everywhere; the slides print that factor on the
+    wrong side. So the sets stay small, but P1 may stand in for a P2 that is 1 + ε times as large.
+    Each input set, partial product and sum is pruned, and after m prunings the loss is at most
+    (1 + ε)^m. For min p(q), prune by `epsilon_pareto_set` with `lower=True`.
 
     >>> from credal_exact import example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
     >>> K = [K_A, K_B, K_C.restrict({"C": "c"})]
-    >>> list(epsilon_pareto_elimination(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 100)))
+    >>> list(epsilon_pareto_elimination(K, ["B", "A"], epsilon=Fraction(1, 100)))
     [Potential(579/1000)]
     """
     return pareto_elimination(K, ordering, lambda K_j: PS_epsilon(K_j, epsilon), sum_product)
@@ -155,8 +161,8 @@ def epsilon_pareto_elimination(
 def fptas(
     K: Sequence[S],
     ordering: Sequence[V],
-    PS_epsilon: Callable[[S, Fraction], S],
-    epsilon: Fraction,
+    PS_epsilon: Callable[[Any, Fraction], Any] = epsilon_pareto_set,
+    epsilon: Fraction = Fraction(1, 100),
     sum_product: SumProduct[S, V] = sum_product,
 ) -> S:
     """Return a set PS_ε(q) such that max p(q) ≤ (1 + ε) max PS_ε(q). See the last slide "Results".
@@ -165,14 +171,15 @@ def fptas(
     the m prunings gets a share δ = ε / (m (1 + ε)), and then (1 + δ)^m ≤ exp(ε / (1 + ε)) ≤ 1 + ε.
     Unlike the slides, we prune the len(K) inputs, fewer than len(K) products, and at most n sums.
 
-    A pruned set has at most one member in each cell of a grid whose steps are ratios of about
-    1 + δ. So the time is polynomial in the input and in 1/ε, provided that potentials have a
-    bounded number of entries, which holds if the width of the ordering and the states are bounded.
+    K is instantiated at q. `epsilon_pareto_set` rounds entries down to steps of ratio about 1 + δ,
+    and keeps at most one of the potentials that round alike. With d entries of b bits, that leaves
+    O(b / δ)^d potentials. So the time is polynomial in the input and in 1/ε only if d is bounded,
+    that is, if no bucket has many joint states. The slides' theorem omits this condition.
 
     >>> from credal_exact import example
     >>> K_A, K_B, K_C = (example("slides").credal_set(X) for X in "ABC")
     >>> K = [K_A, K_B, K_C.restrict({"C": "c"})]
-    >>> list(fptas(K, ["B", "A"], epsilon_pareto_set, Fraction(1, 10)))
+    >>> list(fptas(K, ["B", "A"], epsilon=Fraction(1, 10)))
     [Potential(579/1000)]
     """
     m = 2 * len(K) + len(ordering)

@@ -143,10 +143,9 @@ class Box:
         span = Span(self.sides[name].span.low, other.sides[name].span.high)
         return Box({**self.sides, name: self.geometry[name, span]}, self.copies, self.geometry)
 
-    def has_volume(self, leaf: Leaf | None = None) -> bool:
-        """Tell whether the box is bounded and not flat: wholly, or in the variables of `leaf`."""
-        irregular = [name for name, side in self.sides.items() if not side.regular]
-        return not irregular or (leaf is not None and leaf.names.isdisjoint(irregular))
+    def unbounded_or_flat(self) -> list[str]:
+        """List the variables along which the box is unbounded, or is only a point."""
+        return [name for name, side in self.sides.items() if not side.regular]
 
     @property
     def volume(self) -> Value:

@@ -1,6 +1,8 @@
 """Section 3.1: the basic operations on mixed trees, for coefficients of any domain.
 
-Definition 5, the restricted tree, is `restrict` in `symmte.algebra.trees`.
+A `Tree` is a `Leaf`, which holds one MTE function, or a `Split` on a variable, with a child for
+each state or interval. Definition 5, the restricted tree, is `restrict` in `symmte.algebra.trees`.
+A `domain` is the kind of number to compute with: exact ones, balls or floats.
 """
 
 from __future__ import annotations
@@ -23,7 +25,8 @@ def combine(T1: Tree, T2: Tree) -> Tree:
     """COMBINE (3.1): return the product of two mixed trees.
 
     The root of one tree becomes the root of the result. Under each of its arcs, which is a state or
-    an interval, the child is combined with the other tree restricted to that arc.
+    an interval, the child is combined with the other tree restricted to that arc. Beyond the paper,
+    `_within_limit`, which puts these new children under the root, gives up at too many terms.
 
     >>> from flint import fmpq
     >>> from symmte.algebra.trees import from_table, leaves
@@ -38,7 +41,7 @@ def combine(T1: Tree, T2: Tree) -> Tree:
     if _is_null(T1) or _is_null(T2):  # a shortcut that the paper does not take
         return ZERO_LEAF
     X = T1.variable  # step 5
-    return _with_children(T1, (combine(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
+    return _within_limit(T1, (combine(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
 
 
 def add(T1: Tree, T2: Tree) -> Tree:
@@ -50,7 +53,7 @@ def add(T1: Tree, T2: Tree) -> Tree:
             return T1 + T2
         T1, T2 = T2, T1
     X = T1.variable
-    return _with_children(T1, (add(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
+    return _within_limit(T1, (add(child, restrict(T2, X, arc)) for arc, child in T1.arcs()))
 
 
 def marginalize_out(T: Tree, variables: Iterable[Variable], domain: Domain) -> Tree:
@@ -85,8 +88,7 @@ def sum_out(T: Tree, X_i: Discrete) -> Tree:
 def integrate_out(T: Tree, X_i: Continuous, span: Span, domain: Domain = EXACT) -> Tree:
     """INTEGRATE OUT (3.1): integrate a tree over the interval `span` = (a, b) of X_i.
 
-    `domain` is the kind of number to compute with: exact ones, balls or floats. Beyond the paper,
-    a leaf may hold powers of a variable, as that of the example does.
+    Beyond the paper, a leaf may hold powers of a variable, as that of the example does.
 
     >>> Z = Continuous("z", 0, 3)
     >>> integrate_out(Leaf.variable("z"), Z, Z.span)
@@ -132,7 +134,7 @@ def _is_null(tree: Tree) -> bool:
     return size(tree) == 0
 
 
-def _with_children(node: Split, children: Iterable[Tree]) -> Split:
+def _within_limit(node: Split, children: Iterable[Tree]) -> Split:
     """Do as `node.with_children`, but stop as soon as the children have too many terms."""
     made, terms = [], 0
     for child in children:

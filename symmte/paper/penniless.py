@@ -19,13 +19,15 @@ def penniless(
 ) -> None:
     """Penniless (5.2): propagate as Shenoy-Shafer does, but PRUNE each product and each message.
 
-    The paper's PropagateUp and PropagateDown are the two halves of `shenoy_shafer`, and `message`
-    is the body that they share. A message leaves out the one from its recipient, where
-    PropagateDown misprints C₁. `geometry` has the kind of number to compute with, as in `prune`.
+    `mailboxes` has the join tree and its potentials, and receives the messages. `setting` says how
+    hard to prune, and `geometry` has the kind of number to compute with. Step 2 replaces the
+    potentials of each clique by their product. PropagateUp and PropagateDown are the two halves of
+    `shenoy_shafer`, and `message` is the body that they share. Its `factors` leave out the message
+    from the recipient, where PropagateDown misprints C₁.
 
-    Beyond the paper, `combine_all` prunes a partial product that exceeds `LARGE_PRODUCT` terms,
-    even in step 2. Otherwise it only multiplies. Like the pseudo-code, this function ends with the
-    messages. `symmte.approx.propagation` then takes each posterior by the steps of `message`.
+    Unlike the paper's, messages go back down only as far as the `wanted` cliques. And `combine_all`
+    prunes any partial product that exceeds `LARGE_PRODUCT` terms. Like the pseudo-code, this ends
+    with the messages. `symmte.approx.propagation` takes each posterior by the steps of `message`.
 
     >>> import symmte
     >>> net = symmte.example("garden")

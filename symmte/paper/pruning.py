@@ -43,10 +43,12 @@ def divergence(pieces: Sequence[tuple[Leaf, Box]], phi2: Leaf, delta: Value) -> 
 def prune_terms(f: Leaf, omega: Box, alpha: int) -> Leaf:
     """PRUNE TERMS (5.1.1): leave f(z) = k + Σ aᵢ exp(bᵢ z) only k and its `alpha` heaviest terms.
 
-    f is one leaf, and `omega` is the hypercube Ω_Z on which it applies. Unlike the paper, this
-    tests before it removes, so a leaf that is small enough stays as it is. And it normalises only
-    once, at the end, since normalising does not change the order of the weights. Beyond the paper,
-    a term may hold a power of z, as those of the example do.
+    f is one leaf, `omega` is the hypercube Ω_Z on which it applies, and a term's weight is its
+    integral there. Unlike the paper, this tests before it removes, so a leaf that is small enough
+    stays as it is. And it normalises only once, since that keeps the order of the weights.
+
+    Beyond the paper, a term may hold a power of z, as those of the example do. And f is kept if it
+    is zero, or if it depends on a variable along which Ω_Z is unbounded or flat.
 
     >>> import symmte
     >>> omega = Geometry().box([symmte.Continuous("z", 0, 1)])
@@ -55,11 +57,11 @@ def prune_terms(f: Leaf, omega: Box, alpha: int) -> Leaf:
     Leaf(5*z + 5/2)
     """
     m = len(f.terms) - (UNIT in f.terms)  # UNIT is the key of the constant k
-    if m <= alpha or not omega.has_volume(f):
+    if m <= alpha or not f.names.isdisjoint(omega.unbounded_or_flat()):
         return f
     k, terms = f.terms.get(UNIT, 0), omega.terms_of(f)  # (a)
     p = k * omega.volume + sum([term.integral for term in terms])  # (b)
-    if comparable(p) <= 0:
+    if comparable(p) <= 0:  # f is zero
         return f
     terms.sort(key=lambda term: abs(comparable(term.integral)), reverse=True)  # (i): by |pᵢ|
     while len(terms) > alpha:  # (d)
@@ -75,7 +77,8 @@ def prune_merge(T: Split, omega: Box, eps: float, delta: Value) -> Tree:
     The children of T are leaves. `omega` is the hypercube on which T applies, and `delta` is the
     weight Δ of the whole tree, for the divergence of Definition 7. Step (b) prints Ω_Z, but each
     function is integrated over its own interval. Step (c) omits the factor K of the prose, which is
-    applied here. Beyond the paper, a merge may not fill in a zero, or be negative anywhere.
+    applied here. Beyond the paper, two zeros always merge. Any other merge may not fill in a zero,
+    be negative anywhere, or take in a piece that is unbounded or flat.
 
     >>> import symmte
     >>> from flint import fmpq
@@ -89,12 +92,12 @@ def prune_merge(T: Split, omega: Box, eps: float, delta: Value) -> Tree:
     pieces = [first]
     for f2, I2 in others:
         check_time()
-        f1, I1 = pieces[-1]  # (a)
+        f1, I1 = pieces[-1]  # (a): the functions f1 and f2 apply on the boxes I1 and I2
         pieces.append((f2, I2))
         union = I1.joined(I2, z)
         if not f1.terms and not f2.terms:  # both are zero
             pieces[-2:] = [(f1, union)]
-        elif I1.has_volume() and I2.has_volume():
+        elif not I1.unbounded_or_flat() and not I2.unbounded_or_flat():
             p1, p2 = I1.integral(f1), I2.integral(f2)  # (b)
             f = f1 * p1 + f2 * p2  # (c), up to a factor that K takes care of
             if comparable(p1) > 0 and comparable(p2) > 0 and union.is_nonnegative(f):
@@ -109,9 +112,10 @@ def prune_merge(T: Split, omega: Box, eps: float, delta: Value) -> Tree:
 def prune_discrete(T: Split, eps: float) -> Tree:
     """PRUNE DISCRETE (5.1.3): replace numbers pᵢ that are nearly uniform by their average.
 
-    Their Kullback-Leibler divergence from uniform must be below ξ, that of (½ − eps, ½ + eps).
-    The paper prints the entropy for ξ, with which an `eps` of 0 would prune nearly everything.
-    Beyond the paper, numbers among which is a zero are kept.
+    The pᵢ are the children of the discrete node T. Their Kullback-Leibler divergence from uniform
+    must be below ξ, that of (½ − eps, ½ + eps), where `eps` is below ½. The paper prints the
+    entropy for ξ, with which an `eps` of 0 would prune nearly everything. Beyond the paper, a node
+    is kept if one of its children is zero, or is a function and not a number.
 
     >>> import symmte
     >>> row = symmte.MixedTree.split(symmte.Discrete("Y", ["a", "b"]), [4.9, 5.1]).root
@@ -137,8 +141,9 @@ def prune(
 ) -> Tree:
     """PRUNE (5.1): apply the three prunings at the bottom of a tree over `variables`.
 
-    `geometry` has the kind of number to compute with, and makes the hypercubes. The paper prunes
-    terms only under a continuous node whose children are all leaves. Here every leaf is pruned.
+    `setting` has their thresholds. `geometry` has the kind of number to compute with, and makes the
+    hypercubes. The paper prunes terms only under a continuous node whose children are all leaves.
+    Here every leaf is pruned. An ε of 0 turns its pruning off.
 
     >>> import symmte
     >>> Z = symmte.Continuous("z", 0, 1)

@@ -54,7 +54,8 @@ def shenoy_shafer(
     The message from Ci to Cj is equation (2): the product of Ci's potential and of the messages
     from its other neighbours, marginalised down to Ci ∩ Cj. Afterwards, what a wanted clique has
     gathered multiplies to its marginal. The paper sends back to all cliques, and this only as far
-    as the `wanted` ones.
+    as the `wanted` ones. `mailboxes` has the join tree J, its cliques C and their potentials, and
+    receives the messages. Penniless hands in a `marginal_of_product` that prunes.
 
     >>> import symmte
     >>> net = symmte.example("garden")

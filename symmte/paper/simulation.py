@@ -1,7 +1,8 @@
 """Section 6: Gibbs sampling, and simulating from an MTE density, for many samples at once.
 
 In every array the last axis runs over the samples. Weights are kept as logarithms, so that nothing
-underflows. Callers silence numpy's warnings about log(0), which stands for a missing term.
+underflows. Callers silence numpy's warnings about log(0), which stands for a missing term. A
+`generator` is numpy's source of random numbers.
 """
 
 from __future__ import annotations
@@ -38,6 +39,8 @@ def gibbs(
     `draw` takes a state by `choose`, or a point by the MTE sampler `simulate`. Both are below.
 
     The paper runs one chain. Here x holds many, which advance together as the columns of arrays.
+    `symmte.approx.mcmc` collects the configurations, and estimates the posteriors from them.
+
     In the example, `forward` has a network's potentials and makes forward samples, a `Bucket` is a
     product of potentials, and `cells[0]` has the state of the first variable in each chain.
 
@@ -50,11 +53,11 @@ def gibbs(
     >>> print(np.mean([next(chain).cells[0].mean() for _ in range(10)]).round(1))  # P(Rain = yes)
     0.3
     """
-    blanket: dict[int, list[Factor]] = defaultdict(list)
+    potentials_with: dict[int, list[Factor]] = defaultdict(list)
     for phi in potentials:
         for X_i in phi.variables:
-            blanket[X_i].append(phi)
-    f = {X_i: product(X_i, blanket[X_i]) for X_i in variables}
+            potentials_with[X_i].append(phi)
+    f = {X_i: product(X_i, potentials_with[X_i]) for X_i in variables}
     while True:
         check_time()
         for X_i in variables:
@@ -67,7 +70,7 @@ class Piece:
     """Equation (3): the piece fᵢ(x) = Σ aⱼ exp(kⱼ x) on (α, β) that each sample has chosen.
 
     `log_a` and `k` have a row for each positive term. If fᵢ has negative terms too, then
-    `log_f(x, samples)` evaluates the whole of it.
+    `log_f(x, samples)` is log fᵢ(x) for the samples at those positions.
     """
 
     log_a: Array
@@ -84,7 +87,8 @@ def simulate(
     """The MTE sampler (6.1): draw a piece fᵢ of a density, and a value x in it, for each sample.
 
     `log_masses` has a row with log ∫ fᵢ for each piece, and `piece(i)` gives the chosen `Piece`:
-    its positive terms aⱼ exp(kⱼ x), its interval (α, β) and, if it has negative terms too, `log_f`.
+    its positive terms aⱼ exp(kⱼ x) and its interval (α, β). The paper's a₀ is a term with k = 0. If
+    there are negative terms too, `log_f(x, samples)` is log fᵢ(x) for the samples so numbered.
 
     The composition method picks a piece, then one of its terms, and inverts that term's cdf. With
     negative terms, the sum g of the positive ones only proposes x, which is accepted with
@@ -101,7 +105,7 @@ def simulate(
     """
     f_i = piece(choose(log_masses, generator))
     log_a, k, alpha, beta = f_i.log_a, f_i.k, f_i.alpha, f_i.beta  # its positive terms only
-    log_p = log_a + log_c(k, alpha, beta)  # equation (4): pⱼ is in proportion to aⱼ cⱼ
+    log_p = log_a + log_c(k, alpha, beta)  # equation (4): pⱼ ∝ aⱼ cⱼ, with cⱼ = ∫ exp(kⱼ x) dx
     x, pending = np.empty(len(alpha)), np.arange(len(alpha))  # the samples with no accepted x yet
     while len(pending):
         check_time()
@@ -130,6 +134,7 @@ def inverse_transform(k: Array, alpha: Array, beta: Array, u: Array) -> Array:
     The paper's formula measures from α. This one measures from the end where the density is
     highest, so that nothing overflows.
     """
+    u = np.where(k > 0, 1 - u, u)  # the mass between that end and the result
     depth = -np.log1p(u * np.expm1(-abs(k) * (beta - alpha))) / abs(k)
     depth = np.where(k != 0, depth, u * (beta - alpha))
     return np.asarray(np.where(k > 0, beta - depth, alpha + depth))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from credal_exact import CredalNetwork, CredalSet, Potential, example, pareto_set, slides, vertices
+from credal_exact import CredalNetwork, CredalSet, Potential, example, slides, vertices
 from tests.test_credal_exact.networks import brute_force, is_state, random_network
 
 CALLS = {
@@ -43,7 +43,7 @@ def test_the_plain_sets_give_the_upper_probability(seed):
     net = random_network(seed, "zeros", members=40)
     K = [net.credal_set(X) for X in net]
     K = [K_j.restrict({3: 0}) if 3 in K_j.variables else K_j for K_j in K]
-    (best,) = slides.pareto_elimination(K, [2, 0, 1], pareto_set)
+    (best,) = slides.pareto_elimination(K, [2, 0, 1])
     assert best[()] == brute_force(net, is_state(3, 0), {})[1]
 
 
