@@ -18,7 +18,7 @@ Curve: TypeAlias = Callable[[Floats], Floats]
 
 _UNDERFLOW = 1e-300  # below this a float has too few digits
 _NOISE = 4e-16  # of 1 − p, if p is a float
-_DIGITS = (30, 90, 330)  # more are used for a probability so small that it may have lost its own
+_DIGITS = (30, 90, 330)  # terms may cancel, so more are used until two results agree
 
 
 @runtime_checkable
@@ -74,7 +74,7 @@ def read_original(function: OriginalLike, name: str, is_probability: bool) -> Or
     values = quick or _point_by_point(function)
 
     def logarithm(found: Floats, points: Floats) -> Floats:
-        if len(wrong := points[found < -_NOISE * np.nanmax(abs(found), initial=1)]):
+        if len(wrong := points[found < -32 * _NOISE * np.nanmax(abs(found), initial=1)]):
             raise original.bad_value(wrong[0])
         for point in () if is_probability else points[found < 0][:: 1 + len(points) // 100]:
             if _is_steady(values(_around(point))):
@@ -119,16 +119,16 @@ def _from_sympy(expr: sympy.Expr, name: str, is_probability: bool) -> Original:
 
     def logarithm(of: sympy.Expr) -> Curve:
         function = sympy.lambdify(symbol, of, "mpmath")
+        can_cancel = of.has(sympy.Add, sympy.log)
 
         def value_at(point: float) -> mpmath.mpf:
-            for digits in _DIGITS:
+            value = mpmath.nan
+            for digits in _DIGITS if can_cancel else _DIGITS[:1]:
                 with mpmath.workdps(digits):
-                    value = function(mpmath.mpf(point))
-                if value is None or mpmath.im(value):
-                    return mpmath.nan
-                if abs(value) > 10.0 ** (15 - digits) or (value >= 0 and not is_probability):
+                    rough, value = value, function(mpmath.mpf(point))
+                if value is not None and abs(value - rough) < abs(value) / 10**14:
                     break
-            return value
+            return mpmath.nan if value is None or mpmath.im(value) else value
 
         def at(point: float) -> float:
             if not (value := value_at(point)) < 0:

@@ -16,7 +16,7 @@ from _exact_core.budget import check_time
 from _exact_core.errors import ModelError
 from symmte.densities.least_squares import fit_piece, nodes
 from symmte.densities.originals import Original
-from symmte.densities.scan import USUAL_REACH, Scan, parts, scan_density
+from symmte.densities.scan import SLIVER, USUAL_REACH, Scan, parts, scan_density
 from symmte.model.fitted_pieces import FittedPiece, Promise, short_decimal
 from symmte.numbers.constants import ONE, ZERO
 
@@ -24,7 +24,7 @@ TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-10
 MAX_PIECES, MAX_TERMS = 1000, 11
 _USUAL_PIECES, _USUAL_TERMS = 32, 5  # if only the other of the two is given
 _SIZED_REACH = 6  # the few pieces of a fit of a set size cannot go far
-_SLIVER, _HEAVY_SLIVER, _SLIVER_ULPS, _NOISY_WIDTH = 1e-12, 1e-60, 2**22, 1e-4
+_HEAVY_SLIVER, _SLIVER_ULPS = 1e-60, 2**22
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def partition(
         if is_close(piece) and not options.pieces:
             done.append(piece)
         elif not is_close(piece) and (is_noise or _is_sliver(original, scan, piece)):
-            done.append(_sliver(original, piece))
+            done.append(_sliver(original, piece, is_noise))
         else:
             # If there are not pieces enough for everything, the bulk comes before the tails.
             top = np.nanmax(piece.log(nodes(*piece.ends))) - scan.height if terms else 0
@@ -124,7 +124,7 @@ def partition(
         slack = 0 if terms and math.isfinite(worst.error) else worst.half / 3
         middle = short_decimal(worst.centre - slack, worst.centre + slack)
         halves = fit(worst.centre - worst.half, middle), fit(middle, worst.centre + worst.half)
-        is_noise = not any(map(is_close, halves)) and _is_next_to_zero(original, scan, worst)
+        is_noise = not any(map(is_close, halves)) and _is_noise(original, scan, worst, options.goal)
         for half in halves:
             file(half, is_noise)
     pieces = sorted([*done, *(piece for *_, piece in pending)], key=lambda piece: piece.centre)
@@ -157,19 +157,22 @@ def _is_sliver(original: Original, scan: Scan, piece: FittedPiece) -> bool:
     centre, width = float(piece.centre), float(2 * piece.half)
     if width <= max(_HEAVY_SLIVER * scan.spread, _SLIVER_ULPS * np.spacing(abs(centre))):
         return True
-    if width > _SLIVER * scan.spread:
+    if width > SLIVER * scan.spread:
         return False
     return not width * np.exp(original.log(np.array([centre]))[0] - scan.log_mass) > TOLERANCE / 10
 
 
-def _is_next_to_zero(original: Original, scan: Scan, piece: FittedPiece) -> bool:
-    """Tell whether a piece is so short and so low that rounding may be all there is to it."""
-    if float(2 * piece.half) > _NOISY_WIDTH * scan.spread or not original.noise:
+def _is_noise(original: Original, scan: Scan, piece: FittedPiece, goal: float) -> bool:
+    """Tell whether a piece is next to a zero, where a function of floats has lost its digits."""
+    width = float(2 * piece.half)
+    if not original.noise or not scan.may_be_noise(width, original.log(nodes(*piece.ends))):
         return False
-    return bool(np.nanmax(original.log(nodes(*piece.ends))) < scan.height - 20)
+    # However steep the function is, only rounding makes it flat or rough on so small a scale.
+    near = original.log(float(piece.centre) + width * np.linspace(0, 1e-3, 20))
+    return not (np.ptp(near) > 0 and abs(np.diff(near, 3)).max() < goal / 10)
 
 
-def _sliver(original: Original, piece: FittedPiece) -> FittedPiece:
+def _sliver(original: Original, piece: FittedPiece, is_noise: bool) -> FittedPiece:
     """Replace a tiny piece that cannot be fitted by a plain one with the right mass."""
     log = original.log_complement if piece.complement and original.log_complement else original.log
     (low, high), halves, orders = piece.ends, [], []
@@ -178,7 +181,7 @@ def _sliver(original: Original, piece: FittedPiece) -> FittedPiece:
         steps = np.geomspace(max(2**10 * np.spacing(abs(end)), 1e-200), (high - low) / 2, 2001)
         logs = np.nan_to_num(log(end + side * steps), nan=-np.inf, neginf=-np.inf, posinf=-np.inf)
         power = np.nan_to_num((logs[500] - logs[0]) / math.log(steps[500] / steps[0]), posinf=1)
-        if power <= -0.9999 and logs[0] > logs[-1] + 2:
+        if power <= -0.9999 and logs[0] > logs[-1] + 2 and not is_noise:
             raise ModelError(f"The density has infinite mass near {original.name}={end:.6g}.")
         weights = np.r_[1, np.tile([4, 2], 999), 4, 1] * math.log(steps[1] / steps[0]) / 3
         weights[0] += 1 / (1 + max(power, -0.9999))

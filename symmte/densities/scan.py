@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from _exact_core.errors import ModelError
 from symmte.densities.originals import Original
@@ -20,6 +21,8 @@ _COARSE, _FINE, _MAX_PEAKS, _MAX_POINTS = 1025, 2**17 + 1, 100, 30_000
 _NEAR, _FAR, _FARTHEST = 1e-9, 1e12, 1e150
 _TAIL_GROWTH, _TAIL_PIECES = 16, 8
 _MAX_UNDEFINED = 20
+_NOISY_WIDTH, _NOISY_DEPTH = 0.02, 10
+SLIVER = 1e-12  # of the spread
 
 
 class Scan(NamedTuple):
@@ -40,6 +43,10 @@ class Scan(NamedTuple):
     def between(self, low: float, high: float) -> Floats:
         """Return the points strictly between two numbers."""
         return self.points[self.points.searchsorted(low, "right") : self.points.searchsorted(high)]
+
+    def may_be_noise(self, width: float, logs: Floats) -> bool:
+        """Tell whether a stretch is so short and so low that rounding may be all there is to it."""
+        return width <= _NOISY_WIDTH * self.spread and np.nanmax(logs) < self.height - _NOISY_DEPTH
 
 
 def scan_probability(original: Original, low: float, high: float) -> Scan:
@@ -141,7 +148,7 @@ def parts(
     original: Original, scan: Scan, low: fmpq | None, high: fmpq | None
 ) -> tuple[list[tuple[fmpq, fmpq]], list[FittedPiece]]:
     """Return the intervals to fit, and pieces for the rest: zero, or an envelope of a tail."""
-    kept = scan.logs >= scan.floor
+    kept = _with_noise(scan) if original.noise else scan.logs >= scan.floor
     changes = (np.flatnonzero(np.diff(kept)) + 1).tolist()
     cuts = [low, *(_boundary(scan, at) for at in changes), high]
     starts = [0, *changes, len(kept)]
@@ -164,6 +171,21 @@ def parts(
             rest += _tail(original, scan, left, bottom, 1)
             rest += _tail(original, scan, right, bottom, -1)
     return to_fit, rest
+
+
+def _with_noise(scan: Scan) -> NDArray[np.bool_]:
+    """Mark the points within the reach, and the zeros that rounding makes next to a true zero.
+
+    Those alternate with other tiny values, or fill no more than a sliver.
+    """
+    kept = scan.logs >= scan.floor
+    edges = [0, *np.flatnonzero(np.diff(kept)) + 1, len(kept)]
+    for runs, limit in ((1, SLIVER * scan.spread), (2, math.inf)):
+        for start, stop in zip(edges, edges[runs:], strict=False):
+            width, logs = np.ptp(scan.points[start:stop]), scan.logs[start:stop]
+            if 0 < width < limit and scan.may_be_noise(width, logs):
+                kept[start:stop] |= logs == -np.inf
+    return kept
 
 
 def _boundary(scan: Scan, at: int) -> fmpq:

@@ -226,3 +226,32 @@ def test_a_density_is_refused_however_slightly_negative_it_is(high, density, as_
 )
 def test_rounding_next_to_a_zero_does_not_make_a_density_negative(high, density, mass):
     assert densities.fit_density(x, (0, high), density).original_mass == pytest.approx(mass, 1e-4)
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+@pytest.mark.parametrize(
+    ("low", "high", "density"),
+    [
+        (0, 1, sympy.exp(x) - 1),
+        (0, 1, sympy.exp(x) - 1 - x),
+        (-1, 1, sympy.exp(x) - 1 - x),
+        (0, sympy.Rational(1, 1000), sympy.exp(x) - 1 - x),
+        (0, 1, sympy.exp(x) - 1 - x - x**2 / 2),
+        (-1, 2, sympy.cosh(x) - 1 - x**2 / 2),
+        (0, 2, 10**20 * (x - sympy.sin(x))),
+        (0, 1, sympy.expand((x - 1) ** 4)),
+    ],
+)
+def test_a_density_whose_terms_cancel_next_to_a_zero_is_fitted(low, high, density, as_function):
+    original = sympy.lambdify(x, density) if as_function else density
+    fit, mass = densities.fit_density(x, (low, high), original), sympy.integrate(density)
+    mass = mass.subs(x, high) - mass.subs(x, low)
+    for share in ["1/100", "1/2", "49/50"] + ([] if as_function else ["1e-9"]):
+        point = high * sympy.Rational(share)
+        wanted = (density.subs(x, point) / mass).evalf(30)
+        assert float(fit({x: point}) / wanted) == pytest.approx(1, 1e-4)
+
+
+def test_a_steep_function_of_floats_is_not_taken_for_rounding():
+    fit = densities.fit_density(x, (0, 5), lambda t: np.exp(-1 / t))
+    assert float(fit({x: 0.01}) / fit({x: 1}) / np.exp(-99)) == pytest.approx(1, 2e-4)
