@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from _exact_core.aliases import Name
+from _exact_core.display.text import listed
 from _exact_core.errors import QueryError
 from symmte.algebra.potentials import SYMBOLIC
-from symmte.algebra.variables import Discrete
+from symmte.algebra.variables import Discrete, to_exact
 from symmte.engine import queries
 from symmte.engine.executor import execute
 from symmte.engine.lazy import ExactTables, Lazy
@@ -20,7 +21,7 @@ from symmte.engine.symbolic_points import symbolic_points
 from symmte.engine.tables import Table
 from symmte.model.problem import Findings, Model
 from symmte.numbers.domains import EXACT
-from symmte.numbers.signs import first_largest
+from symmte.numbers.signs import decimal, first_largest, formatted
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -32,12 +33,22 @@ class Explanation(NamedTuple):
     """The most probable `states` of some variables, and their `probability` given the evidence.
 
     >>> from symmte import example
-    >>> example("garden").most_probable_explanation(targets="Rain")
-    Explanation(states={'Rain': 'no'}, probability=7/10)
+    >>> best = example("garden").most_probable_explanation(targets="Rain")
+    >>> best.states, best.probability, f"{best:.0%}"
+    ({'Rain': 'no'}, 7/10, 'Rain=no, with probability 70%')
     """
 
     states: dict[Name, Name]
     probability: Expr
+
+    def __repr__(self) -> str:
+        return format(self)
+
+    def __format__(self, specification: str) -> str:
+        number = to_exact(self.probability)
+        text = formatted(number, specification) if specification else decimal(number, 6)
+        states = listed((f"{name}={state}" for name, state in self.states.items()), 12)
+        return f"{states}, with probability {text}"
 
 
 class _Maximizing(ExactTables):

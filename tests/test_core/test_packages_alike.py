@@ -37,6 +37,12 @@ def test_answers_as_floats(net):
     assert "25.0%" in f"{net.query('A'):.1%}"
 
 
+def test_an_explanation_takes_a_format_specifier(net):
+    best = net.most_probable_explanation(targets="A")
+    assert f"{best:.0%}".startswith("A=a1, with ") and f"{best:.0%}".endswith(" 75%")
+    assert repr(best) == f"{best}" == f"{best:.2f}"
+
+
 def test_samples(net):
     assert net.sample(size=3, seed=1, timeout=60).shape == (3, 3)
     with pytest.raises(symmte.QueryError, match="seed"):
@@ -47,7 +53,6 @@ def test_samples(net):
 
 def test_every_credal_answer_takes_a_format_specifier():
     net = credal_exact.read(io.StringIO(BIF))
-    assert f"{net.most_probable_explanation(targets='A'):.0%}".endswith("75% to 75%")
     assert f"{net.robustness('A'):.2f}".endswith("between 0.33 and 0.33")  # 0.5 (1 - ε) = ε
     assert "50.0%" in f"{net.score('A', {'A': ['a0', 'a1']}):.1%}"
 
