@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from _exact_core.aliases import FindingLike, Labelled, NumberLike, PerState, StateLike, VariableLike
@@ -15,13 +16,8 @@ from symmte.algebra.intervals import Cut, Span, spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Arc, Region, Tree
 from symmte.algebra.variables import Continuous, Discrete, Variable, closed_span, name_of, to_exact
-from symmte.model.proved import (
-    cut_off,
-    has_proofs,
-    is_known_positive,
-    marked,
-)
-from symmte.model.ranges import FitRange
+from symmte.model.proved import cut_off, has_proofs, is_known_positive, marked
+from symmte.model.ranges import FitRange, plain, scope_of
 from symmte.model.validation import Row
 from symmte.model.values import (
     FunctionLike,
@@ -111,6 +107,9 @@ class MixedTree(ScopedTree, Drawn):
             raise ModelError(f"{variable.name} needs {len(arcs)} children, not {len(parts)}.")
         pairs = zip(parts, arcs, strict=True)
         below = [cut_off(to_tree(child, scope), variable, arc) for child, arc in pairs]
+        if edges:  # only the outer pieces say what lies beyond the range
+            outer = [v for i in (0, -1) for v in getattr(parts[i], "variables", ())]
+            scope = (_united([variable, *outer])[0], *scope[1:])
         return cls(trees.split(variable, below, edges), scope)
 
     @property
@@ -152,9 +151,9 @@ class MixedTree(ScopedTree, Drawn):
         """
         own = self._find(variable)
         if is_event(value):
-            return MixedTree(
-                operations.combine(self.root, to_indicator(own, value)), self.variables
-            )
+            [scoped] = scope_of(lambda variables: to_indicator(variables[0], value), [own])
+            scope = [scoped if variable is own else variable for variable in self.variables]
+            return MixedTree(operations.combine(self.root, to_indicator(own, value)), scope)
         fixed = to_value(own, value)
         if not trees.in_range(own, fixed):
             return self._without(own, ZERO_LEAF)
@@ -170,9 +169,10 @@ class MixedTree(ScopedTree, Drawn):
         return tree.expr
 
     def _operand(self, other: FunctionLike) -> MixedTree:
-        return (
-            other if isinstance(other, MixedTree) else MixedTree.from_sympy(other, self.variables)
-        )
+        if isinstance(other, MixedTree):
+            return other
+        scope = scope_of(partial(to_tree, other), list(self.variables))
+        return MixedTree.from_sympy(other, scope)
 
     def _joined(self, operation: Callable[[Tree, Tree], Tree], other: FunctionLike) -> MixedTree:
         other = self._operand(other)
@@ -183,6 +183,9 @@ class MixedTree(ScopedTree, Drawn):
         if any(map(has_proofs, parts)) and all(map(is_known_positive, parts)):
             are_probabilities = all(is_known_positive(part, at_most_one=True) for part in parts)
             root = marked(root, are_probabilities and operation is operations.combine)
+        if operation is operations.combine:  # a product is 0 wherever a factor is
+            ended = [v for v in self.variables + other.variables if not isinstance(v, FitRange)]
+            return MixedTree(root, [plain(v) if v in ended else v for v in variables])
         return MixedTree(root, variables)
 
     def combine(self, other: FunctionLike) -> MixedTree:
@@ -282,7 +285,7 @@ class MixedTree(ScopedTree, Drawn):
         row = Row(self.root, self.variables, self.variables, Region(), "The density")
         row.clip()
         row.rescale(normalize)
-        return MixedTree(row.tree, self.variables)
+        return MixedTree(row.tree, map(plain, self.variables))
 
     def normalized(self) -> MixedTree:
         """Divide by the mass, however far from 1 it is. The other checks are those of `as_density`.

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from _exact_core.errors import ModelError
 from symmte.algebra import trees
 from symmte.algebra.conditions import tidied
+from symmte.algebra.intervals import spans
 from symmte.algebra.leaves import ZERO_LEAF, Leaf
 from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Continuous, Variable
@@ -20,10 +22,33 @@ from symmte.paper import operations
 class FitRange(Continuous):
     """A variable on the range of a fitted probability, outside which that is unknown and not 0.
 
-    It equals the plain variable, and passes to every tree that is computed from the fit.
+    It equals the plain variable, and passes to every tree that is computed from the fit, unless
+    that tree is 0 outside the range whatever the fit would be there.
     """
 
     __slots__ = ()
+
+
+def plain(variable: Variable) -> Variable:
+    """Return the variable as that of a tree which is 0 outside its range."""
+    if isinstance(variable, FitRange):
+        return Continuous(variable.name, *variable.span.ends)
+    return variable
+
+
+def scope_of(make: Callable[[list[Variable]], Tree], variables: list[Variable]) -> list[Variable]:
+    """Make a variable `plain` if the tree from `make` would be 0 outside its range anyway."""
+    scope = variables.copy()
+    for i, variable in enumerate(variables):
+        if isinstance(variable, FitRange):
+            line = Continuous(variable.name, None, None)
+            with suppress(ModelError):  # as from a Piecewise that covers only the range
+                tree = make([*variables[:i], line, *variables[i + 1 :]])
+                below, _, above = spans((line.span.low, *variable.span, line.span.high))
+                outside = [side for side in (below, above) if not side.is_empty]
+                if not any(trees.size(trees.restrict(tree, line, side)) for side in outside):
+                    scope[i] = plain(variable)
+    return scope
 
 
 def refuse_wider(old: Variable, new: Variable) -> None:

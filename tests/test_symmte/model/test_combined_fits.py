@@ -55,7 +55,11 @@ def test_a_fitted_probability_is_not_zero_outside_its_range():
         lambda fit: fit,
         lambda fit: 3 * fit,
         lambda fit: 2 - fit,
-        lambda fit: MixedTree.from_sympy(x**2, [Continuous(x, -4, 4)]) * fit,
+        lambda fit: x**2 * fit,
+        lambda fit: MixedTree.from_sympy(x**2, [Continuous(x, -4, 4)]) + fit,
+        lambda fit: fit * fit,
+        lambda fit: fit.restrict(x, (0, 5)),
+        lambda fit: fit * ((abs(x) < 1) | (x > 5)),
         lambda fit: MixedTree.split(Continuous(x, -4, 4), [1, fit], [0]),
     ],
 )
@@ -68,6 +72,26 @@ def test_nothing_made_from_a_fitted_probability_is_zero_outside_its_range(size, 
     inside = likelihood.restrict(x, (-1, 3))
     found = uniform(-1, 3, x).query(x, {x: likelihood}).mean()
     assert float(found) == pytest.approx(float((inside * x).mass() / inside.mass()), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("use", "low", "high"),
+    [
+        (lambda fit: fit.restrict(x, (-1, 4)), -1, 4),
+        (lambda fit: fit * ((x > -1) & (x < 2)), -1, 2),
+        (lambda fit: MixedTree.split(Continuous(x, -4, 4), [0, fit, 0], [-1, 2]), -1, 2),
+        (lambda fit: densities.uniform(x, (-4, 4)) * fit, -4, 4),
+        (lambda fit: fit * densities.uniform(x, (-4, 4)), -4, 4),
+        (lambda fit: fit.normalized(), -4, 4),
+    ],
+)
+def test_a_fitted_probability_that_is_cut_off_goes_on_a_wider_range(use, low, high):
+    tree, net = use(densities.logistic(x, (-4, 4), 0, 1)), Network()
+    net.add_continuous(x, (-10, 10), tree, normalize=True)
+    mean = stats.uniform(low, high - low).expect(lambda t: t * special.expit(t))
+    mean /= stats.uniform(low, high - low).expect(special.expit)
+    for posterior in net.query(x), uniform(-10, 10, x).query(x, {x: tree}):
+        assert float(posterior.mean()) == pytest.approx(mean, 1e-3)
 
 
 def test_a_noisy_or_of_logistics():
