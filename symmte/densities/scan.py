@@ -46,7 +46,8 @@ class Scan(NamedTuple):
 
     def may_be_noise(self, width: float, logs: Floats) -> bool:
         """Tell whether a stretch is so short and so low that rounding may be all there is to it."""
-        return width <= _NOISY_WIDTH * self.spread and np.nanmax(logs) < self.height - _NOISY_DEPTH
+        is_low = np.nanmax(logs) < self.height - _NOISY_DEPTH
+        return bool(is_low and width <= _NOISY_WIDTH * self.spread)
 
 
 def scan_probability(original: Original, low: float, high: float) -> Scan:
