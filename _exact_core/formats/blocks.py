@@ -105,6 +105,8 @@ def _block(tokens: Tokens, heading: str, depth: int) -> Block:
         tokens.expect("=")
         value = "" if tokens.next in (";", "{") else tokens.need(_TEXT, "a value")[0].rstrip()
         block.fields.setdefault(key.lower(), []).append(Entry(value, tokens.line))
+        while key.lower() == "model_data" and tokens.accept("="):  # a comparison, and never read
+            tokens.match(_TEXT)
         if tokens.next == "{":  # as in Netica's nodefont = font { ... };
             _block(tokens, value, depth + 1)
         tokens.expect(";")

@@ -15,6 +15,7 @@ DATA_OF_C = NET[NET.index("(((") : NET.rindex("}")]
         ("data =", "data % 1 2\n ="),
         ("states", 'label = "5% (of; all) }\n\\""; position = (1 2); states'),
         ("(0.25 0.75);", "(0.25 0.75); experience = 40;"),
+        ("data = (0.25", 'model_data = (if (B = "b0", 1, C = "c0"));\n data = (0.25'),
         ("0.25 0.75", "10 30"),
         (DATA_OF_C, "(.1 .9 .2 .8 .3 .7 .4 .6 .5 .5 .6 .4);"),
         ('net { name = "demo"; }', "class demo { inputs = ();", ")));\n}", ")));\n}}"),
