@@ -84,7 +84,7 @@ def pareto_set(potentials: Iterable[Potential], lower: bool = False) -> CredalSe
     [Potential(X: 2, 1), Potential(X: 0, 3)]
     """
     K = CredalSet(potentials)
-    rows = integer_rows(K)
+    rows = integer_rows(K)  # the entries of each potential, over a common denominator
     return CredalSet(K.potentials[i] for i in undominated(-rows if lower else rows))
 
 
@@ -130,7 +130,7 @@ def epsilon_pareto_set(
     if exact(epsilon) <= 0:
         raise ModelError(f"epsilon must be positive, not {epsilon}.")
     K = CredalSet(potentials)
-    rows = rounded_down(integer_rows(K), significant_bits(exact(epsilon)))
+    rows = rounded_down(integer_rows(K), significant_bits(exact(epsilon)))  # onto the grid
     return CredalSet(K.potentials[i] for i in undominated(-rows if lower else rows))
 
 

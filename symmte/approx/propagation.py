@@ -24,7 +24,7 @@ from symmte.paper import penniless as paper
 from symmte.paper.boxes import Geometry, as_exact
 from symmte.paper.join_tree import JoinTree
 from symmte.paper.lookahead import lookahead_join_tree
-from symmte.paper.operations import in_order, marginalize_out, total
+from symmte.paper.operations import continuous_first, marginalize_out, total
 from symmte.paper.pruning import Setting, prune
 from symmte.paper.shenoy_shafer import Mailboxes
 
@@ -151,9 +151,11 @@ def _pass_messages(
         whole = paper.combine_all(mailboxes.gathered(node), clique, setting, geometry)
         pruned = prune(whole, clique, setting, geometry)
         if not variables:
-            _positive(total(pruned, in_order(clique), geometry.domain))
+            _positive(total(pruned, continuous_first(clique), geometry.domain))
         for variable in variables:
-            marginal = marginalize_out(pruned, in_order(clique - {variable}), geometry.domain)
+            marginal = marginalize_out(
+                pruned, continuous_first(clique - {variable}), geometry.domain
+            )
             marginal = prune(marginal, [variable], setting, geometry)
             marginals[variable] = _normalized(marginal, variable, geometry), trees.size(whole)
     return marginals

@@ -14,7 +14,7 @@ from symmte.approx.questions import Question
 from symmte.engine.plans import Scope, Step
 from symmte.numbers.domains import Domain
 from symmte.paper.boxes import Geometry
-from symmte.paper.operations import in_order, integrate_out, marginalize_out
+from symmte.paper.operations import continuous_first, integrate_out, marginalize_out
 from symmte.paper.penniless import combine_all
 from symmte.paper.pruning import Setting, prune
 
@@ -34,7 +34,7 @@ class PrunedTrees:
         self.sizes: dict[Step, int] = {}
 
     def _variables(self, scope: Scope) -> list[Variable]:
-        return in_order([self.question.model.variables[number] for number in scope])
+        return continuous_first([self.question.model.variables[number] for number in scope])
 
     def source(self, step: Step) -> Tree:
         """To all other variables, the density of a flat one is as good as its mean in each cell."""

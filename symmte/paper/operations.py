@@ -124,7 +124,7 @@ def total(tree: Tree, variables: Iterable[Variable], domain: Domain) -> Value:
     return scalar(marginalize_out(tree, variables, domain), domain)
 
 
-def in_order(variables: Iterable[Variable]) -> list[Variable]:
+def continuous_first(variables: Iterable[Variable]) -> list[Variable]:
     """List variables to marginalise out. Integration removes terms, so it goes first."""
     return sorted(variables, key=lambda v: (isinstance(v, Discrete), str(v.name)))
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from symmte.algebra.trees import Tree, size
 from symmte.algebra.variables import Variable
 from symmte.paper.boxes import Geometry
-from symmte.paper.operations import in_order, marginalize_out, product
+from symmte.paper.operations import continuous_first, marginalize_out, product
 from symmte.paper.pruning import Setting, prune
 from symmte.paper.shenoy_shafer import Mailboxes, Variables, shenoy_shafer
 
@@ -45,7 +45,7 @@ def penniless(
     def message(factors: Sequence[Tree], clique: Variables, separator: Variables) -> Tree:
         phi = combine_all(factors, clique, setting, geometry)
         phi = prune(phi, clique, setting, geometry)
-        phi = marginalize_out(phi, in_order(clique - separator), geometry.domain)
+        phi = marginalize_out(phi, continuous_first(clique - separator), geometry.domain)
         return prune(phi, separator, setting, geometry)
 
     shenoy_shafer(mailboxes, wanted, message)

@@ -22,7 +22,7 @@ from symmte.algebra.trees import Split, Tree
 from symmte.algebra.variables import Variable
 from symmte.numbers.constants import Value
 from symmte.paper.boxes import Box, Geometry, comparable
-from symmte.paper.operations import in_order, total
+from symmte.paper.operations import continuous_first, total
 
 
 class Setting(NamedTuple):
@@ -91,7 +91,7 @@ def prune_merge(T: Split, omega: Box, eps: float, delta: Value) -> Tree:
     first, *others = zip(trees.leaves(T), omega.of_children(T), strict=True)
     pieces = [first]
     for f2, I2 in others:
-        check_time()
+        check_time()  # which stops at the user's timeout
         f1, I1 = pieces[-1]  # (a): the functions f1 and f2 apply on the boxes I1 and I2
         pieces.append((f2, I2))
         union = I1.joined(I2, z)
@@ -152,7 +152,7 @@ def prune(
     Leaf(5/4)
     """
     alpha, eps_join, eps_dis = setting
-    delta = _positive_weight(tree, variables, geometry) if eps_join else None
+    delta = _positive_weight(tree, variables, geometry) if eps_join else None  # Δ
 
     def pruned(T: Tree, omega: Box) -> Tree:
         if (eps_join or eps_dis) and isinstance(T, Split) and _children_are_leaves(T):  # (a)
@@ -177,7 +177,7 @@ def _positive_weight(
 ) -> Value | None:
     """Return Δ of Definition 7, or None if the tree has no finite and positive weight."""
     try:
-        weight = total(tree, in_order(variables), geometry.domain)
+        weight = total(tree, continuous_first(variables), geometry.domain)
     except ModelError:
         return None
     return weight if comparable(weight) > 0 else None

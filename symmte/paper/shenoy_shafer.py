@@ -9,7 +9,7 @@ from symmte.algebra.trees import Tree
 from symmte.algebra.variables import Variable
 from symmte.numbers.domains import EXACT, Domain
 from symmte.paper.join_tree import JoinTree
-from symmte.paper.operations import in_order, marginalize_out, product
+from symmte.paper.operations import continuous_first, marginalize_out, product
 
 Variables: TypeAlias = frozenset[Variable]
 # Takes the trees of a clique, its variables and those to keep, and returns their marginal.
@@ -41,7 +41,7 @@ def marginal_of_product(
     factors: Sequence[Tree], clique: Variables, kept: Variables, domain: Domain = EXACT
 ) -> Tree:
     """Combine the `factors` of a clique, and marginalise out all its variables but those `kept`."""
-    return marginalize_out(product(factors, domain), in_order(clique - kept), domain)
+    return marginalize_out(product(factors, domain), continuous_first(clique - kept), domain)
 
 
 def shenoy_shafer(

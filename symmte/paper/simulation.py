@@ -59,7 +59,7 @@ def gibbs(
             potentials_with[X_i].append(phi)
     f = {X_i: product(X_i, potentials_with[X_i]) for X_i in variables}
     while True:
-        check_time()
+        check_time()  # which stops at the user's timeout
         for X_i in variables:
             x[X_i] = f[X_i].restricted_to(x).draw(generator)
         yield x
@@ -108,7 +108,7 @@ def simulate(
     log_p = log_a + log_c(k, alpha, beta)  # equation (4): pⱼ ∝ aⱼ cⱼ, with cⱼ = ∫ exp(kⱼ x) dx
     x, pending = np.empty(len(alpha)), np.arange(len(alpha))  # the samples with no accepted x yet
     while len(pending):
-        check_time()
+        check_time()  # which stops at the user's timeout
         j = choose(log_p[:, pending], generator)
         u = generator.random(len(pending))
         x[pending] = inverse_transform(k[j, pending], alpha[pending], beta[pending], u)
