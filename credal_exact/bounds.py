@@ -187,6 +187,8 @@ def _number(options: Options, name: str) -> Fraction | None:
 def _checked_order(problem: Problem, order: Iterable[Name], method: str) -> list[int]:
     if method in ("search", "enumerate"):
         raise QueryError(f"method={method!r} has no elimination order.")
+    if not isinstance(order, Iterable):
+        raise QueryError(f"The order is a list of variables, not {order!r}.")
     numbers = [problem.numbers[resolve(name, problem.numbers, "variable")] for name in order]
     if len(set(numbers)) < len(numbers):
         raise QueryError("The order names a variable twice.")

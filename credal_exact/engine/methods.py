@@ -21,12 +21,14 @@ from credal_exact.engine.search.tree import MAX_SEARCH_ENTRIES
 from credal_exact.engine.standings import Ledger
 from credal_exact.engine.turns import LONGEST_TURN, Turns
 from credal_exact.engine.unlisted import solve_unlisted
-from credal_exact.model.effort import attempt
+from credal_exact.model.effort import attempt, spent
 
 # In each round of `auto`, the largest array for elimination. The work allowed is in proportion.
 _ROUNDS = (4_000, 30_000, 250_000, 2_000_000, MAX_ENTRIES)
 _STEPS_PER_ENTRY = 20
 _FEW_MEMBERS = 4
+# With loops, a second search starts only if elimination has left this share of the first's sets.
+_FEWER = 0.75
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,7 @@ def by_turns(job: Job, ledger: Ledger) -> None:
             with attempt(4 * steps + 10 * STEPS_PER_SET * len(original)):
                 return by_hull(job, ledger, limit)
         eliminator = _eliminator(HullPruning(problem.conditional), job, ledger, limit)
+        start = spent()
         factors = eliminator.eliminate_cheaply(factors, job.forecast.order, steps, buckets)
         if _is_nearly_done(problem, factors, limit):
             with attempt(steps + STEPS_PER_SET * len(factors)):
@@ -132,8 +135,10 @@ def by_turns(job: Job, ledger: Ledger) -> None:
                 )
         room = min(100 * limit, MAX_SEARCH_ENTRIES)
         if problem.has_loops:
-            turns.add(_only_small_messages(factors, buckets), MAX_SEARCH_ENTRIES)
-            turns.take(40 * steps)
+            share, kept = 40 * max(steps, spent() - start), _only_small_messages(factors, buckets)
+            if not turns.searches or len(kept) < _FEWER * len(turns.searches[0].line.factors):
+                turns.add(kept, MAX_SEARCH_ENTRIES)
+            turns.take(share)
         else:
             if not turns.searches:
                 turns.add(original, room)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -56,6 +57,12 @@ class Standing:
         """Record that no member is better than `value`."""
         if self.is_better(self.outer, value):
             self.outer = value
+
+    def limit_roughly(self, value: Fraction, lead: float) -> None:
+        """Record that no member beats `value` by more than `lead`, as a short fraction."""
+        if lead < 1:
+            sense, grid = self.objective.sense, 1 << int(1000 / Fraction(lead)).bit_length()
+            self.limit(Fraction(sense * math.ceil((sense * value + Fraction(lead)) * grid), grid))
 
     def prove(self, solution: Solution, factor: Fraction = Fraction(1)) -> None:
         """Record a member that is optimal, or within `factor` of the optimum."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
@@ -38,6 +39,7 @@ class Turns:
         self.problem, self.ledger = problem, ledger
         self.searches: list[Search] = []
         self._trees: dict[tuple[Search, Standing], Tree] = {}
+        self._credits: dict[tuple[Search, Standing], float] = defaultdict(float)
         self._narrowings: dict[Standing, Tree] = {}
         self._sets: set[FactorSet] = set()
         self._refusal, self._spent = "", 0
@@ -69,7 +71,11 @@ class Turns:
         # The first search is the one that wins more often.
         for search, share in zip(self.searches[::-1], (1, 1 / 2), strict=False):
             for standing in self.ledger.open:
-                self._grow(standing, self._tree(search, standing), share * turn)
+                # A turn that overran, as a large pass does, is taken off the next ones.
+                credit, before = self._credits[search, standing] + share * turn, spent()
+                if credit > 0:
+                    self._grow(standing, self._tree(search, standing), credit)
+                self._credits[search, standing] = credit - (spent() - before)
         steps = spent() - start
         if self._spent >= _PATIENCE:
             self.narrow(steps)
@@ -108,7 +114,7 @@ class Turns:
         yield from self._tree(search, standing)
 
     def _tree(self, search: Search, standing: Standing) -> Tree:
-        return self._trees.setdefault((search, standing), search.explore(standing))
+        return self._trees.setdefault((search, standing), search.prove(standing))
 
     def _grow(self, standing: Standing, tree: Tree, steps: float) -> None:
         until = spent() + steps

@@ -27,7 +27,8 @@ def greatest_gains(
         least, greatest = (through(layer.least, end) for end in below)
         gains = None
         if place == gamble:
-            least, greatest = np.minimum(least, greatest), np.maximum(least, greatest)
+            least = np.minimum(least, greatest)
+            greatest = np.maximum(*(through(layer.greatest, end) for end in below))
         elif len(free := layer.free):
             lows, highs = map(layer.worths, below)
             least[free] = np.where(layer.alive[:, :, None], lows, np.inf).min(axis=1)

@@ -20,11 +20,23 @@ from credal_exact.engine.problems import Objective, Solution
 from credal_exact.engine.search.branches import Layer, layers_of
 from credal_exact.engine.search.fixing import greatest_gains
 from credal_exact.engine.search.lines import Line
+from credal_exact.engine.search.margins import FLOOR
 from credal_exact.engine.search.members import climb, member_tables, round_off, solve_tight, totals
-from credal_exact.engine.search.relaxation import Range, relax, urgencies, weight_ranges
+from credal_exact.engine.search.relaxation import Cover, Range, relax, urgencies, weight_ranges
 from credal_exact.model.arrays import Array, quotients
 
 _MAX_EXACT_ENTRIES = 4_000_000
+
+
+class Narrowed(NamedTuple):
+    """Which branches a bound leaves open, what is left of them, and how it was found."""
+
+    is_open: Array
+    masks: Array
+    excess: Array
+    layers: list[Layer]
+    ranges: list[Range]
+    covers: list[Cover | None]
 
 
 class Verdict(NamedTuple):
@@ -84,46 +96,62 @@ class Goal:
         layers = layers_of(self.line.stages, self.floats, self.line.root)
         return layers, weight_ranges(layers, self.line.gamble, 1)
 
-    def is_out_of_reach(self) -> bool:
-        """Whether the bound for the whole sets, in floats, shows that no member beats the value."""
-        return bool(relax(*self._whole)[0][0] - self.float_threshold < -self.error)
+    @np.errstate(all="ignore")
+    def excess(self) -> float:
+        """Return the excess of the bound for the whole sets, in floats."""
+        return float(relax(*self._whole)[0][0] - self.float_threshold)
 
-    def judge(self, masks: Array) -> Verdict | None:
-        """Bound some branches in floats. Return None if all are closed."""
+    def lead(self, excess: float) -> float:
+        """Return the most by which a member can beat the value, if it has at most this excess."""
+        if not (self.line.problem.conditional and self.line.least_mass > 0 and excess < math.inf):
+            return math.inf
+        scale = float(self.peak * abs(self.unit)) * (1 + 2.0**-40)
+        return max(excess + self.error, 0) / self.line.least_mass * scale + FLOOR
+
+    def narrow(self, masks: Array, drift: Fraction = Fraction(0)) -> Narrowed:
+        """Bound some branches in floats, and drop the options that cannot help.
+
+        An option that loses to another is dropped only if it also does for every value up to
+        `drift` beyond the goal's. The drift must be small, or the margins would not hold.
+        """
         line, masks = self.line, masks.copy()
         layers = layers_of(line.stages, self.floats, masks)
-        ranges = weight_ranges(layers, line.gamble, masks.shape[1])
+        drifting, gamble = list(layers), layers[line.gamble]
+        if drift and line.problem.conditional:
+            fall = float(2 * drift / abs(self.unit) / self.peak)
+            drifting[line.gamble] = gamble._replace(least=gamble.least - fall)
+        ranges = weight_ranges(drifting, line.gamble, masks.shape[1])
         bounds, covers = relax(layers, ranges)
         excess = bounds - self.float_threshold
-        if not (is_open := ~(excess < -self.error)).any():
+        if (is_open := ~(excess < -self.error)).any():
+            gains = greatest_gains(drifting, ranges, line.gamble)
+            for layer, cover, gain, error in zip(
+                layers, covers, gains, line.margins.gains, strict=True
+            ):
+                if cover and gain is not None:
+                    is_hopeless = excess - cover.loss < -2 * self.error
+                    is_dominated = gain < -error[layer.free, None, None]
+                    left = layer.alive & ~is_hopeless & ~is_dominated
+                    layer.part(masks)[layer.free] = left
+                    is_open &= left.any(axis=1).all(axis=0)
+        return Narrowed(is_open, masks, excess, layers, ranges, covers)
+
+    def judge(self, masks: Array) -> Verdict | None:
+        """Narrow some branches, and find a good member of each. Return None if all are closed."""
+        is_open, masks, excess, layers, ranges, covers = self.narrow(masks)
+        if not len(places := np.flatnonzero(is_open)):
             return None
         members = round_off(layers, masks, [cover and cover.worths for cover in covers], ranges)
-        gains = greatest_gains(layers, ranges, line.gamble)
-        for layer, cover, gain, error in zip(
-            layers, covers, gains, line.margins.gains, strict=True
-        ):
-            if cover and gain is not None:
-                is_hopeless = excess - cover.loss < -2 * self.error
-                is_dominated = gain < -error[layer.free, None, None]
-                layer.part(masks)[layer.free] = left = layer.alive & ~is_hopeless & ~is_dominated
-                is_open &= left.any(axis=1).all(axis=0)
-        values = members.values - self.float_threshold
-        found = (
-            masks,
-            excess,
-            members.masks,
-            values,
-            urgencies(layers, ranges, covers, members.weights),
-        )
-        places = np.flatnonzero(is_open)
-        return Verdict(places, *(a.take(places, axis=-1) for a in found)) if len(places) else None
+        urgent = urgencies(layers, ranges, covers, members.weights)
+        found = masks, excess, members.masks, members.values - self.float_threshold, urgent
+        return Verdict(places, *(array.take(places, axis=-1) for array in found))
 
     def judge_exactly(self, mask: Array) -> Solution | Array | None:
         """Bound a branch in integers. Return a better member, the urgencies, or None if closed."""
         line = self.line
         if line.is_tight:
             return self.better(*solve_tight(line.stages, self.tables))
-        if mask.sum() == len(line.rows):
+        if not line.choices(mask):
             return self.better(mask[:, 0])
         size = footprint(sum(stage.copies.shape[1] for stage in line.stages), line.denominator)
         check_size(size, _MAX_EXACT_ENTRIES, "entries to settle a tie", ADVICE)

@@ -13,9 +13,10 @@ import numpy as np
 from _exact_core.budget import check_size
 from credal_exact.engine.factors import ADVICE, Choice, FactorSet, Member, Scope, choice_of
 from credal_exact.engine.problems import Problem
-from credal_exact.engine.search.branches import Row
+from credal_exact.engine.search.branches import Row, layers_of
 from credal_exact.engine.search.margins import Margins, margins
 from credal_exact.engine.search.ordering import Link, Style, choose_order
+from credal_exact.engine.search.relaxation import relax, weight_ranges
 from credal_exact.engine.search.stages import Stage
 from credal_exact.model.arrays import Array, quotients
 from credal_exact.model.effort import spend
@@ -84,6 +85,25 @@ class Line:
             for _, stage, table in placed
             for place, options in enumerate(table)
         ]
+
+    @cached_property
+    def row_of(self) -> Array:
+        """For each option, the number of its row."""
+        return np.arange(len(self.rows)).repeat([len(row.options) for row in self.rows])
+
+    def choices(self, masks: Array) -> Array:
+        """Count the options of each branch, beyond one in each row."""
+        return np.asarray(masks.sum(axis=0) - len(self.rows))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def least_mass(self) -> float:
+        """A number that is not above Σ p for any member, on the scale of the floats."""
+        tables = list(self.floats)
+        tables[self.gamble] = -tables[self.gamble]
+        layers = layers_of(self.stages, tables, self.root)
+        (bound,), _ = relax(layers, weight_ranges(layers, self.gamble, 1))
+        return float(-bound - 2 * self.margins.bound)
 
     @cached_property
     def is_tight(self) -> bool:

@@ -32,6 +32,13 @@ class Margins(NamedTuple):
 
     bound: float
     gains: list[Array]
+    # By stage, row and context, a size that no weight exceeds.
+    weights: list[Array]
+    roundings: int
+
+    def rate(self, terms: int) -> float:
+        """Return the error of a pass of `pairs` with so many terms, as a share of their size."""
+        return _SAFETY * (self.roundings + terms) * ROUNDOFF
 
 
 def margins(stages: Sequence[Stage], tables: Sequence[Array]) -> Margins:
@@ -43,11 +50,16 @@ def margins(stages: Sequence[Stage], tables: Sequence[Array]) -> Margins:
     for layer in layers:
         functions.append(through(layer.greatest, layer.stage.spread(function)) + FLOOR)
         function = functions[-1].reshape(-1, 1)
-    weight, sizes = np.full((top_size(layers), 1), 4.0), []
-    for layer, function in zip(layers[::-1], functions[::-1], strict=True):
-        sizes.append((layer.by_row(weight) * function).sum(axis=(1, 2)) / 4 + FLOOR)
+    weight = np.full((top_size(layers), 1), 4.0)
+    weights: list[Array] = []
+    for layer in reversed(layers):
+        weights.insert(0, layer.by_row(weight))
         weight = layer.stage.gather(terms(layer.greatest, weight)) + FLOOR
-    roundings = sum(8 + s.positions.shape[2] + len(s.copies) for s in stages)
-    roundings += max(len(s.positions) + s.positions[0].size for s in stages)
-    gains = [roundings * ROUNDOFF * size for size in sizes[::-1]]
-    return Margins(float(sum(gain.sum() for gain in gains)), gains)
+    # Every number is rounded along the line, and in the sums over its own stage.
+    along = sum(8 + s.positions.shape[2] + len(s.copies) for s in stages)
+    roundings = [along + len(s.positions) + s.positions[0].size for s in stages]
+    gains = [
+        count * ROUNDOFF * ((weight * function).sum(axis=(1, 2)) / 4 + FLOOR)
+        for count, weight, function in zip(roundings, weights, functions, strict=True)
+    ]
+    return Margins(float(sum(gain.sum() for gain in gains)), gains, weights, max(roundings))

@@ -78,6 +78,18 @@ def solve_tight(stages: Sequence[Stage], tables: Sequence[Array]) -> tuple[Array
     return mask, function.sum()
 
 
+def improve(
+    layers: Sequence[Layer], ranges: Sequence[Range], masks: Array, tables: Sequence[Array]
+) -> Members:
+    """Let each stage in turn pick its best options, given the `tables` of the stages below."""
+    function, worths = np.ones((1, masks.shape[1])), []
+    for layer, table in zip(layers, tables, strict=True):
+        spread = layer.stage.spread(function)
+        worths.append(layer.worths(spread) if len(layer.free) else None)
+        function = through(table, spread).reshape(-1, masks.shape[1])
+    return round_off(layers, masks, worths, ranges)
+
+
 def climb(
     whole: Sequence[Layer],
     ranges: Sequence[Range],
@@ -88,8 +100,7 @@ def climb(
 ) -> tuple[Array, float]:
     """Improve some members within the `whole` sets. Return the best, and its Σ gamble · p.
 
-    Each stage in turn picks its best options, given all the others. A ratio is climbed by first
-    taking its present value off the gamble.
+    A ratio is climbed by first taking its present value off the gamble.
     """
     layers, stages = list(whole), [layer.stage for layer in whole]
     payoffs, count = whole[gamble].least, masks.shape[1]
@@ -105,12 +116,7 @@ def climb(
             layers[gamble] = layers[gamble]._replace(least=tables[gamble])
         if climbs == _MAX_CLIMBS or not (scores > previous).any():
             break
-        function, worths, previous = np.ones((1, count)), [], scores + 1e-14 * abs(scores)
-        for layer, table in zip(layers, tables, strict=True):
-            spread = layer.stage.spread(function)
-            worths.append(layer.worths(spread) if len(layer.free) else None)
-            function = through(table, spread).reshape(-1, count)
-        better = round_off(layers, masks, worths, ranges)
+        better, previous = improve(layers, ranges, masks, tables), scores + 1e-14 * abs(scores)
         if (better.masks == masks).all():
             break
         masks, tables, _, values = better

@@ -22,7 +22,7 @@ from credal_exact.engine.search.branches import Layer
 from credal_exact.engine.search.stages import terms, through
 from credal_exact.model.arrays import Array
 
-_TINY = 2.0**-1000
+TINY = 2.0**-1000
 
 
 class Range(NamedTuple):
@@ -53,7 +53,8 @@ def weight_ranges(layers: Sequence[Layer], gamble: int, count: int) -> list[Rang
         ranges.append(Range(layer.by_row(low), layer.by_row(high)))
         lows, highs = terms(layer.least, low), terms(layer.greatest, high)
         if place == gamble:
-            lows, highs = np.minimum(lows, highs), np.maximum(lows, highs)
+            lows = np.minimum(lows, terms(layer.least, high))
+            highs = np.maximum(highs, terms(layer.greatest, low))
         elif place < gamble and len(layer.free):  # below the gamble, a weight can be negative
             lows = np.minimum(lows, terms(layer.greatest, low))
             highs = np.maximum(highs, terms(layer.least, high))
@@ -109,9 +110,9 @@ def _cover(layer: Layer, worths: Array, low: Array, high: Array) -> Cover:
         lift = np.where(low + high > 0, gains.max(axis=1), gains.min(axis=1))
         share = threat > 0
     else:
-        positive = np.minimum(np.maximum(high / (width + _TINY), 0), 1)
+        positive = np.minimum(np.maximum(high / (width + TINY), 0), 1)
         lift = positive * gains.max(axis=1) + (1 - positive) * gains.min(axis=1)
-        share = np.clip(threat / ((abs(lift) * width).sum(axis=1) + _TINY), 0, 1)
+        share = np.clip(threat / ((abs(lift) * width).sum(axis=1) + TINY), 0, 1)
     lift *= share[:, None]
     constants = most(gains - lift[:, None])
     constant = constants.max(axis=1)
@@ -141,9 +142,7 @@ def urgencies(
             blame = through(abs(layer.least + layer.greatest) / 2, spread)
             if cover:
                 size, width = abs(cover.lift), (high - low)[free]
-                blame[free] += (
-                    size * (urgency[free] / ((size * width).sum(axis=1) + _TINY))[:, None]
-                )
+                blame[free] += size * (urgency[free] / ((size * width).sum(axis=1) + TINY))[:, None]
                 widened = through((layer.greatest - layer.least)[free], spread[free])
                 urgency[free] += (widened * abs(low + high)[free]).sum(axis=1)
             blame = blame.reshape(-1, count)

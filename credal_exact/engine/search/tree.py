@@ -7,9 +7,9 @@ from that value (Dinkelbach's iteration), and when there is none, the value is o
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,9 +20,11 @@ from credal_exact.engine.search.branches import split
 from credal_exact.engine.search.goals import Goal, Verdict
 from credal_exact.engine.search.lines import Line
 from credal_exact.engine.search.ordering import Style
+from credal_exact.engine.search.pairs import fits
+from credal_exact.engine.search.sieve import Sieve
 from credal_exact.engine.standings import Standing
 from credal_exact.model.arrays import Array
-from credal_exact.model.effort import attempt
+from credal_exact.model.effort import attempt, spent
 
 MAX_SEARCH_ENTRIES = 4_000_000
 # Branches are bounded together until their arrays have about so many entries in all.
@@ -34,6 +36,12 @@ _PROGRESS = 0.2
 # A tree that is still open after so many batches gets a second line, and more local search.
 _EASY = 8
 _RESTARTS = 32
+# A tree that is still open after so many steps, and more on a large line, gives way to a sieve.
+_PATIENCE = 400_000
+# That pays only for narrow sets: those whose first excess is below this share of Σ p.
+_NARROW = 0.3
+# With so many branches in a batch the tree may still win, so it goes on beside the sieve.
+_LARGE_BATCH = 200
 
 
 class Search:
@@ -73,9 +81,23 @@ class Search:
 
     def excludes(self, standing: Standing, level: Fraction) -> bool:
         """Whether a bound shows, with no branching, that no member beats `level`."""
-        with np.errstate(all="ignore"):
-            goals = (Goal(line, standing.objective, level) for line in self.lines)
-            return any(goal.is_out_of_reach() for goal in goals)
+        goals = (Goal(line, standing.objective, level) for line in self.lines)
+        return any(goal.excess() < -goal.error for goal in goals)
+
+    def prove(self, standing: Standing) -> Iterator[int]:
+        """Settle a standing: by `explore` if that is quick, and else by a sieve if it suits."""
+        line, tree = self.line, self.explore(standing)
+        patience = _PATIENCE * (1 + line.work * int(line.choices(line.root)[0]) / 1e8)
+        while (patience > 0 or not standing.best) and not standing.settled:
+            start, count = spent(), next(tree, 0)
+            patience -= spent() - start
+            yield count
+        if not standing.settled and line.problem.has_loops and fits(line.stages, line.tables):
+            sieve = Sieve(line, standing, partial(self._exhaust, standing))
+            if sieve.goal.excess() < _NARROW * line.least_mass:
+                for count in sieve.run():
+                    yield count + (next(tree, 0) if self.batch > _LARGE_BATCH else 0)
+        yield from tree
 
     def explore(self, standing: Standing, level: Fraction | None = None) -> Iterator[int]:
         """Show that no member beats the standing's aim, and report those that do.
@@ -83,14 +105,16 @@ class Search:
         With a `level` beyond the aim, show only that none beats that, or stop at one that does.
         Yield the number of branches that were bounded, after each batch of them.
         """
+        if level is None or not standing.is_better(level, standing.aim):
+            yield from self._exhaust(standing, self.line.root)
+            standing.limit(standing.aim)
+        elif (yield from _Tree(self, standing, level, self.line.root).run()):
+            standing.limit(level)
+
+    def _exhaust(self, standing: Standing, root: Array) -> Iterator[int]:
+        """Go on until no member of the branch `root` beats the aim, or the standing is settled."""
         while not standing.settled:
-            value = level if level is not None and standing.is_better(level, standing.aim) else None
-            tree = _Tree(self, standing, standing.aim if value is None else value)
-            while tree.pending and not standing.is_better(standing.aim, tree.goal.value):
-                with np.errstate(all="ignore"):
-                    count = tree.grow()
-                yield count
-            if level is not None:
+            if (yield from _Tree(self, standing, standing.aim, root).run()):
                 return
 
 
@@ -105,11 +129,20 @@ def _styles(problem: Problem) -> list[Style]:
 class _Tree:
     """The branches that may still hold a member that beats `value`, the latest last."""
 
-    def __init__(self, search: Search, standing: Standing, value: Fraction) -> None:
-        self.search, self.standing = search, standing
+    def __init__(self, search: Search, standing: Standing, value: Fraction, root: Array) -> None:
+        self.search, self.standing, self.is_whole = search, standing, root is search.line.root
         self.goal = Goal(search.line, standing.objective, value)
-        self.goals, self.pending, self.batches = [self.goal], [search.line.root], 0
+        self.goals, self.pending, self.batches = [self.goal], [root], 0
 
+    def run(self) -> Generator[int, None, bool]:
+        """Grow until the aim has passed the value. Return whether all branches closed before."""
+        while not self.standing.is_better(self.standing.aim, self.goal.value):
+            if not self.pending:
+                return True
+            yield self.grow()
+        return False
+
+    @np.errstate(all="ignore")
     def grow(self) -> int:
         """Bound the latest branches, and report what comes of it. Return how many there were."""
         batch, taken = self.search.batch, [self.pending.pop()]
@@ -128,8 +161,6 @@ class _Tree:
                 return len(masks.T)
             if outcome.size:
                 self.pending.append(outcome)
-        if not self.pending:
-            self.standing.limit(self.goal.value)
         return len(masks.T)
 
     def _outcomes(self, masks: Array) -> Iterator[Solution | Array]:
@@ -142,6 +173,8 @@ class _Tree:
             yield found
         if not (verdict := self._judge(masks)):
             return
+        if self.batches == 1 and self.is_whole and line.problem.has_loops:
+            self.standing.limit_roughly(goal.value, goal.lead(verdict.excess[0]))
         starts = verdict.members[:, np.argsort(-verdict.values)[:_RESTARTS]]
         # Local search often misses the optimum, so it also starts afresh now and then.
         if is_due := self.batches >= _EASY and self.batches.bit_count() == 1:
@@ -149,10 +182,10 @@ class _Tree:
             starts = np.hstack([starts, fresh])
         if (is_due or verdict.values.max() > goal.error) and (found := goal.climb(starts)):
             yield found
-        before, choices = (m.sum(axis=0) - len(line.rows) for m in (masks, verdict.masks))
+        before, choices = line.choices(masks), line.choices(verdict.masks)
         is_clear = (verdict.excess > 4 * goal.error) & (choices > 0)
-        again = is_clear & (choices < (1 - _PROGRESS) * before[verdict.places])
-        for column in np.flatnonzero(~is_clear):
+        again = (choices > 0) & (choices < (1 - _PROGRESS) * before[verdict.places])
+        for column in np.flatnonzero(~is_clear & ~again):
             yield from self._exactly(verdict.masks[:, [column]])
         if (rest := is_clear & ~again).any():
             enough = _FREE_ENTRIES // line.work

@@ -7,17 +7,22 @@ import itertools
 import math
 import random
 from fractions import Fraction
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
 import credal_exact
-from credal_exact.engine.problems import Objective, Problem
+from credal_exact.engine.problems import Objective, Problem, Solution
+from credal_exact.engine.search import pairs, shares, sieve
 from credal_exact.engine.search.branches import layers_of
 from credal_exact.engine.search.fixing import greatest_gains
+from credal_exact.engine.search.goals import Goal
 from credal_exact.engine.search.lines import Line
 from credal_exact.engine.search.members import member_tables, totals
 from credal_exact.engine.search.ordering import Style
 from credal_exact.engine.search.relaxation import relax, weight_ranges
+from credal_exact.engine.search.sieve import Branch, Sieve, pair_bound, references
 from credal_exact.engine.search.tree import Search
 from credal_exact.engine.standings import Standing
 from tests.test_credal_exact.differential import ENTRIES, build, check_witnesses, ends, tables_of
@@ -83,7 +88,7 @@ def posteriors(model, target, evidence):
 
 
 def check_loops(seed):
-    """Compare the search, in each of its orders, a gap and a classification with the definition."""
+    """Compare the search in each order, the sieve, a gap and a classification with the truth."""
     rng = random.Random(seed)
     model = loopy_model(rng)
     net, (target, evidence) = build(model), loopy_query(rng, model)
@@ -96,9 +101,19 @@ def check_loops(seed):
 
     problem, states = Problem(net.nodes, [target], evidence), range(len(expected))
     search = Search(problem, list(problem.factors()), styles=rng.sample(list(Style), 2))
-    standing = Standing(Objective(np.array([int(s == 0) for s in states], object), 1, 1))
+    payoffs = np.array([int(s == 0) for s in states], object)
+    standing = Standing(Objective(payoffs, 1, 1))
     list(search.explore(standing))
     assert standing.best.value == standing.outer == expected[0][1]
+
+    for sense, optimum in zip((-1, 1), expected[0], strict=True):
+        standing = Standing(Objective(payoffs, 1, sense))
+        tree = search.explore(standing)
+        while not standing.best:
+            next(tree)
+        for _ in Sieve(search.line, standing, partial(search._exhaust, standing)).run():
+            assert not standing.is_better(optimum, standing.outer)
+        assert standing.best.value == standing.outer == optimum
 
     gap = rng.choice([Fraction(1, 5), Fraction(1, 100), Fraction(1, 10**20)])
     rough = net.query(target, evidence, method="search", gap=gap)
@@ -119,6 +134,15 @@ def check_loops(seed):
     return None
 
 
+def some_branch(rng, line, chance=0.2):
+    """Drop a few options. Return the members that are left, and the mask of the branch."""
+    alive = np.flatnonzero(line.root)
+    rows = [list(alive[line.row_of[alive] == row]) for row in range(len(line.rows))]
+    rows = [rng.sample(row, max(len(row) - (rng.random() < chance), 1)) for row in rows]
+    members = np.array([np.isin(range(len(line.root)), m) for m in itertools.product(*rows)]).T
+    return members, members.any(axis=1, keepdims=True)
+
+
 def check_bounds(seed):
     """Compare the search's bound, and its reasons to drop an option, with a branch's members."""
     rng = random.Random(seed)
@@ -133,14 +157,7 @@ def check_bounds(seed):
     floats[line.gamble] = exact[line.gamble].astype(float) / 4
     unit = 4 * math.prod(line.peaks)
 
-    rows = [
-        [slot for slot in row if line.root[slot, 0]]
-        for stage, table in zip(line.stages, exact, strict=True)
-        for row in np.arange(len(line.root))[stage.slots].reshape(len(table), -1)
-    ]
-    rows = [rng.sample(row, max(len(row) - (rng.random() < 0.2), 1)) for row in rows]
-    members = np.array([np.isin(range(len(line.root)), m) for m in itertools.product(*rows)]).T
-    mask = members.any(axis=1, keepdims=True)
+    members, mask = some_branch(rng, line)
     values = totals(line.stages, member_tables(line.stages, exact, members))
 
     for tables, scale, error in (exact, 1, 0), (floats, unit, Fraction(line.margins.bound)):
@@ -158,3 +175,82 @@ def check_bounds(seed):
         for row, option, _ in np.argwhere(layer.alive):
             if gain[row, option, 0] < -errors[layer.free[row]]:
                 assert values[layer.part(members)[layer.free[row], option]].max() < values.max()
+
+
+def some_line(rng):
+    model = loopy_model(rng, members=1000)
+    target, evidence = loopy_query(rng, model)
+    problem = Problem(build(model).nodes, [target], evidence)
+    line = Line(problem, list(problem.factors()), rng.choice(list(Style)), 10**6)
+    payoffs = np.array([rng.randint(0, 4) for _ in range(model[target][0])], object)
+    return line, Objective(payoffs, 4, rng.choice([-1, 1]))
+
+
+def check_pairs(seed):
+    """Compare the bound by pairs, the lead and the fixing under a drift with a branch's members."""
+    rng = random.Random(seed)
+    line, objective = some_line(rng)
+    members, mask = some_branch(rng, line)
+
+    def excesses(goal):
+        return totals(line.stages, member_tables(line.stages, goal.tables, members))
+
+    goal = Goal(line, objective, Fraction(rng.randint(1, 19), 20))
+    values, scale = excesses(goal), goal.peak * math.prod(line.peaks)
+    boosts = np.array([10.0 ** rng.randint(-3, 3) for _ in mask])
+    branch = Branch(math.inf, mask[:, 0], members[:, rng.randrange(len(values))], boosts)
+    # As on a large network, rows may come in several batches, and terms be closed early.
+    batch, few = rng.choice([(100, 0), (10**5, 10**4)])
+    with (
+        np.errstate(all="ignore"),
+        patch.multiple(pairs, _BATCH_ENTRIES=batch, _FEW_ENTRIES=few),
+        patch.multiple(shares, _WASTEFUL=rng.choice([-1, 0.07]), _MOST_WEIGHED=rng.choice([1, 99])),
+        patch.multiple(sieve, _CLIMBS=rng.choice([1, 6])),
+    ):
+        _, (steps,) = references(goal, [branch])
+        bound = pair_bound(goal, branch, steps, rng.choice([1, 4, math.inf, math.inf]))
+    for option in np.flatnonzero(mask):
+        most = Fraction(bound.excess[option]) + Fraction(bound.error)
+        assert most * scale >= values[members[option]].max()
+
+    masses = totals(line.stages, member_tables(line.stages, line.tables, members))
+    lead = goal.lead(bound.excess.max() + bound.error)
+    assert all(
+        Fraction(v, m) * abs(goal.unit) <= lead for v, m in zip(values, masses, strict=True) if m
+    )
+
+    drift = Fraction(rng.randint(1, 10), 20)
+    narrowed = goal.narrow(mask, drift)
+    is_left = narrowed.is_open[0] & (members <= narrowed.masks).all(axis=0)
+    for part in range(5):
+        later = excesses(Goal(line, objective, goal.value + objective.sense * drift * part / 4))
+        assert max([0, *later[is_left]]) == max(0, later.max())
+
+
+def check_sieve(seed):
+    """Run a sieve that has no local search, so that a branch that it loses is not made up for."""
+    rng = random.Random(seed)
+    line, objective = some_line(rng)
+    members, _ = some_branch(rng, line, chance=0)
+    masses = totals(line.stages, member_tables(line.stages, line.tables, members))
+    tables = Goal(line, objective._replace(sense=1), Fraction(0)).tables
+    sums = totals(line.stages, member_tables(line.stages, tables, members))
+    values = {place: Fraction(sums[place], 4 * masses[place]) for place in np.flatnonzero(masses)}
+    if not values:
+        return "refused"
+    standing = Standing(objective)
+    standing.offer(Solution(rng.choice(list(values.values())), {}))
+
+    def exhaust(mask):
+        for place in values.keys() & np.flatnonzero((members <= mask).all(axis=0)):
+            standing.offer(Solution(values[place], {}))
+        yield 0
+
+    with (
+        patch.object(Goal, "climb", lambda *_: None),
+        patch.object(sieve, "_DRIFT", rng.choice([0, Fraction(1, 1000), 1])),
+    ):
+        list(Sieve(line, standing, exhaust).run())
+    optimum = max(values.values(), key=lambda value: objective.sense * value)
+    assert standing.best.value == standing.outer == optimum
+    return None

@@ -7,14 +7,20 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from credal_exact import CredalNetwork
 from credal_exact.engine.factors import MAX_ENTRIES, multiply
 from credal_exact.engine.problems import Objective, Problem
-from credal_exact.engine.search import goals, lines, members, tree
-from credal_exact.engine.search.margins import Margins
+from credal_exact.engine.search import goals, lines, members, sieve, tree
+from credal_exact.engine.search.margins import margins
 from credal_exact.engine.standings import Standing
 from tests.test_credal_exact.differential import build
 from tests.test_credal_exact.engine import loops_differential
-from tests.test_credal_exact.engine.loops_differential import check_bounds, check_loops
+from tests.test_credal_exact.engine.loops_differential import (
+    check_bounds,
+    check_loops,
+    check_pairs,
+    check_sieve,
+)
 from tests.test_credal_exact.networks import tangle
 
 
@@ -22,6 +28,17 @@ from tests.test_credal_exact.networks import tangle
 def test_no_member_is_above_a_bound_and_no_dropped_option_is_best(block):
     for seed in range(100 * block, 100 * block + 100):
         check_bounds(seed)
+
+
+@pytest.mark.parametrize("block", range(4))
+def test_no_member_is_above_the_bound_by_pairs(block):
+    for seed in range(150 * block, 150 * block + 150):
+        check_pairs(seed)
+
+
+def test_a_sieve_alone_leads_to_the_optimum():
+    for seed in range(150):
+        check_sieve(seed)
 
 
 def test_optima_gaps_and_decisions_match_the_definition():
@@ -35,6 +52,7 @@ def no_local_search(monkeypatch):
     monkeypatch.setattr(members, "_MAX_CLIMBS", 0)
     monkeypatch.setattr(tree, "_RESTARTS", 1)
     monkeypatch.setattr(tree, "_EASY", 1)
+    monkeypatch.setattr(sieve, "_CLIMBS", 1)
 
 
 @pytest.mark.parametrize("spreads", [[1], [10**16, 10**16, 30], [10**15, 10**17]])
@@ -47,12 +65,27 @@ def test_the_bounds_alone_lead_to_the_optimum(spreads, no_local_search, monkeypa
 @pytest.mark.parametrize("entries", [[0, 1], [0, 1, 2], range(20)])
 def test_the_search_is_right_in_integers_alone(entries, monkeypatch):
     def useless(stages, tables):
-        return Margins(math.inf, [np.full(len(table), math.inf) for table in tables])
+        gains = [np.full(len(table), math.inf) for table in tables]
+        return margins(stages, tables)._replace(bound=math.inf, gains=gains)
 
     monkeypatch.setattr(lines, "margins", useless)
     monkeypatch.setattr(loops_differential, "ENTRIES", [entries])
     for seed in range(15):
         check_loops(seed)
+
+
+def test_a_sieve_needs_far_fewer_branches_on_narrow_sets_and_agrees_with_the_tree(monkeypatch):
+    loose = tangle(8)
+    precise = CredalNetwork()
+    for name in loose:
+        precise.add(name, 3, [row[0] for row in loose[name].rows], loose.parents[name])
+    net, asked = precise.contaminate("1/20"), (0, {6: 0, 7: 0})
+    monkeypatch.setattr(tree, "_LARGE_BATCH", math.inf)
+    monkeypatch.setattr(tree, "_PATIENCE", 0)
+    sifted = net.query(*asked)
+    monkeypatch.setattr(tree, "_NARROW", 0)
+    plain = net.query(*asked)
+    assert sifted == plain and 3 * sifted.plan.search_nodes < plain.plan.search_nodes
 
 
 def test_floats_decide_when_nothing_is_close(monkeypatch):

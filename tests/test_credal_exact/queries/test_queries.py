@@ -209,6 +209,7 @@ def test_evidence_as_people_type_it():
         (lambda net: net.query("Age", epsilon=0.1, method="search"), "does not go with"),
         (lambda net: net.query("Disease", order=["Age"]), "leaves out 'Smoker'"),
         (lambda net: net.query("Smoker", order=["Age", "Age"]), "twice"),
+        (lambda net: net.query("Smoker", order=3), "a list of variables, not 3"),
         (lambda net: net.query("Age", timeout=-1), "number of seconds"),
         (lambda net: net.expectation("Age", [1, 2, 3]), "3 values for 2 states"),
         (lambda net: net.expectation(["Age", "Fever"], {("over 65", "no"): 1}), "no value for Age"),
