@@ -34,6 +34,7 @@ class Margins(NamedTuple):
     gains: list[Array]
     # By stage, row and context, a size that no weight exceeds.
     weights: list[Array]
+    # The most roundings of a sum over all the entries of a stage.
     roundings: int
 
     def rate(self, terms: int) -> float:
@@ -62,4 +63,5 @@ def margins(stages: Sequence[Stage], tables: Sequence[Array]) -> Margins:
         count * ROUNDOFF * ((weight * function).sum(axis=(1, 2)) / 4 + FLOOR)
         for count, weight, function in zip(roundings, weights, functions, strict=True)
     ]
-    return Margins(float(sum(gain.sum() for gain in gains)), gains, weights, max(roundings))
+    most = along + max(stage.positions.size for stage in stages)
+    return Margins(float(sum(gain.sum() for gain in gains)), gains, weights, most)

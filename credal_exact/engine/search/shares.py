@@ -2,7 +2,7 @@
 
 Every option has a *power*, and a pair is shared in proportion to the powers. Any positive powers
 give a true bound. They start from what each option loses on its own, and after a pass they are
-adjusted so that the options would have used up equal parts of their losses.
+adjusted, by a factor called the *boost*, so that no option would be charged more than it loses.
 """
 
 from __future__ import annotations

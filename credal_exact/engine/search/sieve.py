@@ -30,7 +30,7 @@ _LARGEST_BATCH = 8
 # A branch that has lost this share of its choices is bounded again before it is split.
 _PROGRESS = 0.15
 _CLIMBS = 6
-# So many pairs may be terms, for each option: the more, the smaller a pass is against this size.
+# For each option, some pairs may be terms of their own: as many as keep a pass within this work.
 _AFFORDABLE = 1e7
 _FEWEST_PAIRS, _MOST_PAIRS = 0.25, 3
 # The first pass keeps only as many terms as this work allows, so that a bracket comes early.
@@ -40,7 +40,10 @@ _MANY_BRANCHES = 500
 
 
 class Branch(NamedTuple):
-    """A mask, the most by which its members beat the goal, and what helped to bound its parent."""
+    """A mask, the most by which its members beat the goal, and what its parent found.
+
+    That is a good member, the `reference`, and the `boosts` that `shares` gives each option.
+    """
 
     lead: float
     mask: Array
