@@ -186,7 +186,7 @@ def some_line(rng):
     return line, Objective(payoffs, 4, rng.choice([-1, 1]))
 
 
-def check_pairs(seed):
+def check_pair_bound(seed):
     """Compare the bound by pairs, the lead and the fixing under a drift with a branch's members."""
     rng = random.Random(seed)
     line, objective = some_line(rng)

@@ -18,7 +18,7 @@ from tests.test_credal_exact.engine import loops_differential
 from tests.test_credal_exact.engine.loops_differential import (
     check_bounds,
     check_loops,
-    check_pairs,
+    check_pair_bound,
     check_sieve,
 )
 from tests.test_credal_exact.networks import tangle
@@ -33,7 +33,7 @@ def test_no_member_is_above_a_bound_and_no_dropped_option_is_best(block):
 @pytest.mark.parametrize("block", range(4))
 def test_no_member_is_above_the_bound_by_pairs(block):
     for seed in range(150 * block, 150 * block + 150):
-        check_pairs(seed)
+        check_pair_bound(seed)
 
 
 def test_a_sieve_alone_leads_to_the_optimum():
