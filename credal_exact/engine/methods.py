@@ -27,6 +27,8 @@ from credal_exact.model.effort import attempt, spent
 _ROUNDS = (4_000, 30_000, 250_000, 2_000_000, MAX_ENTRIES)
 _STEPS_PER_ENTRY = 20
 _FEW_MEMBERS = 4
+# So few sets are eliminated sooner than a search is laid out.
+_FEW_SETS = 4
 # With loops, a second search starts only if elimination has left this share of the first's sets.
 _FEWER = 0.75
 
@@ -115,7 +117,7 @@ def by_turns(job: Job, ledger: Ledger) -> None:
     if all(problem.nodes[v].precise for v in problem.relevant):
         return by_hull(job, ledger)
     turns, factors = Turns(problem, ledger), (original := own_sets(problem))
-    if not problem.is_ratio and not problem.has_loops:
+    if not problem.is_ratio and not problem.has_loops and len(original) > _FEW_SETS:
         turns.add(original, MAX_SEARCH_ENTRIES)
         if any(search.line.is_tight for search in turns.searches):
             return turns.finish()
