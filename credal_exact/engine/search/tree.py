@@ -33,7 +33,7 @@ _BATCH_ENTRIES = 400_000
 _FREE_ENTRIES = 8_000
 # A branch that has lost this share of its choices is bounded again before it is split.
 _PROGRESS = 0.2
-# A tree that is still open after so many batches gets a second line, and more local search.
+# A tree still open after so many batches gets more local search, and with loops a second line.
 _EASY = 8
 _RESTARTS = 32
 # A tree that is still open after so many steps, and more on a large line, gives way to a sieve.
@@ -48,7 +48,7 @@ class Search:
     """Optimises over the product of `factors`, which are all that remains of `problem`.
 
     The order of the sets decides which branches the bound can close, and no order is best
-    everywhere. So a hard tree is bounded along two lines, in different `styles` of order.
+    everywhere. So with loops a hard tree is bounded along two lines, in different `styles`.
     """
 
     def __init__(
@@ -151,7 +151,7 @@ class _Tree:
         masks = np.concatenate(taken[::-1], axis=1)
         masks, rest = masks[:, -batch:], masks[:, :-batch]
         self.batches += 1
-        if self.batches == _EASY:
+        if self.batches == _EASY and self.search.line.problem.has_loops:
             objective, value = self.standing.objective, self.goal.value
             self.goals += [Goal(line, objective, value) for line in self.search.lines[1:]]
         self.pending += [rest] if rest.size else []
