@@ -120,7 +120,7 @@ def epsilon_pareto_set(
     factor on the wrong side, and the slides give no construction. This one rounds each entry down
     to a grid whose steps are ratios below 1 + ε, and takes the Pareto set on that grid, with one
     potential for each cell. Its size is therefore polynomial in 1/ε and in the length of the
-    numbers, but exponential in the number of entries of a potential (the slide's |X|). With
+    numbers, but exponential in the number of entries of a potential (the slide's `|X|`). With
     `lower`, the order is reversed, as lower probabilities need.
 
     >>> pairs = [Potential({"X": [0, 1]}, values) for values in ([99, 97], [97, 99], [1, 200])]
@@ -145,7 +145,8 @@ def epsilon_pareto_elimination(
 
     This is `pareto_elimination`, on K instantiated at q, with the coarser pruning `PS_epsilon`. It
     may drop P2 if a kept P1 has (1 + ε) P1 ≥ P2 everywhere; the slides print that factor on the
-    wrong side. So the sets stay small, but P1 may stand in for a P2 that is 1 + ε times as large.
+    wrong side. It rounds the entries to a geometric grid and keeps at most one potential in a cell.
+    So the sets stay small, but P1 may stand in for a P2 that is 1 + ε times as large.
     Each input set, partial product and sum is pruned, and after m prunings the loss is at most
     (1 + ε)^m. For min p(q), prune by `epsilon_pareto_set` with `lower=True`.
 

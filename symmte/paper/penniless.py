@@ -20,10 +20,10 @@ def penniless(
     """Penniless (5.2): propagate as Shenoy-Shafer does, but PRUNE each product and each message.
 
     `mailboxes` has the join tree and its potentials, and receives the messages. `setting` says how
-    hard to prune, and `geometry` has the kind of number to compute with. Step 2 replaces the
-    potentials of each clique by their product. PropagateUp and PropagateDown are the two halves of
-    `shenoy_shafer`, and `message` is the body that they share. Its `factors` leave out the message
-    from the recipient, where PropagateDown misprints C₁.
+    hard to prune. `geometry` makes the hypercubes and multiplies the trees, in floats or exactly.
+    Step 2 replaces the potentials of each clique by their product. PropagateUp and PropagateDown
+    are the two halves of `shenoy_shafer`, and `message` is the body that they share. Its `factors`
+    leave out the message from the recipient C. The paper leaves out that of C₁, by a misprint.
 
     Unlike the paper's, messages go back down only as far as the `wanted` cliques. And `combine_all`
     prunes any partial product that exceeds `LARGE_PRODUCT` terms. Like the pseudo-code, this ends

@@ -37,6 +37,8 @@ def gibbs(
     Markov blanket. That is in proportion to the `product` of those `potentials` in which Xᵢ occurs,
     restricted to the values that the other variables have in x. From this function of Xᵢ alone,
     `draw` takes a state by `choose`, or a point by the MTE sampler `simulate`. Both are below.
+    The potentials come restricted to the evidence, and `product(X_i, some)` multiplies some of them
+    as a function of Xᵢ.
 
     The paper runs one chain. Here x holds many, which advance together as the columns of arrays.
     `symmte.approx.mcmc` collects the configurations, and estimates the posteriors from them.
